@@ -1,0 +1,1 @@
+"""The papers' studies, run by `retest experiment NAME`."""

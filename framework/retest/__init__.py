@@ -1,0 +1,49 @@
+"""Design reproducible experiments: reliability of measurements, reproducibility of files."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from retest.errors import InputError, NotApplicableError, PluginError
+
+if TYPE_CHECKING:
+    from retest.interfaces import hookimpl
+    from retest.registry import component, register
+    from retest.reliability import compare, permutation_test, rank, score
+    from retest.reproducibility import evaluate, predict, sample
+
+# Loaded on first use, so that `retest --help` does not pay for NumPy and SciPy.
+_HOMES = {
+    "retest.interfaces": ("hookimpl",),
+    "retest.registry": ("component", "register"),
+    "retest.reliability": ("compare", "permutation_test", "rank", "score"),
+    "retest.reproducibility": ("evaluate", "predict", "sample"),
+}
+
+__all__ = [
+    "InputError",
+    "NotApplicableError",
+    "PluginError",
+    "compare",
+    "component",
+    "evaluate",
+    "hookimpl",
+    "permutation_test",
+    "predict",
+    "rank",
+    "register",
+    "sample",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("retest")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(home), name)
+    raise AttributeError(f"module 'retest' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

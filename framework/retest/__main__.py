@@ -1,0 +1,3 @@
+from retest.app.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,66 @@
+"""What a command-line task is. Hydra configs and `--help` are generated from its fields."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from retest.io.hashing import content_hash
+from retest.options import option
+from retest.record import Record
+
+if TYPE_CHECKING:
+    from retest.report import Panel
+
+Launch = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a task runs."""
+
+    folder: Path
+    """The result folder. Only a task that `resumes` writes there by itself."""
+    map: Launch = map
+    """Like `map`, on the chosen Hydra launcher. The function and its arguments are pickled."""
+    launcher: str = "basic"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(ABC):
+    """A task's options. The docstring opens its `--help`."""
+
+    usage: ClassVar[str] = ""
+    """The inputs as `--help` shows them, such as 'A B'."""
+    examples: ClassVar[tuple[str, ...]] = ()
+    takes: ClassVar[Literal["none", "each", "all"]] = "each"
+    """Whether several inputs make a job each, or go to one job together."""
+    resumes: ClassVar[bool] = False
+    """Whether running again into the same `out=` carries on there."""
+    compares_trees: ClassVar[bool] = False
+    """Whether the inputs are trees that nothing may be written into, too large to hash twice."""
+
+    inputs: tuple[Path, ...] = ()
+    seed: int = option(0, "Seed of every random draw; null draws one and records it.")
+
+    @abstractmethod
+    def run(self, context: Context) -> Record:
+        """Do the work. Bad input raises `InputError`."""
+
+    @classmethod
+    def panels(cls, record: Record) -> "list[Panel]":
+        """The report's figures, from a saved result."""
+        from retest.report import panels
+
+        return panels(record)
+
+    def input_hashes(self) -> dict[str, str]:
+        """SHA-256 of each input and of each option that is a Path."""
+        values = [
+            getattr(self, field.name)
+            for field in fields(self)
+            if not (self.compares_trees and field.name == "inputs")
+        ]
+        flat = [v for value in values for v in (value if isinstance(value, tuple) else (value,))]
+        return {str(path): content_hash(path) for path in flat if isinstance(path, Path)}

@@ -1,0 +1,22 @@
+"""Everything that a plugin may import."""
+
+from retest.errors import InputError as InputError
+from retest.errors import NotApplicableError as NotApplicableError
+from retest.file_matrix import CellState as CellState
+from retest.file_matrix import FileMatrix as FileMatrix
+from retest.interfaces.comparator import Comparator as Comparator
+from retest.interfaces.component import Component as Component
+from retest.interfaces.component import hookimpl as hookimpl
+from retest.interfaces.distance import Distance as Distance
+from retest.interfaces.factorizer import Factorizer as Factorizer
+from retest.interfaces.reader import Reader as Reader
+from retest.interfaces.sampler import Sampler as Sampler
+from retest.interfaces.simulation import Simulation as Simulation
+from retest.interfaces.statistic import Statistic as Statistic
+from retest.interfaces.tester import Tester as Tester
+from retest.interfaces.transform import Chain as Chain
+from retest.interfaces.transform import Transform as Transform
+from retest.measurements import Measurements as Measurements
+from retest.progress import progress as progress
+from retest.text import count as count
+from retest.text import listing as listing

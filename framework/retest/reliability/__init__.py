@@ -1,0 +1,1 @@
+"""Score, test, compare and rank repeated measurements, and plan a study."""

@@ -1,0 +1,1 @@
+"""A module per task, each with `panels(record)`."""

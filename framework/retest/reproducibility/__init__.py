@@ -1,0 +1,1 @@
+"""Sample, predict, evaluate, diff and execute."""

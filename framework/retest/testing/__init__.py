@@ -1,0 +1,1 @@
+"""Conformance checks for plugin authors. Each raises AssertionError with the cause."""

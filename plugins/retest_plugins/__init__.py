@@ -1,0 +1,1 @@
+"""Every built-in method, a folder per kind."""
