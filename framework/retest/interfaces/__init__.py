@@ -9,7 +9,9 @@ from retest.interfaces.component import Component as Component
 from retest.interfaces.component import hookimpl as hookimpl
 from retest.interfaces.distance import Distance as Distance
 from retest.interfaces.factorizer import Factorizer as Factorizer
+from retest.interfaces.factorizer import is_binary as is_binary
 from retest.interfaces.reader import Reader as Reader
+from retest.interfaces.sampler import Budget as Budget
 from retest.interfaces.sampler import Sampler as Sampler
 from retest.interfaces.simulation import Simulation as Simulation
 from retest.interfaces.statistic import Statistic as Statistic
