@@ -1,0 +1,6 @@
+"""Where the built-in simulations come from."""
+
+FIGURE_1 = (
+    "Bridgeford et al. (2021), Eliminating accidental deviations to minimize generalization error "
+    "and maximize replicability, PLoS Computational Biology, doi:10.1371/journal.pcbi.1009279"
+)
