@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from retest.io import side_files
 from retest.io.hashing import content_hash
 from retest.options import option
 from retest.record import Record
@@ -63,4 +64,6 @@ class Task(ABC):
             if not (self.compares_trees and field.name == "inputs")
         ]
         flat = [v for value in values for v in (value if isinstance(value, tuple) else (value,))]
-        return {str(path): content_hash(path) for path in flat if isinstance(path, Path)}
+        paths = [path for path in flat if isinstance(path, Path)]
+        paths += [side for path in paths for side in side_files(path)]
+        return {str(path): content_hash(path) for path in paths}

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 from retest.errors import InputError
@@ -14,8 +15,8 @@ def content_hash(path: Path) -> str:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if path.is_file():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        status = path.stat()
+        return _file_hash(path.absolute(), status.st_ino, status.st_size, status.st_ctime_ns)
     if not path.is_dir():
         raise InputError(f"{path} is not a regular file. Save the data to a file first.")
     digest = hashlib.sha256()
@@ -30,3 +31,10 @@ def content_hash(path: Path) -> str:
                 digest.update(os.fsencode(child.relative_to(path)) + b"\0")
                 digest.update(content_hash(child).encode())
     return digest.hexdigest()
+
+
+@cache
+def _file_hash(path: Path, *_state: int) -> str:
+    """Read once for all the jobs of a sweep. Any write moves the change time, in `_state`."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

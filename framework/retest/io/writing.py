@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from retest.tables import rows_of
 from retest.text import escape_cell
 
 if TYPE_CHECKING:
@@ -52,11 +53,10 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
     def cell(value: Any) -> Any:
         return escape_cell(value) if isinstance(value, str) else value
 
-    rows = table.astype(object).where(table.notna(), None).to_numpy()
     with (
         atomically(path) as partial,
         partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(map(cell, table.columns))
-        writer.writerows(map(cell, row) for row in rows)
+        writer.writerows(map(cell, row) for row in rows_of(table))

@@ -1,0 +1,92 @@
+"""The `retest` command. It imports little until it knows what it has to do."""
+
+import signal
+import sys
+import threading
+import traceback
+from importlib import import_module
+
+import retest
+from retest.app import commands, console, tasks
+from retest.errors import InputError
+from retest.text import suggestion
+
+BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
+_HELP = ("-h", "--help")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    if arguments is None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except InputError as error:
+        console.warn(f"Error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        console.warn("Interrupted. A sweep or `execute` carries on if given the same out= folder.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        return INTERRUPTED
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            console.warn(f"Error: {error.filename}: {error.strerror}.")
+            return BAD_INPUT
+        console.warn(traceback.format_exc())
+        return FAULT
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name, *rest = arguments or ["--help"]
+    if name in (*_HELP, "help"):
+        print(_usage())
+        return 0
+    if name == "--version":
+        print(f"retest {retest.__version__}")
+        return 0
+    known = tasks.SUMMARIES | commands.SUMMARIES
+    if name not in known:
+        raise InputError(f"There is no task '{name}'.{suggestion(name, known)} See retest --help.")
+    own = rest[: rest.index("--")] if "--" in rest else rest
+    if set(own) & set(_HELP):
+        console.say(_help(name, [word for word in own if word not in _HELP]))
+        return 0
+    return _run(name, rest)
+
+
+def _run(name: str, arguments: list[str]) -> int:
+    from retest.progress import showing_progress
+    from retest.registry import registry
+
+    for broken in registry().broken:
+        console.warn(f"Warning: {broken}")
+    with showing_progress():
+        if name in commands.SUMMARIES:
+            return import_module(f"retest.app.commands.{name}").main(arguments)
+        from retest.app.request import Request
+        from retest.app.run import carry_out
+
+        request = Request(name)
+        request.amend(arguments)
+        return carry_out(request)
+
+
+def _help(name: str, arguments: list[str]) -> str:
+    if name in tasks.SUMMARIES:
+        from retest.app.help import task_help
+
+        return task_help(name, name, {})
+    module = import_module(f"retest.app.commands.{name}")
+    return module.usage(arguments) if hasattr(module, "usage") else str(module.__doc__).strip()
+
+
+def _usage() -> str:
+    def listed(summaries: dict[str, str]) -> str:
+        return "\n".join(f"  {name:<12}{summary}" for name, summary in summaries.items())
+
+    return (
+        "Usage: retest TASK [INPUT ...] [key=value ...] [-m]\n\n"
+        f"Tasks:\n{listed(tasks.SUMMARIES)}\n\nOther commands:\n{listed(commands.SUMMARIES)}\n\n"
+        "Start with `retest demo`. `retest TASK --help` shows a task's options and an example."
+    )

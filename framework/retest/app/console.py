@@ -1,0 +1,34 @@
+"""What the terminal shows. Everything passes through here, so that text stays text."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from retest.app.secrets import redact
+from retest.text import printable
+
+if TYPE_CHECKING:
+    from retest.record import Record
+
+MOST_ROWS = 30
+
+
+def say(text: str = "") -> None:
+    print(printable(redact(text)))
+
+
+def warn(text: str) -> None:
+    sys.stdout.flush()
+    print(printable(redact(text)), file=sys.stderr)
+
+
+def show(record: "Record", most_rows: int = MOST_ROWS) -> None:
+    """The first table, the answer and the notes."""
+    from retest.tables import as_text
+
+    for name, table in list(record.tables.items())[:1]:
+        say(as_text(table.head(most_rows)))
+        if len(table) > most_rows:
+            say(f"… and {len(table) - most_rows:,} more rows in {name}.csv")
+    say(f"\n{record.summary}")
+    for note in record.notes:
+        say(f"- {note}")

@@ -1,0 +1,65 @@
+"""One run of a task, with all that identifies it."""
+
+import hashlib
+import json
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from retest.app.config import Config, build_task
+from retest.app.secrets import redact
+from retest.app.task import Context, Task
+from retest.app.versions import versions
+from retest.errors import InputError
+from retest.record import Record
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    config: Config
+    """As it is saved: without secrets."""
+    hashes: dict[str, str]
+    versions: dict[str, str]
+    tags: dict[str, str]
+    key: str
+    """Equal for two jobs only if their configs, input contents and versions are."""
+
+    @classmethod
+    def of(cls, config: Config, tags: dict[str, str]) -> "Job":
+        task = build_task(config)
+        hashes, used = task.input_hashes(), versions(task)
+        # Trees are not hashed, so nothing shows that an earlier comparison still holds.
+        key = digest([config, hashes, used, task.compares_trees and uuid4().hex])
+        return cls(task, redact(config), hashes, used, redact(tags), key)
+
+    def run(self, context: Context) -> Record:
+        started = time.monotonic()
+        record = self.task.run(context)
+        if not self.task.compares_trees and self.task.input_hashes() != self.hashes:
+            raise InputError("An input changed while the task was running. Run it again.")
+        provenance = stamp(self.config, self.tags, started) | {
+            "seed": self.task.seed,
+            "inputs": redact(self.hashes),
+            "versions": self.versions,
+        }
+        return replace(record, notes=redact(record.notes), provenance=provenance)
+
+
+def stamp(config: Config, tags: dict[str, str], started: float) -> dict[str, Any]:
+    """The provenance that every record has."""
+    return {
+        "id": uuid4().hex,
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "seconds": round(time.monotonic() - started, 3),
+        "directory": str(Path.cwd()),
+        "config": config,
+        "tags": tags,
+    }
+
+
+def digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
