@@ -1,11 +1,49 @@
 """The distance interface."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from retest.interfaces.component import Component
+from retest.interfaces.row_matrix import RowSource
 
 
 @dataclass(frozen=True)
 class Distance(Component):
+    """How far apart two measurements are: symmetric, not negative, and 0 from itself."""
+
     kind: ClassVar[str] = "distance"
+    accepts_sparse: ClassVar[bool] = False
+    takes_text: ClassVar[bool] = False
+
+    @abstractmethod
+    def __call__(self, A: Any, B: Any) -> np.ndarray:
+        """The distance from each row of `A` to each row of `B`, as SciPy's `cdist` gives it."""
+
+    def prepare(self, X: Any) -> RowSource:
+        """A source of rows of the distance matrix of `X`. Override it to share work among them."""
+        return lambda rows: self(X[rows], X)
+
+
+@dataclass(frozen=True)
+class PreparedDistance(Distance):
+    """A distance that is written as its prepared form."""
+
+    @abstractmethod
+    def prepare(self, X: Any) -> RowSource: ...
+
+    def __call__(self, A: Any, B: Any) -> np.ndarray:
+        from scipy import sparse
+
+        both = sparse.vstack([A, B], "csr") if sparse.issparse(A) else np.concatenate([A, B])
+        return self.prepare(both.astype(float))(np.arange(A.shape[0]))[:, A.shape[0] :]
+
+
+class MeasurementError(ValueError):
+    """A distance or a transform cannot take one row. The caller adds where that row came from."""
+
+    def __init__(self, row: int, problem: str, column: int | None = None) -> None:
+        super().__init__(f"Row {row} {problem}")
+        self.row, self.problem, self.column = int(row), problem, column

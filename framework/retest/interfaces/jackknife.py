@@ -1,0 +1,115 @@
+"""Intervals and paired tests from leave-one-out values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+Alternative = Literal["two-sided", "greater", "less"]
+Bounds = tuple[float, float]
+UNBOUNDED = (-np.inf, np.inf)
+
+
+def rounding_error(value: float, bounds: Bounds) -> float:
+    """How far apart two computations of one value may be."""
+    size = abs(value) if np.isfinite(value) else 0.0
+    return 1e-11 * (size if bounds == UNBOUNDED else max(size, 1.0))
+
+
+def t_interval(
+    value: float, standard_error: float, df: float, bounds: Bounds, confidence_level: float = 0.95
+) -> Bounds:
+    """value ± t·SE, on the scale that stretches `bounds` to infinity: logit, log or plain.
+
+    A share of exactly 1 in df + 1 units has the exact binomial bound, (α/2)^(1/(df + 1)).
+    """
+    from scipy.special import expit, logit, stdtrit
+
+    if not (np.isfinite(value) and np.isfinite(standard_error) and df > 0):
+        return np.nan, np.nan
+    low, high = bounds
+    tail = (1 - confidence_level) / 2
+    margin = stdtrit(df, 1 - tail) * standard_error * np.array([-1.0, 1.0])
+    with np.errstate(over="ignore"):
+        if np.isfinite(low) and np.isfinite(high):
+            share, sure = (value - low) / (high - low), tail ** (1 / (df + 1))
+            if 0 < share < 1:
+                ends = expit(logit(share) + margin / (high - low) / (share * (1 - share)))
+            else:
+                ends = np.array([sure, 1] if share >= 1 else [0, 1 - sure])
+            ends = low + (high - low) * ends
+        elif value < high < np.inf:
+            ends = high - (high - value) * np.exp(-margin / (high - value))
+        elif value > low > -np.inf:
+            ends = low + (value - low) * np.exp(margin / (value - low))
+        else:
+            ends = np.clip(value + margin, low, high)
+    return float(ends[0]), float(ends[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Jackknife:
+    """A value, and what it becomes with each sampling unit left out."""
+
+    value: float
+    replicates: np.ndarray
+    unit: Literal["item", "measurement", "study"]
+    df: float
+    bounds: Bounds = UNBOUNDED
+    groups: np.ndarray | None = None
+    """Codes of fixed groups, if the units were sampled within such groups."""
+
+    @cached_property
+    def standard_error(self) -> float:
+        """SE² = Σ over groups of (K − 1)/K · Σ(replicate − their mean)²."""
+        if not np.isfinite(self.replicates).all():
+            return np.nan
+        groups = np.zeros(len(self.replicates), int) if self.groups is None else self.groups
+        sizes = np.bincount(groups)[groups]
+        spread = self.replicates - np.bincount(groups, self.replicates)[groups] / sizes
+        return float(np.sqrt(np.sum((sizes - 1) / sizes * spread**2)))
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        if np.isnan(self.value):
+            return ()
+        if np.isinf(self.value):
+            return ("The value is infinite, so it has no interval and cannot be compared.",)
+        if np.isnan(self.standard_error):
+            return (
+                f"There is no interval or comparison, because leaving out one {self.unit} leaves "
+                "the statistic without a finite value. More repeated items are needed.",
+            )
+        if self.unit == "measurement":
+            return (
+                "With two items none can be left out, so measurements were resampled within each "
+                "item. The conclusion holds for these items only.",
+            )
+        return ()
+
+    def interval(self, confidence_level: float = 0.95) -> Bounds:
+        return t_interval(self.value, self.standard_error, self.df, self.bounds, confidence_level)
+
+    def __sub__(self, other: "Jackknife") -> "Jackknife":
+        """The paired difference. What is only rounding becomes 0."""
+        noise = rounding_error(self.value, self.bounds)
+        with np.errstate(invalid="ignore"):
+            both = np.append(self.replicates - other.replicates, self.value - other.value)
+        both[np.abs(both) <= noise] = 0
+        return replace(self, value=float(both[-1]), replicates=both[:-1], bounds=UNBOUNDED)
+
+    def pvalue(self, alternative: Alternative = "two-sided") -> float:
+        """Student's t test that the value is 0."""
+        from scipy.special import stdtr
+
+        if not (np.isfinite(self.value) and np.isfinite(self.standard_error) and self.df > 0):
+            return np.nan
+        if self.standard_error > 1e-11 * abs(self.value):
+            t = self.value / self.standard_error
+            less, greater = stdtr(self.df, t), stdtr(self.df, -t)
+        else:  # every unit agrees, which is as much as a sign test could say
+            unanimous = 0.5 ** (self.df + 1)
+            less, greater = (unanimous if side > 0 else 1 for side in (-self.value, self.value))
+        tails = {"less": less, "greater": greater, "two-sided": min(1, 2 * min(less, greater))}
+        return float(tails[alternative])

@@ -1,0 +1,36 @@
+"""How much the measurements say about a covariate."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.errors import InputError
+from retest.interfaces import Dataset
+
+
+def distance_correlation(data: Dataset, covariate: Any, *, categorical: bool) -> float:
+    """Unbiased DCorr between the measurements and a covariate with a value per measurement.
+
+    Two labels are 0 apart if equal and 1 if not; two numbers are |y − y′| apart. Rows where the
+    covariate is NaN, None or '' are left out. If either side is constant, the result is 0.
+    """
+    values = pd.Series(np.asarray(covariate, dtype=object))
+    if len(values) != len(data.design):
+        raise InputError(f"The covariate has {len(values):,} values for {len(data.design):,} rows.")
+    known = np.flatnonzero(values.notna() & (values != ""))
+    if len(known) < 4:
+        raise InputError(f"DCorr needs the covariate in 4 measurements or more, not {len(known)}.")
+    y = pd.factorize(values[known])[0] if categorical else values[known].to_numpy(float)
+    gaps = np.abs(y[:, None] - y)
+    A = _u_centred(data.distances.take(known).whole())
+    B = _u_centred((gaps > 0).astype(float) if categorical else gaps)
+    scale = np.sqrt(np.sum(A * A) * np.sum(B * B))
+    return float(np.sum(A * B) / scale) if scale else 0.0
+
+
+def _u_centred(distances: np.ndarray) -> np.ndarray:
+    size, sums = len(distances), distances.sum(axis=1)
+    centred = distances - (sums[:, None] + sums - sums.sum() / (size - 1)) / (size - 2)
+    np.fill_diagonal(centred, 0)
+    return centred * (np.abs(centred).max() > 1e-12 * distances.max())

@@ -1,0 +1,246 @@
+"""From arrays, tables and names to a checked `Dataset`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from retest.errors import InputError, NotApplicableError
+from retest.interfaces import Chain, Dataset, Design, Distance, MeasurementError, Transform
+from retest.interfaces.dataset import locating, place
+from retest.interfaces.features import first_cell, is_text, stored
+from retest.measurements import Measurements
+from retest.registry import resolve
+from retest.reliability.function_distance import FunctionDistance
+from retest.text import count, listing
+
+MOST_MEASUREMENTS = 100_000
+
+DistanceLike = str | Distance | Callable[[Any, Any], float]
+TransformLike = str | Transform | list[Any] | tuple[Any, ...]
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+
+
+def dataset(
+    X: Any,
+    items: Any = None,
+    *,
+    distance: DistanceLike = "euclidean",
+    transform: TransformLike = "raw",
+    sessions: Any = None,
+    strata: Any = None,
+) -> Dataset:
+    """Check and transform measurements once, for any number of statistics and tests."""
+    data = as_measurements(X, items, sessions, strata)
+    metric, change = as_distance(distance), as_transform(transform)
+    if data.precomputed:
+        if metric.name not in ("euclidean", "precomputed"):
+            raise NotApplicableError(
+                f"The input already holds distances, so '{metric.label}' cannot be used on it."
+            )
+        metric = resolve("distance", "precomputed")
+    design = _checked_design(data)
+    text = is_text(data.values)
+    if text != metric.takes_text and not isinstance(metric, FunctionDistance):
+        raise NotApplicableError(
+            f"The distance '{metric.name}' compares text, but the measurements are numbers."
+            if metric.takes_text
+            else f"The measurements are text, such as '{data.values[0]:.40}', which the distance "
+            f"'{metric.name}' cannot compare. Give numbers, or use the distance 'edit'."
+        )
+    _require_finite(data, "Remove that measurement or feature, or fill the gap.")
+    if change.label != "raw":
+        if text or metric.name == "precomputed":
+            raise NotApplicableError(
+                f"The transform '{change.label}' needs numeric features, but the input holds "
+                "distances or text. Use the transform 'raw'."
+            )
+        with locating(data):
+            data = change.apply(data)
+        data = replace(data, values=_as_values(data.values))
+        _require_finite(data, f"It became so under the transform '{change.label}'.")
+    return Dataset(data, design, metric, change.uses_sessions(data))
+
+
+def as_distance(given: DistanceLike) -> Distance:
+    if callable(given) and not isinstance(given, Distance | type):
+        return FunctionDistance(given)
+    return resolve("distance", given)  # type: ignore[type-var, return-value]
+
+
+def as_transform(given: TransformLike) -> Transform:
+    if isinstance(given, list | tuple):
+        return Chain(tuple(map(as_transform, given)))
+    return resolve("transform", given)
+
+
+def as_measurements(X: Any, items: Any, sessions: Any = None, strata: Any = None) -> Measurements:
+    """Labels are sequences, or names of columns of a DataFrame. A Series is matched by index."""
+    if isinstance(X, Measurements):
+        if any(labels is not None for labels in (items, sessions, strata)):
+            raise InputError("Measurements carry their own items, sessions and strata.")
+        return replace(X, values=_as_values(X.values))
+    if items is None:
+        raise InputError("Give `items`: the item, such as the subject, of each measurement.")
+    roles = {"items": items, "sessions": sessions, "strata": strata}
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    names = None
+    if isinstance(X, pd.DataFrame):
+        columns = {role: name for role, name in roles.items() if isinstance(name, str)}
+        if absent := [name for name in columns.values() if name not in X]:
+            raise InputError(f"X has no column {listing(absent)}. It has {listing(X.columns)}.")
+        roles |= {role: X[name] for role, name in columns.items()}
+        # A label that is also a column would tell the items apart all by itself.
+        X = X.drop(columns=[s.name for s in roles.values() if _is_column_of(X, s)])
+        names = np.array([str(name) for name in X.columns])
+    values = _as_values(X)
+    labels = {
+        role: None if given is None else _as_labels(role, given, values.shape[0], index)
+        for role, given in roles.items()
+    }
+    ids = None if index is None else np.array([str(key) for key in index])
+    origins = None if ids is None else np.char.add("row ", ids)
+    return Measurements(values, **labels, ids=ids, origins=origins, feature_names=names)  # type: ignore[arg-type]
+
+
+def _is_column_of(table: pd.DataFrame, labels: Any) -> bool:
+    return (
+        isinstance(labels, pd.Series) and labels.name in table and labels.equals(table[labels.name])
+    )
+
+
+def _as_values(X: Any) -> Any:
+    """Floats with a row per measurement, dense or CSR; or a string per measurement."""
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if isinstance(X, pd.DataFrame):
+        X = _table_values(X.infer_objects())
+    if sparse.issparse(X):
+        X = sparse.csr_array(X.reshape(X.shape[0], -1), dtype=float, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+    else:
+        try:
+            X = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+            if (
+                is_text(X)
+                and X.ndim
+                and X.size == len(X)
+                and all(isinstance(x, str) for x in X.flat)
+            ):
+                return X.ravel().astype(object)
+            if X.dtype.kind in "cmM" or not X.ndim:
+                raise ValueError(f"it is {X.dtype} with the shape {X.shape}")
+            X = np.ascontiguousarray(X, float).reshape(len(X), int(np.prod(X.shape[1:])))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"X must be real numbers, in a row of equal length per measurement: {error}"
+            ) from None
+    if 0 in X.shape:
+        raise InputError(f"X is empty: it has {X.shape[0]} measurements of {X.shape[1]} features.")
+    return X
+
+
+def _table_values(table: pd.DataFrame) -> Any:
+    kinds = set(table.dtypes)
+    if kinds and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
+        return table.sparse.to_coo()
+    if all(kind.kind in "biuf" for kind in kinds):
+        return table.to_numpy(float, na_value=np.nan)
+    if table.shape[1] == 1:
+        return table.to_numpy(object)
+    others = [name for name, kind in table.dtypes.items() if kind.kind not in "biuf"]
+    raise InputError(f"These columns of X are not numbers: {listing(others)}. Drop them.")
+
+
+def _as_labels(role: str, given: Any, size: int, index: pd.Index | None) -> np.ndarray:
+    if isinstance(given, pd.Series) and index is not None and not given.index.equals(index):
+        given = _in_order_of(index, given, role)
+    if isinstance(given, str):
+        raise InputError(f"`{role}` needs a label per measurement, not the one text '{given}'.")
+    labels = given if isinstance(given, np.ndarray) else np.asarray(given, dtype=object)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.shape != (size,):
+        raise InputError(
+            f"X has {count(size, 'measurement')} (rows), but `{role}` has the shape "
+            f"{labels.shape}. Give one label per row, or transpose X."
+        )
+    if (gaps := np.flatnonzero(pd.isna(labels))).size:
+        raise InputError(f"`{role}` is missing in the rows {listing(gaps)}. Label or remove them.")
+    return np.array([str(label) for label in labels]) if labels.dtype == object else labels
+
+
+def _in_order_of(index: pd.Index, labels: pd.Series, role: str) -> pd.Series:
+    if not (labels.index.is_unique and index.isin(labels.index).all()):
+        return labels
+    counting = pd.RangeIndex(len(index))
+    if len(labels) == len(index) and (index.equals(counting) or labels.index.equals(counting)):
+        raise InputError(
+            f"X and `{role}` have the same row numbers in different orders. Pass "
+            f"`{role}.loc[X.index]` to match them by index, or `{role}.to_numpy()` by position."
+        )
+    return labels.loc[index]
+
+
+def _checked_design(data: Measurements) -> Design:
+    if len(data.items) > MOST_MEASUREMENTS:
+        raise InputError(
+            f"There are {len(data.items):,} measurements, and the limit is {MOST_MEASUREMENTS:,}. "
+            f"A random sample of whole items with up to {MOST_MEASUREMENTS:,} measurements fits."
+        )
+    design = Design.of(data.items, data.sessions)
+    if not design.scorable:
+        raise InputError(
+            "Reliability needs at least 2 items, and one of them measured twice or more. There "
+            f"are {count(len(design), 'measurement')} of {count(design.n_items, 'item')}: "
+            f"{listing(design.item_names, 4)}. Check that the item label names the subject."
+        )
+    if design.sessions is not None and data.sessions is not None:
+        cells = design.items * len(design) + design.sessions
+        if len(np.unique(cells)) < len(cells):
+            row = int(pd.Index(cells).duplicated().argmax())
+            first = int(np.argmax(cells == cells[row]))
+            raise InputError(
+                f"Both {place(data, first)} and {place(data, row)} are session "
+                f"'{data.sessions[row]}'. Delete one, or give the repeat its own session label."
+            )
+    return design
+
+
+def _require_finite(data: Measurements, cure: str) -> None:
+    X = data.values
+    if is_text(X) or (finite := np.isfinite(stored(X))).all():
+        return
+    row, column = first_cell(X, ~finite)
+    with locating(data):
+        problem = f"is {X[row, column]}; in all, {count(int((~finite).sum()), 'value')} missing"
+        raise MeasurementError(row, f"{problem} or infinite. {cure}", column)
+
+
+def seeded(rng: Seed) -> tuple[np.random.Generator, int | None]:
+    """A generator, and the seed that repeats it. With no `rng`, one is drawn."""
+    if rng is None:
+        rng = int(np.random.default_rng().integers(2**31))
+    try:
+        return np.random.default_rng(rng), int(rng) if isinstance(rng, Integral) else None
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The seed must be a whole number from 0 or a Generator, not {rng!r}."
+        ) from None
+
+
+def require_level(confidence_level: float) -> None:
+    if not (isinstance(confidence_level, Real) and 0 < confidence_level < 1):
+        raise InputError(f"confidence_level must lie between 0 and 1, not {confidence_level!r}.")
+
+
+def require_resamples(n_resamples: int, least: int = 1) -> None:
+    if not (isinstance(n_resamples, Integral) and least <= n_resamples <= 10_000_000):
+        raise InputError(
+            f"n_resamples must be a whole number from {least} to 10,000,000, not {n_resamples!r}."
+        )

@@ -1,0 +1,181 @@
+"""Scoring one set of repeated measurements."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.interfaces import Dataset, Details, Estimate, Question, Statistic, Tester
+from retest.registry import component, resolve
+from retest.reliability.diagnostics import Diagnosis, diagnose
+from retest.reliability.inputs import (
+    DistanceLike,
+    Seed,
+    TransformLike,
+    as_transform,
+    dataset,
+    require_level,
+    require_resamples,
+    seeded,
+)
+from retest.reliability.permutation import as_tester, run_test
+from retest.reliability.score_result import ScoreResult
+from retest.text import count, listing
+
+MOST_DIAGNOSED = 5000  # beyond this, a second statistic's pass over all pairs is not worth it
+
+
+def score(
+    X: Any,
+    items: Any = None,
+    *,
+    statistic: str | Statistic = "discriminability",
+    distance: DistanceLike = "euclidean",
+    transform: TransformLike = "raw",
+    sessions: Any = None,
+    strata: Any = None,
+    confidence_level: float = 0.95,
+    n_resamples: int = 0,
+    rng: Seed = None,
+    tester: str | Tester = "permutation",
+) -> ScoreResult:
+    """How reliably the measurements tell their items apart, with an interval over items.
+
+    `X` has a row per measurement: an array, a DataFrame, a sparse matrix, or strings. `items`,
+    `sessions` and `strata` have a label per row, or name columns of a DataFrame. With `strata`,
+    measurements are compared only within a stratum. `distance` may be a function of two rows, or
+    "precomputed"; `transform` may be a list. With `n_resamples`, a test against chance is added.
+    """
+    method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=1)
+    require_level(confidence_level)
+    require_resamples(n_resamples, least=0)
+    generator, seed = seeded(rng)
+    question = Question(generator, n_resamples, "greater", confidence_level)
+    data = dataset(
+        X, items, distance=distance, transform=transform, sessions=sessions, strata=strata
+    )
+    result = _scored(data, method, test, question)
+    estimate = data.estimate(method)
+    diagnosis = _diagnosis(data, method)
+    result = replace(
+        result,
+        transform=as_transform(transform),
+        seed=seed if n_resamples else None,
+        items=_item_table(estimate, diagnosis),
+        measurements=diagnosis.measurements if diagnosis else None,
+        arrays=diagnosis.arrays if diagnosis else {},
+        notes=(*data.measurements.notes, *_design_notes(data, diagnosis), *result.notes),
+    )
+    if data.measurements.strata is None:
+        return result
+    table, whole = _strata_table(estimate), data.pooled()
+    del data, estimate  # large matrices go before the next are made
+    return replace(result, strata=table, pooled=_scored(whole, method, test, question))
+
+
+def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question) -> ScoreResult:
+    # The test comes first: it may refuse, and the rest reuses what it computes.
+    outcome = run_test(tester, method, data, question) if question.n_resamples else None
+    estimate, level, about = data.estimate(method), question.confidence_level, data.measurements
+    null = None if outcome is None else outcome.null_distribution
+    details = Details()
+    if len(estimate.parts) == 1:
+        details = estimate.parts[0].prepared.details(level, about.feature_names)
+    jackknife = estimate.jackknife
+    chance = np.nan if data.within_sessions else estimate.chance
+    if np.isnan(chance) and null is not None and np.isfinite(null).all():
+        chance = float(null.mean())
+    has_features = about.values.ndim == 2 and data.distance.name != "precomputed"
+    return ScoreResult(
+        value=estimate.value,
+        interval=details.interval or jackknife.interval(level),
+        standard_error=jackknife.standard_error,
+        chance=chance,
+        pvalue=np.nan if outcome is None else outcome.pvalue,
+        reason=estimate.reason,
+        n_items=estimate.design.n_items,
+        n_measurements=len(estimate.design),
+        n_singletons=int(np.sum(estimate.design.sizes == 1)),
+        n_features=about.values.shape[1] if has_features else None,
+        statistic=estimate.statistic,
+        distance=data.distance,
+        tester=None if outcome is None else tester,
+        confidence_level=level,
+        interval_method=details.interval_method or f"leave-one-{jackknife.unit}-out jackknife",
+        null_distribution=null,
+        within_sessions=estimate.within_sessions,
+        details=details,
+        notes=(
+            *estimate.notes,
+            *details.notes,
+            *(() if details.interval else jackknife.caveats),
+            *(() if outcome is None else outcome.notes),
+        ),
+    )
+
+
+def _diagnosis(data: Dataset, method: Statistic) -> Diagnosis | None:
+    if method.name != "discriminability":
+        if len(data.design) > MOST_DIAGNOSED:
+            return None
+        method = component("statistic", "discriminability")
+    return diagnose(data, data.estimate(method))
+
+
+def _item_table(estimate: Estimate, diagnosis: Diagnosis | None) -> pd.DataFrame:
+    design, jackknife = estimate.design, estimate.jackknife
+    table = pd.DataFrame({"item": design.item_names, "n_measurements": design.sizes})
+    if diagnosis:
+        scores = diagnosis.measurements["discriminability"].iloc[estimate.rows]
+        table["discriminability"] = scores.groupby(design.items).mean().to_numpy()
+    table["value_without"] = jackknife.replicates if jackknife.unit == "item" else np.nan
+    return table
+
+
+def _strata_table(estimate: Estimate) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "stratum": part.name,
+            "value": part.prepared.value,
+            "n_items": part.prepared.design.n_items,
+            "n_measurements": len(part.rows),
+        }
+        for part in estimate.parts
+    )
+
+
+def _design_notes(data: Dataset, diagnosis: Diagnosis | None) -> list[str]:
+    design, strata, notes = data.design, data.measurements.strata, []
+    if len(once := design.item_names[design.sizes == 1]):
+        notes.append(f"{count(len(once), 'item')} had no repeat: {listing(once)}.")
+    if len(repeats := np.unique(design.sizes[design.sizes > 1])) > 1:
+        notes.append(
+            f"The design is unbalanced: repeated items have {repeats[0]} to {repeats[-1]} measurements."
+        )
+    if strata is not None:
+        spread = pd.Series(strata).groupby(design.items).nunique().to_numpy() > 1
+        if spread.any():
+            notes.append(
+                f"Repeats in different strata were not compared, which affects "
+                f"{count(int(spread.sum()), 'item')}: {listing(design.item_names[spread])}."
+            )
+    if data.within_sessions:
+        notes.append(
+            "Removing session means makes measurements of different sessions look alike, which "
+            "raises the chance level. It is taken from permutations within each session."
+        )
+    if diagnosis is None:
+        notes.append(
+            f"Above {MOST_DIAGNOSED:,} measurements, only the statistic 'discriminability' looks "
+            "for mislabelled or broken ones."
+        )
+    elif len(flagged := diagnosis.measurements.query("flag != ''")):
+        worst = flagged.sort_values("discriminability", kind="stable").head(5)
+        named = "; ".join(
+            f"item '{row.item}' at {row.source} ({row.flag}{': ' * bool(row.detail)}{row.detail})"
+            for row in worst.itertuples()
+        )
+        more = "; and more in the table of measurements" * (len(flagged) > len(worst))
+        notes.append(f"Check {count(len(flagged), 'measurement')}, all kept: {named}{more}.")
+    return notes

@@ -1,0 +1,28 @@
+"""Phrases that several results share."""
+
+import numpy as np
+
+from retest.interfaces import Component, Statistic
+
+
+def number_text(value: float) -> str:
+    return f"{value:.6f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.6g}"
+
+
+def p_text(pvalue: float) -> str:
+    return "no p-value" if np.isnan(pvalue) else f"p = {pvalue:.3g}"
+
+
+def interval_text(interval: tuple[float, float], confidence_level: float) -> str:
+    if np.isnan(interval).any():
+        return "no interval"
+    return f"{100 * confidence_level:g}% interval {' to '.join(map(number_text, interval))}"
+
+
+def references(*components: Component) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(part.reference for part in components if part.reference))
+
+
+def unit_notes(statistic: Statistic) -> list[str]:
+    warning = f"'{statistic.label}' changes with the data's units: compare only like scales by it."
+    return [warning] if statistic.has_units else []

@@ -1,0 +1,37 @@
+"""Euclidean distance and its square."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from retest.interfaces import PreparedDistance, RowSource
+from retest_plugins.distances._gram import squared_distances
+
+
+@dataclass(frozen=True)
+class Euclidean(PreparedDistance):
+    """Straight-line distance: √Σ(a − b)²."""
+
+    name: ClassVar[str] = "euclidean"
+    accepts_sparse: ClassVar[bool] = True
+
+    def prepare(self, X: Any) -> RowSource:
+        squared = squared_distances(X)
+
+        def source(rows: np.ndarray) -> np.ndarray:
+            block = squared(rows)
+            return np.sqrt(block, out=block)
+
+        return source
+
+
+@dataclass(frozen=True)
+class SquaredEuclidean(PreparedDistance):
+    """Squared Euclidean distance: Σ(a − b)²."""
+
+    name: ClassVar[str] = "sqeuclidean"
+    accepts_sparse: ClassVar[bool] = True
+
+    def prepare(self, X: Any) -> RowSource:
+        return squared_distances(X)

@@ -1,0 +1,157 @@
+"""Discriminability."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+from typing import ClassVar
+
+import numpy as np
+
+from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
+from retest_plugins.statistics._pairs import within_sums
+
+
+@dataclass(frozen=True)
+class Discriminability(PreparedStatistic):
+    """How often a repeat is nearer than another item's measurement.
+
+    The mean, over ordered pairs (a, b) of one item, of the share of other items' measurements c
+    with d(a, c) > d(a, b). Ties count one half. An item measured once serves only as c, or with
+    `drop_singletons` not at all, as in hyppo and mgc.
+    """
+
+    name: ClassVar[str] = "discriminability"
+    reference: ClassVar[str] = (
+        "Bridgeford et al. (2021), PLOS Computational Biology, doi:10.1371/journal.pcbi.1009279"
+    )
+    test_limit: ClassVar[int] = 32_767  # doubled ranks fit 16 bits
+
+    drop_singletons: bool = False
+
+    @property
+    def title(self) -> str:
+        return "Discriminability"
+
+    @property
+    def definition(self) -> str:
+        return (
+            "the mean, over ordered within-item pairs, of the share of other items' measurements "
+            "that lie farther away, with ties counting one half"
+        )
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def chance(self, design: Design) -> float:
+        return 0.5
+
+    def select(self, design: Design) -> tuple[np.ndarray, str]:
+        return design.sizes[design.items] > self.drop_singletons, "measured only once"
+
+    def prepare(self, data: RowMatrix, design: Design) -> Prepared:
+        return _Ranked(self, data, design)
+
+
+def doubled_ranks(rows: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Twice the mid-rank of each distance in its row. The row's own measurement has rank 0."""
+    n_rows, size = block.shape
+    block[np.arange(n_rows), rows] = -1
+    order = np.argsort(block, axis=1)
+    order += np.arange(0, block.size, size)[:, None]
+    ordered = block.take(order).ravel()
+    ranks = np.empty(block.size, np.min_scalar_type(2 * size))
+    starts = np.append(True, ordered[1:] != ordered[:-1])
+    if starts.all():
+        ranks[order] = np.arange(0, 2 * size, 2, dtype=ranks.dtype)
+    else:
+        first = np.flatnonzero(starts)
+        lengths = np.diff(first, append=block.size)
+        ranks[order.ravel()] = np.repeat(2 * (first % size) + lengths - 1, lengths)
+    return ranks.reshape(block.shape)
+
+
+class _Ranked(Prepared):
+    """Ranks each row once. A triple (anchor, repeat, other) scores 2 for a win and 1 for a tie."""
+
+    @cached_property
+    def ranks(self) -> RowMatrix:
+        return self.data.derive(doubled_ranks, np.min_scalar_type(2 * len(self.design)))
+
+    @cached_property
+    def value(self) -> float:
+        size, design = len(self.design), self.design
+        if self.ranks.is_held:
+            return float(self.permuted(np.arange(size)[None])[0])
+        repeats, group = np.unique(design.sizes[design.items], return_inverse=True)
+        return float(self._mean(np.bincount(group, self._scores[0]), repeats))
+
+    def _mean(self, scores: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+        """From the total scores of the items with each number of repeats."""
+        return (scores / (2 * (len(self.design) - repeats))).sum(axis=-1) / self.design.n_pairs
+
+    def permuted(self, orders: np.ndarray) -> np.ndarray:
+        n_items, repeats = np.array([members.shape for members in self.design.members]).T
+        rank_sums = within_sums(self.ranks.whole(), self.design, orders, symmetric=False)
+        # An anchor's comparisons among its own repeats always add up to the same.
+        most = n_items * repeats * (repeats - 1) * (2 * len(self.design) - repeats)
+        return self._mean(most - rank_sums, repeats)
+
+    @cached_property
+    def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each measurement's total as anchor, as repeat, and as other by the anchor's repeats."""
+        items, size = self.design.items, len(self.design)
+        repeats, group = np.unique(self.design.sizes[items], return_inverse=True)
+        as_anchor, as_repeat = np.zeros(size), np.zeros(size)
+        as_other, lock = np.zeros((len(repeats), size)), Lock()
+
+        def work(rows: np.ndarray, ranks: np.ndarray) -> None:
+            same = items[rows, None] == items
+            same[np.arange(len(rows)), rows] = False
+            anchor, repeat = np.nonzero(same)
+            rank = ranks[anchor, repeat].astype(np.intp)
+            # At each rank: twice the repeats that are nearer, plus those that tie.
+            steps = np.zeros((len(rows), 2 * size), np.int32)
+            np.add.at(steps, (anchor, rank), np.int32(1))
+            np.add.at(steps, (anchor, rank + 1), np.int32(1))
+            beaten = np.take_along_axis(np.cumsum(steps, axis=1, out=steps), ranks, axis=1)
+            n_repeats = repeats[group[rows[anchor]]] - 1
+            wins = 2 * (size - 1) - rank - (2 * n_repeats - beaten[anchor, repeat] - 1)
+            beaten[same] = 0
+            with lock:  # whole numbers add up the same in any order
+                as_anchor[rows] = np.bincount(anchor, wins, len(rows))
+                as_repeat[:] += np.bincount(repeat, wins, size)
+                for code in np.unique(group[rows]):
+                    as_other[code] += beaten[group[rows] == code].sum(axis=0)
+
+        self.ranks.scan(work)
+        return as_anchor, as_repeat, as_other
+
+    def contributions(self) -> np.ndarray:
+        repeats = self.design.sizes[self.design.items]
+        with np.errstate(invalid="ignore"):
+            return self._scores[0] / (2 * (repeats - 1) * (len(self.design) - repeats))
+
+    def without_items(self) -> np.ndarray:
+        items, sizes = self.design.items, self.design.sizes
+        return self._leave_out(items, np.arange(len(sizes)), sizes, np.zeros(len(sizes)))
+
+    def without_measurements(self) -> np.ndarray:
+        items, (as_anchor, as_repeat, _) = self.design.items, self._scores
+        kept = np.bincount(items, as_anchor)[items] - as_anchor - as_repeat
+        return self._leave_out(np.arange(len(items)), items, np.ones_like(items), kept)
+
+    def _leave_out(
+        self, units: np.ndarray, item: np.ndarray, removed: np.ndarray, kept: np.ndarray
+    ) -> np.ndarray:
+        """Each unit takes `removed` rows from its `item`, whose anchors still score `kept`."""
+        design, (as_anchor, _, as_other) = self.design, self._scores
+        by_item, own = np.bincount(design.items, as_anchor), design.sizes[item]
+        total = kept / (2 * (len(design) - own))
+        for repeats, lost in zip(np.unique(design.sizes), as_other, strict=True):
+            others = by_item[design.sizes == repeats].sum() - by_item[item] * (own == repeats)
+            n_others = np.maximum(len(design) - repeats - removed, 1)
+            total += (others - np.bincount(units, lost)) / (2 * n_others)
+        pairs = design.n_pairs - own * (own - 1) + (own - removed) * (own - removed - 1)
+        scorable = (pairs > 0) & (design.n_items - (own == removed) >= 2)
+        return np.where(scorable, total / np.maximum(pairs, 1), np.nan)
