@@ -45,6 +45,5 @@ def synthetic_matrix(
     types = np.sort(np.arange(n_subjects) % n_types)
     if shuffle:
         types = rng.permutation(types)
-    gray_code = types ^ (types >> 1)
-    bits = 1 - (gray_code >> (n_blocks - 1 - np.arange(n_blocks))[:, None] & 1)
+    bits = 1 - (types >> (n_blocks - 1 - np.arange(n_blocks))[:, None] & 1)
     return bits[block] ^ (rng.random((n_files, n_subjects)) < noise)

@@ -1,19 +1,88 @@
 """The `adaptive` sampler."""
 
 from dataclasses import dataclass, replace
+from math import isqrt
 
 import numpy as np
 
-from retest.interfaces import Budget, Sampler
+from retest.interfaces import Budget, Sampler, is_binary
+
+_PILOT_SUBJECTS = 12
+_PILOT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Adaptive(Sampler):
-    """Works in rounds."""
+    """Works in rounds, and extends the subjects that remove the most expected errors per cost.
+
+    The first round runs a pilot of whole subjects: max(12, √S) of S, within a fifth of the
+    budget. Each later round fits `propagation` to what is known, credits each cell with the
+    doubt min(p, 1 − p) that computing it would settle, in itself and in the files that follow
+    it, and spends an equal share of the budget on the prefixes with the best credit per cost.
+    """
 
     name = "adaptive"
     in_rounds = True
 
+    rounds: int = 8
+
+    def __post_init__(self) -> None:
+        whole = isinstance(self.rounds, int | np.integer)
+        self.require(whole and self.rounds >= 2, "rounds", "of 2 or more")
+
     def __call__(self, budget: Budget, rng: np.random.Generator) -> np.ndarray:
-        total = min(budget.total, budget.cost(budget.taken) + budget.total / 4)
-        return replace(budget, total=total).spend(rng.permutation(budget.shape[1]))
+        if budget.taken.all() or budget.left < budget.costs.min() * (1 - 1e-6):
+            return budget.taken
+        n_subjects = budget.shape[1]
+        # Among equals, the subjects furthest on come first, and the others at random.
+        order = np.lexsort((rng.random(n_subjects), -budget.taken.sum(axis=0)))
+        places = np.argsort(order)
+        affordable = int(_PILOT_SHARE * budget.total / budget.costs.sum())
+        pilot_size = min(max(_PILOT_SUBJECTS, isqrt(n_subjects)), affordable)
+        pilot = budget.spend(np.where(places < pilot_size, places, np.inf))
+        if (pilot & ~budget.computed)[-1].any():
+            return pilot
+
+        step = budget.total / (self.rounds - 1) + budget.costs.max()
+        total = min(budget.total, budget.cost(budget.taken) + step)
+        yields = _yields(_credits(budget.known), budget)
+        return replace(budget, total=total).spend(1e-12 * places - yields)
+
+
+def _credits(known: np.ndarray) -> np.ndarray:
+    """The expected errors that start in each cell, rather than in the files that it follows."""
+    from retest_plugins.factorizers.propagation.inference import infer
+
+    if not is_binary(known):
+        means = np.ma.masked_invalid(known).mean(axis=1, keepdims=True).filled(0)
+        known = np.heaviside(known - means, 0)
+    posterior = infer(known)
+    chances = np.vstack([posterior.probabilities, np.zeros(known.shape[1])])
+    credits, spreads = np.minimum(chances, 1 - chances), np.sqrt(chances * (1 - chances))
+    for file in reversed(range(len(known))):
+        parents = posterior.parents[file]
+        inherited = np.abs(posterior.slopes[file, :, None]) * spreads[parents]
+        total = inherited.sum(axis=0)
+        # Each parent's part of the file's variance.
+        shares = inherited * total / (np.maximum(total, spreads[file]) ** 2 + 1e-300)
+        credits[parents] += shares * credits[file]
+        credits[file] *= 1 - shares.sum(axis=0)
+    return credits[:-1]
+
+
+def _yields(credits: np.ndarray, budget: Budget) -> np.ndarray:
+    """The credit per cost of the best run of files that each cell belongs to.
+
+    A dull file is worth computing for a telling one after it. Pooling the two is an isotonic
+    regression, which makes the yields fall along each subject.
+    """
+    from scipy.optimize import isotonic_regression
+
+    costs = budget.costs / budget.costs.mean() + 1e-9
+    yields = np.zeros(budget.shape)
+    for subject, start in enumerate(budget.taken.sum(axis=0)):
+        if start < len(costs):
+            rates = credits[start:, subject] / costs[start:]
+            fit = isotonic_regression(rates, weights=costs[start:], increasing=False)
+            yields[start:, subject] = fit.x
+    return yields
