@@ -1,8 +1,13 @@
 """Files in, tables out."""
 
-from retest.io.matrices import read_matrix, side_files
-from retest.io.options import ReadOptions
-from retest.io.reading import column_numbers, find_column, read_measurements, read_table
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from retest.io.matrices import read_matrix, side_files
+    from retest.io.names import find_column
+    from retest.io.options import ReadOptions
+    from retest.io.reading import column_numbers, read_measurements, read_table
 
 __all__ = [
     "ReadOptions",
@@ -13,3 +18,11 @@ __all__ = [
     "read_table",
     "side_files",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Load on first use, lightest module first, so that `retest --help` does not pay for Arrow."""
+    for home in ("options", "names", "matrices", "reading") if name in __all__ else ():
+        if found := getattr(import_module(f"retest.io.{home}"), name, None):
+            return found
+    raise AttributeError(f"module 'retest.io' has no attribute {name!r}")

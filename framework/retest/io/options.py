@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from retest.errors import InputError
 from retest.interfaces import Reader
 from retest.options import choice, option
 
@@ -48,3 +49,35 @@ class ReadOptions:
     band_pass: tuple[float, ...] = option((), "Time series: the band to keep in Hz, [0.01,0.1].")
     tr: float | None = option(None, "Time series: seconds between time points, for band_pass.")
     windows: int = option(1, "Time series: cut each into this many repeats.")
+
+    @property
+    def for_series(self) -> list[str]:
+        """The options in use that only time series take."""
+        names = ("detrend", "confounds", "global_signal", "band_pass")
+        return [name for name in names if getattr(self, name)] + ["windows"] * (self.windows > 1)
+
+    @property
+    def for_folders(self) -> list[str]:
+        """The options in use that need a file, or a slice of an array, per measurement."""
+        names = ("files", "content", "nodes", "directed", "mask")
+        return [name for name in names if getattr(self, name)] + self.for_series
+
+    def check_reading(self) -> None:
+        """Refuse options that contradict each other."""
+        band = self.band_pass
+        rules = {
+            "windows= must be at least 1.": self.windows >= 1,
+            "confound_columns= needs confounds=.": self.confounds or not self.confound_columns,
+            "band_pass= takes two rising frequencies in Hz, as in [0.01,0.1].": not band
+            or (len(band) == 2 and 0 <= band[0] < band[1]),
+            "band_pass= needs tr=, the seconds between time points.": not band
+            or (self.tr or 0) > 0,
+            f"{', '.join(self.for_series)}: only time series take this, not "
+            f"content={self.content}.": not self.for_series or self.content in (None, "series"),
+            "Give session= or session_columns=, not both.": not (
+                self.session and self.session_columns
+            ),
+        }
+        for message, holds in rules.items():
+            if not holds:
+                raise InputError(message)

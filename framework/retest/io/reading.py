@@ -1,57 +1,130 @@
-"""Reading tables and measurements."""
+"""Reading measurements and tables, whatever their format and layout."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from retest.errors import InputError
+from retest.interfaces import Array, Graph
+from retest.io.checks import checked, duplicates
+from retest.io.formats import load, load_table
+from retest.io.from_array import array_measurements
+from retest.io.from_folder import folder_measurements
+from retest.io.from_table import distance_measurements, table_measurements
+from retest.io.joining import Metadata
+from retest.io.labels import noted
+from retest.io.names import as_text, find_column, made_unique
+from retest.io.numbers import parse_numbers
 from retest.io.options import ReadOptions
+from retest.io.table import Table
 from retest.measurements import Measurements
-from retest.text import listing, unescape_cell
+from retest.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def read_measurements(
+    path: Path,
+    options: ReadOptions | None = None,
+    *,
+    labels: Sequence[str] = (),
+    precomputed: bool = False,
+) -> Measurements:
+    """Read a file, or a folder with a file per measurement.
+
+    `labels` names other columns to return, from the input or its metadata; they are not features.
+    With `precomputed`, the file is a square matrix of distances between the measurements.
+    """
+    path, options = Path(path), options or ReadOptions()
+    options.check_reading()
+    metadata = Metadata(Path(options.metadata), options) if options.metadata else None
+    if not path.is_dir():
+        data = _read_file(path, options, metadata, labels, precomputed)
+    elif precomputed:
+        raise InputError(f"{path} is a folder, and distance=precomputed needs one square matrix.")
+    else:
+        data = folder_measurements(path, options, metadata, labels)
+    if not all(data.values.shape):
+        raise InputError(f"{path}: no feature is left. Exclude fewer.")
+    if not precomputed and _looks_like_distances(data.values):
+        raise InputError(
+            f"{path} is square and symmetric with a constant diagonal, so it is not a table of "
+            "features. If it holds distances, add distance=precomputed; convert similarities first."
+        )
+    what = "the distances between them" if precomputed else "a string each"
+    what = (
+        count(data.values.shape[1], "feature") if data.values.ndim > 1 and not precomputed else what
+    )
+    origins = np.asarray(data.origins)
+    return noted(
+        data,
+        f"Read {count(len(data.items), 'measurement')} of {count(len(set(data.items)), 'item')} "
+        f"with {what} from {path.name} ({origins[0]} to {origins[-1]}).",
+    )
+
+
+def _read_file(
+    path: Path,
+    options: ReadOptions,
+    metadata: Metadata | None,
+    labels: Sequence[str],
+    precomputed: bool,
+) -> Measurements:
+    content, notes = load(path, options, header=True)
+    is_stack = isinstance(content, Array) and content.values.ndim > 2
+    if isinstance(content, Graph):
+        raise InputError(f"{path} is one graph. Give a folder with a file per measurement.")
+    if (unused := options.for_folders) and not is_stack:
+        raise InputError(f"{path} is one table, and {unused[0]}= is for a file per measurement.")
+    if isinstance(content, Table):
+        if not len(content.rows):
+            raise InputError(f"{path} has a header but no rows. Check the step that wrote it.")
+        if content.has_header:
+            read = distance_measurements if precomputed else table_measurements
+            data = noted(read(content, options, metadata, labels), *notes)
+            return checked(path, data, options.missing, duplicates(data))
+        if not metadata:
+            raise InputError(
+                f"{path} has no header. Add a row that names its columns, or give the labels "
+                "of its rows, in order, in a table given as metadata=."
+            )
+        notes += content.notes
+        content = Array(content.numeric(range(len(content.names))))
+    return noted(array_measurements(path, content, options, metadata, labels, precomputed), *notes)
+
+
+def _looks_like_distances(values: np.ndarray) -> bool:
+    if not isinstance(values, np.ndarray) or values.shape != (len(values),) * 2 or len(values) < 4:
+        return False
+    diagonal = np.diagonal(values)
+    varied = len(np.unique(values[0])) > 2
+    return varied and np.allclose(diagonal, diagonal[0]) and np.allclose(values, values.T, atol=0)
+
+
 def read_table(path: Path) -> "pd.DataFrame":
-    """Text cells, indexed by their row number in the file."""
+    """Any table as text cells, indexed by row number. `attrs["notes"]` says what was skipped."""
     import pandas as pd
 
-    table = pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape_cell)
-    table.index = pd.RangeIndex(2, len(table) + 2)
-    return table.rename(columns=unescape_cell)
-
-
-def find_column(names: Iterable[str], wanted: str, path: Path) -> str:
-    """The column called `wanted`, in any letter case."""
-    names = list(names)
-    for name in sorted(names, key=lambda name: name != wanted):
-        if name.lower() == wanted.lower():
-            return name
-    raise InputError(f"{path} has no column '{wanted}'. It has {listing(names)}.")
+    table = load_table(Path(path), ReadOptions())
+    if not table.has_header:
+        raise InputError(f"{path} has no header. Add a row that names its columns.")
+    frame = pd.DataFrame(table.all_text(), table.rows, made_unique(table.names), dtype=object)
+    frame.attrs["notes"] = table.notes
+    return frame
 
 
 def column_numbers(table: "pd.DataFrame", column: str, path: Path) -> np.ndarray:
-    """A column as floats, NaN where missing."""
-    return table[column].replace(["", "NA"], "nan").to_numpy(float)
-
-
-def read_measurements(
-    path: Path, options: ReadOptions, *, labels: Sequence[str] = (), precomputed: bool = False
-) -> Measurements:
-    """Read a file or a folder of repeated measurements."""
-    table = read_table(path)
-    item = options.item or table.columns[0]
-    named = [item, options.session, options.strata, *options.exclude, *labels]
-    features = [name for name in table if name not in named]
-    return Measurements(
-        np.column_stack([column_numbers(table, name, path) for name in features]),
-        table[item].to_numpy(),
-        table[options.session].to_numpy() if options.session else None,
-        table[options.strata].to_numpy() if options.strata else None,
-        feature_names=np.array(features),
-        labels={name: table[name].to_numpy() for name in labels},
-        precomputed=precomputed,
+    """A column of `read_table` as floats, NaN where missing. Any other text is an error."""
+    name = find_column(table.columns, column, path)
+    # The other columns may show whether 1,234 has decimals or thousands.
+    text = table[[name, *table.columns.drop(name)[:20]]].to_numpy().T
+    cells = pa.array(as_text(text.ravel()), pa.large_string())
+    numbers, words = parse_numbers(cells, len(text))
+    one = Table(
+        Path(path), [name], np.asarray(table.index), numbers, words, lambda rows, _: text[0, rows]
     )
+    return one.numeric([0])[:, 0]

@@ -1,0 +1,145 @@
+"""Edge lists and square matrices as vectors of edges."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from retest.errors import InputError
+from retest.interfaces import Graph, check_values
+from retest.io.checks import bounded
+from retest.io.labels import noted
+from retest.io.names import as_text, natural_order, selected
+from retest.io.options import ReadOptions
+from retest.measurements import Measurements
+from retest.progress import progress
+from retest.text import count, listing
+
+MAX_NODES = 30_000
+_MOST_NAMED_EDGES = 10**6
+_DENSE_UP_TO = 10**8
+_DIRECTED = "Add directed=true if each direction has its own weight."
+
+
+def edge_places(size: int, directed: bool) -> tuple[np.ndarray, ...]:
+    """The cells of a matrix that are features: above the diagonal, or off it if directed."""
+    return np.nonzero(~np.eye(size, dtype=bool)) if directed else np.triu_indices(size, 1)
+
+
+def edge_names(nodes: Sequence[str], directed: bool) -> np.ndarray | None:
+    if len(nodes) ** 2 > 2 * _MOST_NAMED_EDGES:
+        return None
+    names, (rows, columns) = np.array(nodes, object), edge_places(len(nodes), directed)
+    return names[rows] + "-" + names[columns]
+
+
+def symmetric(matrix: np.ndarray) -> np.ndarray | None:
+    """The matrix, mirrored if one triangle is blank; None if it is not symmetric."""
+    if np.array_equal(matrix, matrix.T):
+        return matrix
+    matrix, below = matrix.astype(float), np.tri(len(matrix), k=-1, dtype=bool)
+    for half in (matrix, matrix.T):
+        if not np.nan_to_num(half[below]).any():
+            return np.where(below, half.T, half)
+    scale = np.abs(matrix[np.isfinite(matrix)]).max(initial=0)
+    return matrix if np.allclose(matrix, matrix.T, 1e-5, 1e-7 * scale, True) else None
+
+
+def asymmetry(origins: Sequence[str]) -> str:
+    return (
+        f"not symmetric: {listing(origins)}. {_DIRECTED} If these are not connectomes, say "
+        "content=values or content=series."
+    )
+
+
+def from_graphs(
+    path: Path, data: Measurements, graphs: Sequence[Graph], options: ReadOptions
+) -> tuple[Measurements, list[str]]:
+    """A feature per pair of the nodes of all the graphs, and the problems found."""
+    import pandas as pd
+    from scipy.sparse import csr_array
+
+    numbered = all(graph.sources.dtype.kind == "i" for graph in graphs)
+    if not numbered:
+        graphs = [_with_text_nodes(graph) for graph in graphs]
+    nodes = _all_nodes(path, data, graphs, numbered, options)
+    index, size = pd.Index(nodes), len(nodes)
+    width = size * (size - 1) // (1 if options.directed else 2)
+    places, weights, conflicts, loops = [], [], [], 0
+    for origin, graph in zip(np.asarray(data.origins), progress(graphs, "Edges"), strict=True):
+        u, v = index.get_indexer(graph.sources), index.get_indexer(graph.targets)
+        loops += graph.weights[graph.sources == graph.targets].any()
+        if options.directed:
+            place = u * (size - 1) + v - (v > u)
+        else:
+            low, high = np.minimum(u, v), np.maximum(u, v)
+            place = low * (2 * size - low - 3) // 2 + high - 1
+        order = np.flatnonzero((u != v) & (u >= 0) & (v >= 0))
+        order = order[np.argsort(place[order], kind="stable")]
+        place, weight = place[order], graph.weights[order]
+        new = np.diff(place, prepend=-1) > 0
+        again = np.flatnonzero(~new[1:] & (weight[1:] != weight[:-1]))
+        for at in again[~np.isclose(weight[again], weight[again + 1], 1e-5, 0, True)][:1]:
+            conflicts.append(
+                f"\n  {origin}: edge {graph.sources[order[at]]}-{graph.targets[order[at]]} "
+                f"weighs both {weight[at]:g} and {weight[at + 1]:g}"
+            )
+        places.append(place[new])
+        weights.append(weight[new])
+    ends = np.cumsum([0, *map(len, places)])
+    values = csr_array(
+        (np.concatenate(weights), np.concatenate(places), ends), (len(graphs), width)
+    )
+    if len(graphs) * width <= max(_DENSE_UP_TO, 4 * values.nnz):
+        check_values(path, len(graphs) * width)
+        values = values.toarray()
+    data = replace(
+        data, values=values, feature_names=edge_names(list(map(str, nodes)), options.directed)
+    )
+    data = noted(
+        data,
+        f"Read edge lists over {count(size, 'node')} in all; an edge that is not listed weighs 0.",
+        *[f"Left out the self-loops of {count(loops, 'file')}."] * bool(loops),
+    )
+    problem = f"an edge has two weights:{bounded(conflicts)}\nKeep one. {_DIRECTED}"
+    return data, [problem] if conflicts else []
+
+
+def _with_text_nodes(graph: Graph) -> Graph:
+    sources, targets = (ends.astype(str).astype(object) for ends in (graph.sources, graph.targets))
+    return Graph(sources, targets, graph.weights, list(as_text(graph.nodes)))
+
+
+def _all_nodes(
+    path: Path, data: Measurements, graphs: Sequence[Graph], numbered: bool, options: ReadOptions
+) -> list:
+    import pandas as pd
+
+    each = [
+        {*pd.unique(graph.sources).tolist(), *pd.unique(graph.targets).tolist(), *graph.nodes}
+        for graph in graphs
+    ]
+    nodes = sorted(set().union(*each), key=None if numbered else natural_order)
+    if len(nodes) < 2:
+        raise InputError(f"{path}: the graphs have no edges. Check the step that wrote them.")
+    if numbered and nodes[0] == 0 and len(nodes) > 4:
+        from_zero = np.array([found == set(nodes[:-1]) for found in each])
+        from_one = np.array([found == set(nodes[1:]) for found in each])
+        if from_zero.any() and from_one.any() and not any({0, nodes[-1]} <= n for n in each):
+            origins = np.asarray(data.origins)
+            raise InputError(
+                f"{path}: nodes are numbered from 0 in {listing(origins[from_zero])} but from 1 "
+                f"in {listing(origins[from_one])}. Number them alike."
+            )
+    if max(len(nodes), options.nodes or 0) > MAX_NODES:
+        raise InputError(f"{path} has over {MAX_NODES:,} nodes, the limit. Use a coarser atlas.")
+    if options.nodes:
+        if options.nodes < len(nodes):
+            raise InputError(f"{path} has {count(len(nodes), 'node')}, not nodes={options.nodes}.")
+        start, seen = (min(nodes[0], 1) if numbered else 1), set(nodes)
+        unseen = [n if numbered else f"absent {n}" for n in range(start, start + options.nodes)]
+        nodes += [node for node in unseen if node not in seen][: options.nodes - len(nodes)]
+        nodes = sorted(nodes) if numbered else nodes
+    excluded = selected(list(map(str, nodes)), options.exclude, path)
+    return [node for node, out in zip(nodes, excluded, strict=True) if not out]

@@ -1,0 +1,169 @@
+"""What the file of one measurement holds: edges, a matrix, a time series or plain values."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from retest.errors import InputError
+from retest.interfaces import Array, Graph, Reader, check_values
+from retest.io.connectomes import symmetric
+from retest.io.formats import blaming, load
+from retest.io.label_columns import counts_rows
+from retest.io.layout import numbered_header
+from retest.io.names import as_text, is_unnamed, made_unique, plain
+from retest.io.options import ReadOptions
+from retest.io.table import Table
+
+_ENDS = re.compile(
+    r"(source|from|src|node|roi|region)(1|a|i)?,(target|to|dst|node|roi|region)(2|b|j)?|u,v|i,j"
+)
+_ROW_NAMES = re.compile(r"(roi|region|node|label|parcel|gene|feature)?(id|name|index)?")
+_TIME = re.compile(r"t|time(s|sec|seconds|point)?|frame|tr")
+_SERIES_FILE = re.compile(
+    r"time.?series|time.?course|(^|[\W_])(ts|tc|bold)([\W_]|$)", re.IGNORECASE
+)
+_FEWEST_TIME_POINTS = 20
+
+
+def read_content(path: Path, reader: Reader, options: ReadOptions) -> Array | Graph:
+    """One measurement's file, as dense numbers with any names, or as a graph."""
+    with blaming(path, reader):
+        numbers = None if options.decimal == "comma" else reader.read_numbers(path)
+    if numbers is not None and not numbered_header(numbers[:80], len(numbers)):
+        return Array(numbers)
+    content, _ = load(path, options, reader=reader)
+    if isinstance(content, Table):
+        content = _from_table(content, options)
+    if isinstance(content, Graph):
+        return _with_numbered_nodes(content)
+    return replace(content, values=dense_numbers(path, content.values))
+
+
+def dense_numbers(path: Path, values: np.ndarray) -> np.ndarray:
+    if not isinstance(values, np.ndarray):
+        check_values(path, values.shape[0] * values.shape[1])
+        values = values.toarray()
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{path} holds {values.dtype} values. Save real numbers.")
+    return np.atleast_1d(values)
+
+
+def _from_table(table: Table, options: ReadOptions) -> Array | Graph:
+    if not len(table.rows):
+        raise InputError(f"{table.path} has a header but no values.")
+    is_text = table.text_columns()
+    names = list(table.names)
+    numbers_rows = counts_rows(table.numbers[:, :1])[0]
+    indexed = table.has_header and is_unnamed(names[0]) and numbers_rows
+    ends = slice(int(indexed), int(indexed) + 2)
+    if options.content in (None, "edges") and len(names[ends]) == 2:
+        named = _ENDS.fullmatch(",".join(map(plain, names[ends])))
+        sources, targets = table.text(ends.start), table.text(ends.start + 1)
+        linked = is_text[ends].all() and set(sources) & set(targets)
+        if named or linked or options.content == "edges":
+            rest = range(ends.stop, len(names))
+            rest = [column for column in rest if plain(names[column]) == "weight"] or rest
+            if len(rest) > 1:
+                raise InputError(f"{table.path} has several weights an edge. Call one 'weight'.")
+            if not is_text[ends].any() and not (table.numeric(range(len(names))[ends]) % 1).any():
+                sources, targets = table.numbers[:, ends].T.astype(int)
+            weights = table.numeric(rest)[:, 0] if rest else np.ones(len(sources))
+            return Graph(sources, targets, weights)
+
+    naming = is_text.copy()
+    if table.has_header and len(names) > 1 and len(table.rows) > 1:
+        naming[0] |= is_unnamed(names[0]) or bool(_ROW_NAMES.fullmatch(plain(names[0])))
+    if table.has_header and _TIME.fullmatch(plain(names[0])) and len(table.rows) > 2:
+        naming[0] = indexed = True
+    values = table.numeric(np.flatnonzero(~naming))
+    if not values.size:
+        raise InputError(f"{table.path} holds no numbers.")
+    columns = [name for name, names_rows in zip(names, naming, strict=True) if not names_rows]
+    # A column that never changes, such as the subject's ID, is no part of a row's name.
+    parts = [part for part in map(table.text, np.flatnonzero(naming)) if len(set(part)) > 1]
+    rows = [" ".join(words) for words in zip(*parts, strict=True)]
+    return Array(
+        values,
+        made_unique(rows) if rows and (not indexed or set(rows) == set(columns)) else None,
+        made_unique(columns) if table.has_header else None,
+    )
+
+
+def _with_numbered_nodes(graph: Graph) -> Graph:
+    """The graph with whole numbers for nodes, if that is what their names are."""
+    if graph.sources.dtype.kind == "i":
+        return graph
+    names = {*graph.sources.tolist(), *graph.targets.tolist(), *graph.nodes}
+    if not all(re.fullmatch(r"0|[1-9][0-9]{0,15}", str(name)) for name in names):
+        return graph
+    nodes = np.array(graph.nodes, int).tolist()
+    return Graph(graph.sources.astype(int), graph.targets.astype(int), graph.weights, nodes)
+
+
+def as_graph(content: Array | Graph) -> Graph | None:
+    if isinstance(content, Graph):
+        return content
+    values = content.values
+    if values.ndim != 2 or values.shape[1] not in (2, 3) or content.rows:
+        return None
+    with np.errstate(invalid="ignore"):
+        sources, targets = values[:, 0].astype(int), values[:, 1].astype(int)
+    if (sources != values[:, 0]).any() or (targets != values[:, 1]).any():
+        return None
+    weights = values[:, 2].astype(float) if values.shape[1] == 3 else np.ones(len(values))
+    return Graph(sources, targets, weights)
+
+
+def guess_content(
+    path: Path, contents: Sequence[Array | Graph], origins: Sequence[str], options: ReadOptions
+) -> str:
+    """What most of the files evidently hold."""
+    if options.content:
+        return options.content
+    if options.for_series:
+        return "series"
+    sample = range(0, len(contents), max(len(contents) // 9, 1))
+    guesses = Counter(_guess(contents[at], origins[at], options) for at in sample)
+    if guess := guesses.most_common(1)[0][0]:
+        return guess
+    shape = next(content.values.shape for content in contents if isinstance(content, Array))
+    raise InputError(
+        f"{path}: it is unclear what arrays of {' × '.join(map(str, shape))} hold. Say "
+        "content=series for time series of regions, or content=values to use each number as a "
+        "feature."
+    )
+
+
+def _guess(content: Array | Graph, origin: str, options: ReadOptions) -> str | None:
+    if isinstance(content, Graph):
+        return "edges"
+    shape = content.values.shape
+    if content.affine is not None:
+        return "values" if len(shape) <= 3 else None
+    if len(shape) != 2 or min(shape) == 1:
+        return "values"
+    named_rows, named_columns = has_names(content.rows), has_names(content.columns)
+    crossed = named_rows and named_columns and set(content.rows or ()) != set(content.columns or ())
+    square = shape[0] == shape[1] and not crossed
+    if square and symmetric(content.values) is not None:
+        return "matrix"
+    graph = None if named_columns else as_graph(content)
+    if graph and min(graph.sources.min(), graph.targets.min()) >= 0:
+        linked = np.isin(graph.targets, graph.sources).any()
+        if linked and (shape[0] < 9 or len(np.unique(graph.sources)) < shape[0] or shape[1] == 3):
+            return "edges"
+    if crossed:
+        return "values"
+    if square:
+        return "matrix"
+    named_series = named_rows != named_columns and shape[named_rows] >= _FEWEST_TIME_POINTS
+    return "series" if named_series or _SERIES_FILE.search(origin) else None
+
+
+def has_names(names: Sequence[str] | None) -> bool:
+    """Whether an axis has names that are more than numbers."""
+    return not all(re.fullmatch(r"V?\d+", name) for name in as_text(names or ()))

@@ -1,0 +1,151 @@
+"""Chooses the reader for a file, and the sheet or variable within it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from retest.errors import InputError, PluginError
+from retest.interfaces import Array, Cells, Graph, Reader
+from retest.io.layout import table_of_cells
+from retest.io.names import matching
+from retest.io.options import ReadOptions
+from retest.io.table import Table, table_of_frame
+from retest.registry import installed
+from retest.text import listing
+
+Loaded = Table | Array | Graph
+
+
+class Formats:
+    """The installed readers by suffix, or the one that the user chose."""
+
+    def __init__(self, chosen: Reader | None = None) -> None:
+        self.chosen = chosen
+        self.readers: dict[str, list[Reader]] = {}
+        for reader in installed("reader"):
+            for suffix in reader.suffixes:
+                self.readers.setdefault(suffix, []).append(reader)
+
+    def suffix(self, name: str) -> str:
+        """The longest ending of the name that has a reader, or ''."""
+        name = name.lower()
+        endings = (name[start:] for start, letter in enumerate(name) if letter == ".")
+        return next((ending for ending in endings if ending in self.readers), "")
+
+    def reader(self, path: Path) -> Reader:
+        found = [self.chosen] if self.chosen else self.readers.get(self.suffix(path.name), [])
+        if not found:
+            known = " ".join(suffix for suffix in self.readers if not suffix.endswith(".gz"))
+            raise InputError(
+                f"{path}: no reader takes this suffix. Save it as one of {known}, or name its "
+                "format, as in reader=text. Pickles are never read, since they can run code."
+            )
+        if len(found) > 1:
+            raise InputError(
+                f"{path} could be read by {listing(reader.name for reader in found)}. "
+                "Choose one with reader=NAME."
+            )
+        return found[0]
+
+
+@contextmanager
+def blaming(path: Path, reader: Reader) -> Iterator[None]:
+    """Turn what a library raises on a damaged file into a message that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} could not be read as {reader.name} ({type(error).__name__}: {error}). "
+            "Check that it is whole, and of the format that its name says."
+        ) from error
+
+
+def load(
+    path: Path, options: ReadOptions, header: bool | None = None, reader: Reader | None = None
+) -> tuple[Loaded, tuple[str, ...]]:
+    """What the file holds, and notes on what was passed over."""
+    if not path.is_file():
+        found = "is not a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {found}. Check the path.")
+    reader = reader or Formats(options.reader).reader(path)
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Check the step that wrote it.")
+    with blaming(path, reader):
+        content = reader.read(path)
+    if not isinstance(content, Mapping):
+        return _loaded(path, content, options, header), ()
+    parts = {}
+    for name, part in content.items():
+        if not isinstance(part, Cells) or any(cell.strip() for row in part.rows for cell in row):
+            parts[name] = _loaded(path, part, options, header)
+    name = _main_part(path, parts, options.part)
+    main = parts.pop(name)
+    if isinstance(main, Array):
+        vectors = {
+            key: np.ravel(part.values)
+            for key, part in parts.items()
+            if isinstance(part, Array) and _is_vector(part)
+        }
+        main = replace(main, labels={**vectors, **main.labels})
+    return main, (f"Read '{name}' of {path.name}, which also has {listing(parts)}.",) * bool(parts)
+
+
+def load_table(path: Path, options: ReadOptions, header: bool | None = True) -> Table:
+    table, notes = load(path, options, header)
+    if not isinstance(table, Table):
+        raise InputError(f"{path} is not a table. Give a CSV, TSV, xlsx or Parquet file.")
+    return replace(table, notes=notes + table.notes)
+
+
+def _loaded(path: Path, content: Any, options: ReadOptions, header: bool | None) -> Loaded:
+    if isinstance(content, Cells):
+        return table_of_cells(path, content, options.decimal, header)
+    if isinstance(content, Array | Graph):
+        return content
+    if isinstance(content, np.ndarray):
+        return Array(content)
+    import pandas as pd
+
+    if not isinstance(content, pd.DataFrame):
+        raise PluginError(
+            f"The reader of {path} returned {type(content).__name__}. It must return a "
+            "DataFrame, a NumPy array, Cells, an Array or a Graph, or a dict of those."
+        )
+    return table_of_frame(path, content, options.decimal)
+
+
+def _is_vector(array: Array) -> bool:
+    return isinstance(array.values, np.ndarray) and sum(n > 1 for n in array.values.shape) < 2
+
+
+def _main_part(path: Path, parts: Mapping[str, Loaded], wanted: str | None) -> str:
+    if not parts:
+        raise InputError(f"{path} is empty. Check the step that wrote it.")
+    if wanted:
+        found = matching(parts, wanted)
+    elif len(parts) == 1:
+        found = list(parts)
+    else:
+        found = (
+            ["X"]
+            if isinstance(parts.get("X"), Array)
+            else [*filter(lambda name: _holds_data(parts[name]), parts)]
+        )
+    if len(found) != 1:
+        raise InputError(
+            f"{path} holds {listing(parts, 30)}. Say which has the data with part=NAME."
+        )
+    return found[0]
+
+
+def _holds_data(part: Loaded) -> bool:
+    """Whether this is more than a sheet of notes or a vector of labels."""
+    if isinstance(part, Table):
+        return len(part.names) > 1 and bool(((~np.isnan(part.numbers)).sum(axis=0) > 1).any())
+    return isinstance(part, Graph) or not _is_vector(part)

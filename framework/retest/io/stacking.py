@@ -1,0 +1,253 @@
+"""Lines up the contents of many files, or the slices of one array, as rows of features."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from retest.errors import InputError
+from retest.interfaces import Array, Graph, check_values
+from retest.io.checks import bounded, checked, duplicates
+from retest.io.connectomes import asymmetry, edge_names, edge_places, from_graphs, symmetric
+from retest.io.contents import as_graph, guess_content, has_names
+from retest.io.formats import load
+from retest.io.label_columns import refuse_labels
+from retest.io.labels import noted, take_rows
+from retest.io.names import matching, selected
+from retest.io.options import ReadOptions
+from retest.io.time_series import from_series
+from retest.measurements import Measurements
+from retest.text import count
+
+_APPLIES_TO = {"nodes": ("edges",), "directed": ("edges", "matrix"), "mask": ("values",)}
+
+
+def stacked(
+    path: Path, data: Measurements, contents: Sequence[Array | Graph | str], options: ReadOptions
+) -> Measurements:
+    """Give `data` its values. A string among `contents` says why that file could not be read."""
+    origins = np.asarray(data.origins)
+    problems = duplicates(data)
+    rejected = {row: why for row, why in enumerate(contents) if isinstance(why, str)}
+    usable = {row: found for row, found in enumerate(contents) if not isinstance(found, str)}
+    kind = (
+        guess_content(path, [*usable.values()], list(origins[[*usable]]), options) if usable else ""
+    )
+    for name, kinds in _APPLIES_TO.items():
+        if kind and getattr(options, name) and kind not in kinds:
+            raise InputError(f"{path} holds {kind}, and {name}= does not apply to that.")
+
+    graphs, arrays = {}, {}
+    for row, content in usable.items():
+        if kind == "edges" and (graph := as_graph(content)):
+            graphs[row] = graph
+        elif kind != "edges" and isinstance(content, Array) and _fits(content, kind):
+            arrays[row] = (
+                _time_in_rows(path / origins[row], content, options)
+                if kind == "series"
+                else content
+            )
+        else:
+            rejected[row] = f"{origins[row]} is {_form(content)}, which is not {_NEEDS[kind]}"
+    forms = {row: _form(array, any_length=kind == "series") for row, array in arrays.items()}
+    for usual, _ in Counter(forms.values()).most_common(1):
+        model = next(arrays[row] for row in forms if forms[row] == usual)
+        space = _usual_affine(arrays.values())
+        for row in list(arrays):
+            if forms[row] != usual:
+                rejected[row] = f"{origins[row]} is {forms[row]}, where most are {usual}"
+            elif not _same_space(arrays[row].affine, space):
+                rejected[row] = f"{origins[row]} has another affine than most: resample it"
+            else:
+                model = arrays[row]
+                continue
+            del arrays[row]
+
+    kept = [*graphs, *arrays]
+    lines = [f"\n  {rejected[row]}" for row in sorted(rejected)]
+    if lines and (options.missing != "drop_measurements" or not kept):
+        problems.append(
+            f"{count(len(lines), 'file')} cannot be used:{bounded(lines)}\n"
+            "Repair or remove them, or leave them out with missing=drop_measurements."
+        )
+    elif lines:
+        data = noted(data, f"Dropped {count(len(lines), 'file')}:{bounded(lines)}")
+    if not kept:
+        raise InputError(f"{path}: " + "\n".join(problems))
+    data = take_rows(data, np.array(kept))
+    if kind == "edges":
+        data, conflicts = from_graphs(path, data, [*graphs.values()], options)
+        problems += conflicts
+    elif kind == "matrix":
+        data = _from_matrices(path, data, [*arrays.values()], options, problems)
+    elif kind == "series":
+        regions = _union(
+            path, (a.columns for a in arrays.values()), model.values.shape[1], options.exclude
+        )
+        scans = [_aligned(array.values, array.columns, regions, 1) for array in arrays.values()]
+        data = from_series(path, data, scans, regions, options, problems)
+    else:
+        data = _from_values(path, data, [*arrays.values()], options)
+    return checked(path, data, options.missing, problems)
+
+
+_NEEDS = {
+    "edges": "an edge list",
+    "matrix": "a square matrix",
+    "series": "time points × regions",
+    "values": "an array",
+}
+
+
+def _fits(array: Array, kind: str) -> bool:
+    shape = array.values.shape
+    if kind == "matrix":
+        rows, columns = array.rows, array.columns
+        named_alike = not (has_names(rows) and has_names(columns)) or {*rows} == {*columns}  # type: ignore[misc]
+        return len(shape) == 2 and shape[0] == shape[1] and named_alike
+    return array.values.size > 0 and (kind != "series" or len(shape) == 2)
+
+
+def _form(content: Array | Graph, any_length: bool = False) -> str:
+    """The shape in words, equal for arrays that can be lined up."""
+    if isinstance(content, Graph):
+        return "a graph"
+    names = [content.rows, content.columns, *[None] * content.values.ndim]
+    sizes = [
+        "named" if n else str(size) for size, n in zip(content.values.shape, names, strict=False)
+    ]
+    if any_length:
+        return f"a series of {sizes[1]} regions"
+    return " × ".join(size for size in sizes if size != "1") or "1"
+
+
+def _usual_affine(arrays: Iterable[Array]) -> np.ndarray | None:
+    groups: dict[Hashable, list[np.ndarray]] = {}
+    for array in arrays:
+        if array.affine is not None:
+            groups.setdefault((array.affine.round(2) + 0).tobytes(), []).append(array.affine)
+    return max(groups.values(), key=len)[0] if groups else None
+
+
+def _same_space(a: np.ndarray | None, b: np.ndarray | None) -> bool:
+    return a is None or b is None or np.allclose(a, b, rtol=0, atol=1e-3)
+
+
+def _time_in_rows(file: Path, array: Array, options: ReadOptions) -> Array:
+    points, regions = array.values.shape
+    turned = options.transpose
+    if turned is None:
+        turned = has_names(array.rows) and not has_names(array.columns)
+        if not turned and not has_names(array.columns) and regions > points:
+            raise InputError(
+                f"{file} has {points} rows and {regions} columns without names. Say "
+                "transpose=true if time runs along each row, or transpose=false if down the page."
+            )
+    if turned:
+        return Array(array.values.T, columns=array.rows)
+    return Array(array.values, columns=array.columns)
+
+
+def _union(
+    path: Path, names: Iterable[Sequence[str] | None], size: int, exclude: Sequence[str] = ()
+) -> list[str]:
+    """The names along one axis of all the arrays, or else its positions from 1."""
+    found = list(dict.fromkeys(name for each in names for name in each or ()))
+    found = found or [str(place + 1) for place in range(size)]
+    return [
+        name for name, out in zip(found, selected(found, exclude, path), strict=True) if not out
+    ]
+
+
+def _aligned(
+    values: np.ndarray, names: Sequence[str] | None, wanted: list[str], axis: int
+) -> np.ndarray:
+    """The values in the order of `wanted`, with NaN for a name that this file lacks."""
+    if names == wanted or (not names and values.shape[axis] == len(wanted)):
+        return values
+    place = {
+        name: at for at, name in enumerate(names or map(str, range(1, values.shape[axis] + 1)))
+    }
+    padded = np.insert(values.astype(float), values.shape[axis], np.nan, axis)
+    return padded.take([place.get(name, -1) for name in wanted], axis)
+
+
+def _from_matrices(
+    path: Path, data: Measurements, arrays: list[Array], options: ReadOptions, problems: list[str]
+) -> Measurements:
+    def nodes_of(array: Array) -> Sequence[str] | None:
+        return array.rows if has_names(array.rows) else array.columns or array.rows
+
+    nodes = _union(path, map(nodes_of, arrays), len(arrays[0].values), options.exclude)
+    places = edge_places(len(nodes), options.directed)
+    check_values(path, len(arrays) * len(places[0]))
+    values, lopsided = np.empty((len(arrays), len(places[0]))), []
+    for row, array in enumerate(arrays):
+        own, matrix = nodes_of(array), array.values
+        if own and array.columns and {*own} == {*array.columns}:
+            matrix = _aligned(matrix, array.columns, list(own), 1)
+        if not options.directed and (matrix := symmetric(matrix)) is None:
+            lopsided.append(row)
+            matrix = array.values
+        values[row] = _aligned(_aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
+    if lopsided:
+        problems.append(asymmetry(list(np.asarray(data.origins)[lopsided])))
+    cells = "off" if options.directed else "above"
+    return noted(
+        replace(data, values=values, feature_names=edge_names(nodes, options.directed)),
+        f"Read matrices of {count(len(nodes), 'node')}, and took the cells {cells} the diagonal.",
+    )
+
+
+def _from_values(
+    path: Path, data: Measurements, arrays: list[Array], options: ReadOptions
+) -> Measurements:
+    first, names = arrays[0], None
+    if first.rows or first.columns:
+        grids = [array.values.reshape(len(array.values), -1) for array in arrays]
+        columns = _union(path, (array.columns for array in arrays), grids[0].shape[1])
+        of_columns = [pattern for pattern in options.exclude if matching(columns, pattern)]
+        columns = _union(path, [columns], 0, of_columns)
+        rows = _union(path, (array.rows for array in arrays), len(grids[0]))
+        check_values(path, len(arrays) * len(rows) * len(columns))
+        vectors = [
+            _aligned(_aligned(grid, array.rows, rows, 0), array.columns, columns, 1)
+            for grid, array in zip(grids, arrays, strict=True)
+        ]
+        both = [f"{row} {column}" for row in rows for column in columns]
+        names = columns if len(rows) == 1 else rows if len(columns) == 1 else both
+        rest = [pattern for pattern in options.exclude if pattern not in of_columns]
+        inside = ~selected(names, rest, path)
+    else:
+        vectors = [array.values for array in arrays]
+        inside = np.ones(first.values.size, bool)
+        if options.exclude:
+            raise InputError(f"{path}: its features have no names, so exclude= cannot apply.")
+    if options.mask:
+        inside &= _mask(options.mask, first).ravel()
+        data = noted(data, f"Used the {inside.sum():,} values inside {options.mask.name}.")
+    dtype = np.result_type(np.float32, *{vector.dtype for vector in vectors})
+    check_values(path, len(vectors) * int(inside.sum()), dtype.itemsize)
+    values = np.empty((len(vectors), inside.sum()), dtype)
+    for row, vector in enumerate(vectors):
+        values[row] = vector.ravel()[inside]
+    if names is None:
+        return replace(data, values=values)
+    kept = np.array(names, object)[inside]
+    if len(first.values) == 1 and first.columns:
+        refuse_labels(path, values, list(kept), data.items, options)
+    return replace(data, values=values, feature_names=kept)
+
+
+def _mask(path: Path, image: Array) -> np.ndarray:
+    mask, _ = load(path, ReadOptions())
+    if not isinstance(mask, Array) or mask.values.shape != image.values.shape:
+        raise InputError(f"{path} is not {_form(image)} as the images are. Resample it to them.")
+    if not _same_space(mask.affine, image.affine):
+        raise InputError(f"{path} has another affine than the images. Resample it to them.")
+    inside = np.nan_to_num(mask.values) != 0
+    if not inside.any():
+        raise InputError(f"{path} is zero everywhere, so it leaves no voxel.")
+    return inside

@@ -1,0 +1,58 @@
+"""Excel workbooks."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from retest.interfaces import Cells, Reader, check_bytes, check_values, progress, read_bytes
+
+
+@dataclass(frozen=True)
+class Excel(Reader):
+    """The visible sheets of an Excel workbook. A formula gives its saved value."""
+
+    name = "excel"
+    suffixes = (".xlsx", ".xlsm", ".xlsx.gz")
+
+    def read(self, path: Path) -> dict[str, Cells]:
+        from openpyxl import load_workbook
+
+        file = BytesIO(read_bytes(path))
+        with ZipFile(file) as archive:
+            check_bytes(path, sum(member.file_size for member in archive.infolist()))
+        with (
+            warnings.catch_warnings(action="ignore"),  # They concern styles and validation.
+            closing(load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            return {
+                sheet.title: Cells(list(_rows(path, sheet)), "point")
+                for sheet in book.worksheets
+                if sheet.sheet_state == "visible"
+            }
+
+
+def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Some programs state a wrong size.
+    size = 0
+    for cells in progress(sheet.iter_rows(), f"Reading {path.name}"):
+        row = [_text(cell) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        size += len(row)
+        check_values(path, size, bytes_each=80)
+        yield row
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))  # The ID 007, stored as 7.
+    return "" if value is None else str(value)

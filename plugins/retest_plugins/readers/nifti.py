@@ -1,0 +1,30 @@
+"""Brain images."""
+
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from retest.interfaces import Array, Reader, check_values
+
+
+@dataclass(frozen=True)
+class Nifti(Reader):
+    """A NIfTI or MGH image, scaled as its header says and turned to RAS order; or CIFTI values."""
+
+    name = "nifti"
+    suffixes = (".nii", ".nii.gz", ".mgz", ".mgh")
+
+    def read(self, path: Path) -> Array:
+        import nibabel
+
+        image = nibabel.load(path)
+        check_values(path, prod(map(int, image.shape)))
+        if isinstance(image, nibabel.Cifti2Image):
+            return Array(np.asarray(image.dataobj))
+        image = nibabel.as_closest_canonical(image)
+        values = np.asarray(image.dataobj)
+        if prod(values.shape[3:]) == 1:
+            values = values.reshape(values.shape[:3])
+        return Array(values, affine=image.affine)
