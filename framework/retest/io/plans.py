@@ -10,8 +10,7 @@ from retest.file_matrix import FileMatrix
 from retest.io import find_column, read_matrix, read_table
 from retest.io.records import RESULT, read_record
 from retest.reproducibility.diff.naming import natural_key
-from retest.reproducibility.execute import Target
-from retest.reproducibility.planning import WHOLE
+from retest.reproducibility.planning import WHOLE, Target
 from retest.text import listing
 
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "participant_id", "participant", "id")

@@ -1,0 +1,65 @@
+"""`retest execute`."""
+
+import os
+from dataclasses import dataclass
+
+from retest.app.task import Context
+from retest.app.tasks.diff import ComparingTask
+from retest.errors import InputError
+from retest.options import option
+from retest.record import Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execute(ComparingTask):
+    """Run a pipeline for each subject of a plan, under two conditions, and compare the outputs.
+
+    Each run is stopped once its planned files are final. The same out= resumes after a crash,
+    and takes later rounds. The exit status is 1 if a subject failed or a file cannot be read.
+    """
+
+    usage = "PLAN -- COMMAND..."
+    examples = (
+        "retest execute plan/ out=study 'conditions=[old,new]' -- "
+        "apptainer run {condition}.sif {subject} {out}",
+        "retest execute plan.csv out=study 'command=[old/run,{subject},{out}]' "
+        "'command_b=[new/run,{subject},{out}]'",
+    )
+    takes = "all"
+    resumes = True
+
+    command: tuple[str, ...] = option(
+        (), "The program and its arguments, with {subject}, {out} and {condition}. No shell."
+    )
+    command_b: tuple[str, ...] = option((), "The second condition's command, if it has its own.")
+    conditions: tuple[str, ...] = option(("a", "b"), "The two values of {condition}.")
+    resumable: bool = option(False, "The pipeline skips the steps whose outputs it finds.")
+    pilots: int = option(2, "Subjects to watch to their end before any run is stopped early.")
+    timeout: float | None = option(None, "Seconds after which a run counts as failed.")
+    grace: float = option(5.0, "Seconds that processes get to end before they are killed.")
+
+    def run(self, context: Context) -> Record:
+        if os.name != "posix":
+            raise InputError("`retest execute` needs Linux or macOS. On Windows, use WSL.")
+        from retest.io.plans import read_plan
+        from retest.reproducibility.execute import Pipeline, execute_plan
+
+        if len(self.inputs) != 1:
+            raise InputError(
+                f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
+                "The command goes after two dashes."
+            )
+        pipeline = Pipeline(
+            self.command, self.command_b, self.conditions, self.resumable, self.timeout, self.grace
+        )
+        return execute_plan(
+            read_plan(self.inputs[0]),
+            pipeline,
+            context.folder,
+            self.comparison(),
+            pilots=self.pilots,
+            launch=context.map,
+        ).to_record()
+
+
+TASK = Execute

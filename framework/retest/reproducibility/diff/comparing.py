@@ -1,0 +1,240 @@
+"""Comparing pairs of files, on all cores."""
+
+import math
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from threading import Thread
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from retest.errors import InputError, PluginError
+from retest.file_matrix import CellState
+from retest.interfaces import Comparator, Criteria, Difference
+from retest.interfaces.content import CHUNK, compare_bytes, plain_name
+from retest.progress import progress
+from retest.registry import component, registry, resolve
+from retest.text import listing
+
+Measure = Literal["binary", "fraction", "max_abs", "rmse"]
+Level = Literal["content", "bytes"]
+Pair = tuple[str | None, str | None]
+"""A file's path under each condition."""
+
+
+class Finding(NamedTuple):
+    """What there is to say about a pair whose bytes are not equal, or which is damaged."""
+
+    state: CellState
+    difference: Difference = Difference()
+    comparator: str = ""
+
+
+@dataclass
+class Findings:
+    """The outcome of a list of pairs. Those not in `found` are equal byte for byte, and sound."""
+
+    found: dict[int, Finding] = field(default_factory=dict)
+    stats: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))
+    """For each pair: both modification times, both sizes, and whether the two are one file."""
+
+
+def unreadable(cause: str) -> Finding:
+    return Finding(CellState.UNREADABLE, Difference(reason=cause))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How files are compared."""
+
+    level: Level = "content"
+    measure: Measure = "binary"
+    atol: float = 0.0
+    rtol: float = 0.0
+    comparators: Sequence[str | Comparator] = ()
+    """Tried before the installed ones."""
+    exclude: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("level", get_args(Level)), ("measure", get_args(Measure))):
+            if getattr(self, name) not in allowed:
+                raise InputError(
+                    f"{name} is one of {listing(allowed)}, not {getattr(self, name)!r}."
+                )
+        if (not self.criteria.exact or self.comparators) and self.level == "bytes":
+            raise InputError("level=bytes takes no tolerance and no comparator. Use level=content.")
+
+    @cached_property
+    def criteria(self) -> Criteria:
+        return Criteria(self.atol, self.rtol, sizes=self.measure != "binary")
+
+    @cached_property
+    def by_suffix(self) -> list[tuple[str, Comparator]]:
+        """In order of precedence: those asked for, longer suffixes, other packages' plugins."""
+        if self.level == "bytes":
+            return []
+        ranked: list[tuple[int, bool, Comparator]] = [
+            (0, False, resolve("comparator", given)) for given in self.comparators
+        ]
+        for entry in registry().entries("comparator"):
+            ranked.append(
+                (1, entry.package == "retest", component("comparator", entry.component.name))
+            )
+        claims = [
+            ((tier, -len(suffix), built_in), suffix.lower(), comparator)
+            for tier, built_in, comparator in ranked
+            for suffix in comparator.suffixes
+        ]
+        return [claim[1:] for claim in sorted(claims, key=lambda claim: claim[0])]
+
+    @cached_property
+    def _structured_suffixes(self) -> tuple[str, ...]:
+        return tuple(suffix for suffix, comparator in self.by_suffix if comparator.structured)
+
+    def value(self, difference: Difference) -> float:
+        """The cell of the matrix: 0 if and only if there is no difference."""
+        if not difference or self.measure == "binary":
+            return float(bool(difference))
+        n_values = max(difference.n_values, difference.n_different)
+        size = {
+            "fraction": difference.n_different / n_values,
+            "max_abs": difference.max_abs,
+            "rmse": difference.norm / math.sqrt(n_values),
+        }[self.measure]
+        return size if size > 0 else math.inf
+
+    def describe(self) -> str:
+        """A sentence on what counts as a difference."""
+        if self.level == "bytes":
+            return "Files were compared byte by byte, and nothing was ignored."
+        text = "Files were compared by content"
+        if not self.criteria.exact:
+            text += f", with tolerances of {self.atol:g} (absolute) and {self.rtol:g} (relative)"
+        return f"{text}. NaN equals NaN. Ignored: {'; '.join(self.ignored)}."
+
+    @property
+    def ignored(self) -> list[str]:
+        if self.level == "bytes":
+            return []
+        ignores = {"gzip compression, with its time, name and level": None}
+        for suffix, comparator in self.by_suffix:
+            if comparator.ignores and comparator is self._comparator(suffix):
+                ignores[comparator.ignores] = None
+        return list(ignores)
+
+    def compare_all(self, pairs: Sequence[Pair]) -> Findings:
+        """Compare in this process."""
+        found, stats = {}, []
+        for index, (a, b) in enumerate(pairs):
+            stat: tuple[float, ...] = (math.nan, math.nan, 0, 0, 0)
+            try:
+                if a and b:
+                    equal, stat = _equal_bytes(a, b)
+                    if finding := self._compare(a, b, equal):
+                        found[index] = finding
+                else:
+                    found[index] = Finding(CellState.ONLY_IN_A if a else CellState.ONLY_IN_B)
+                    one = Path(a or b or "").stat()
+                    times = (one.st_mtime, math.nan) if a else (math.nan, one.st_mtime)
+                    stat = (*times, one.st_size, one.st_size, 0)
+            except OSError as error:
+                found[index] = unreadable(f"{error.filename or a}: {error.strerror}")
+            stats.append(stat)
+        return Findings(found, np.array(stats).reshape(-1, 5))
+
+    def _comparator(self, name: str) -> Comparator:
+        name = plain_name(name.lower())
+        return next(comparator for suffix, comparator in self.by_suffix if name.endswith(suffix))
+
+    def _compare(self, a: str, b: str, equal: bool) -> Finding | None:
+        if self.level == "bytes":
+            if equal:
+                return None
+            with Path(a).open("rb") as x, Path(b).open("rb") as y:
+                return Finding(CellState.COMPUTED, compare_bytes(x, y, self.criteria), "bytes")
+        gzipped = plain_name(a) != a, plain_name(b) != b
+        if equal and not (any(gzipped) or a.lower().endswith(self._structured_suffixes)):
+            return None
+        comparator = self._comparator(a)
+        try:
+            if equal and gzipped[0] == gzipped[1]:
+                comparator.check(Path(a))
+                return None
+            difference = comparator.compare(Path(a), Path(b), self.criteria)
+        except Exception as error:
+            damaged = [a, b] if equal else [path for path in (a, b) if _fails(comparator, path)]
+            cause = f"{' and '.join(damaged or (a, b))}: {str(error) or type(error).__name__}"
+            return unreadable(cause)._replace(comparator=comparator.name)
+        if not isinstance(difference, Difference):
+            raise PluginError(f"The comparator '{comparator.name}' must return a Difference.")
+        return Finding(CellState.COMPUTED, difference, comparator.name)
+
+
+def _fails(comparator: Comparator, path: str) -> bool:
+    try:
+        comparator.check(Path(path))
+    except Exception:
+        return True
+    return False
+
+
+def _equal_bytes(a: str, b: str) -> tuple[bool, tuple[float, ...]]:
+    # Bare descriptors: with many small files, file objects would double the time.
+    x = os.open(a, os.O_RDONLY)
+    try:
+        y = os.open(b, os.O_RDONLY)
+        try:
+            one, other = os.fstat(x), os.fstat(y)
+            linked = one.st_ino == other.st_ino and one.st_dev == other.st_dev
+            left = one.st_size
+            stat = (one.st_mtime, other.st_mtime, left, other.st_size, linked)
+            equal = left == other.st_size
+            while equal:
+                chunk = os.read(x, CHUNK)
+                equal = chunk == os.read(y, CHUNK)
+                left -= len(chunk)
+                if not (chunk and left):
+                    break
+            return equal, stat
+        finally:
+            os.close(y)
+    finally:
+        os.close(x)
+
+
+def compare_in_parallel(comparison: Comparison, pairs: Sequence[Pair], workers: int) -> Findings:
+    """As `compare_all`. Pairs are dealt out in turn, so that large files spread over workers."""
+    n_batches = min(len(pairs), 64 * workers)
+    batches = [pairs[start::n_batches] for start in range(n_batches)]
+    findings = Findings({}, np.empty((len(pairs), 5)))
+    parts = progress(_map(comparison, batches, workers), "Comparing", n_batches)
+    for start, part in enumerate(parts):
+        findings.found.update({start + i * n_batches: one for i, one in part.found.items()})
+        findings.stats[start::n_batches] = part.stats
+    return findings
+
+
+def _map(comparison: Comparison, batches: list[Sequence[Pair]], workers: int) -> Iterator[Findings]:
+    if min(workers, len(batches)) < 2 or multiprocessing.current_process().daemon:
+        yield from map(comparison.compare_all, batches)
+        return
+    comparison.by_suffix  # noqa: B018  (found once, before the workers start)
+    # A fork starts at once, and knows the comparators that a notebook defined.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    with ProcessPoolExecutor(min(workers, len(batches)), context, _end_with_parent) as pool:
+        yield from pool.map(comparison.compare_all, batches)
+
+
+def _end_with_parent() -> None:
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=wait, daemon=True).start()

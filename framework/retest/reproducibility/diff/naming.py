@@ -1,0 +1,91 @@
+"""Matching the files of different subjects, whose names may hold the subject's ID."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from itertools import chain, combinations
+
+from retest.errors import InputError
+from retest.interfaces.content import plain_name
+
+SUBJECT = "{subject}"
+_MOST_MENTIONS = 5
+
+
+def templates(names: Mapping[str, Collection[str]]) -> dict[str, dict[str, str]]:
+    """For each subject, its file names with `{subject}` in place of its ID.
+
+    What looks like an ID may not be one: subject '1' has 'run_1.txt', but so has subject '2'.
+    So the fewest mentions are replaced that give a name which another subject has too. In a
+    name that no other subject has, the mentions that are whole words are replaced.
+    """
+    holders = Counter(chain.from_iterable(names.values()))
+    found = {subject: dict(zip(own, own, strict=True)) for subject, own in names.items()}
+    doubtful = {
+        (subject, name): _readings(name, subject)
+        for subject, own in names.items()
+        for name in own
+        if subject in name and holders[name] == 1
+    }
+    support = Counter(chain.from_iterable(readings for readings, _ in doubtful.values()))
+    for (subject, name), (readings, by_words) in doubtful.items():
+        shared = (reading for reading in readings if support[reading] > 1)
+        found[subject][name] = next(shared, by_words)
+    for subject, own in found.items():
+        if len(set(own.values())) < len(own):
+            clash = Counter(own.values()).most_common(1)[0][0]
+            raise InputError(
+                f"Subject '{subject}' has a file whose name holds the text '{SUBJECT}', so two "
+                f"files would share the row '{clash}'. Rename one."
+            )
+    return found
+
+
+def row_labels(folders: Collection[Collection[str]]) -> dict[str, str]:
+    """The row of each template. Gzipped and plain share one, unless a folder holds both."""
+    labels = {template: template for template in chain.from_iterable(folders)}
+    spellings = defaultdict(list)
+    for template in labels:
+        if (plain := plain_name(template)) != template and plain in labels:
+            spellings[plain].append(template)
+    merged = {other: plain for plain, group in spellings.items() for other in (plain, *group)}
+    twice: set[str] = set()
+    for folder in folders if merged else ():
+        uses = Counter(merged[template] for template in folder if template in merged)
+        twice.update(row for row, number in uses.items() if number > 1)
+    return labels | {template: row for template, row in merged.items() if row not in twice}
+
+
+def _readings(name: str, subject: str) -> tuple[list[str], str]:
+    """The name with each choice of mentions replaced, fewest first; and with the whole words."""
+    size = len(subject)
+    starts, words = [], []
+    start = name.find(subject)
+    while start >= 0:
+        before, after = name[max(start - 1, 0) : start], name[start + size : start + size + 1]
+        if (before.isdigit() and subject[0].isdigit()) or (
+            after.isdigit() and subject[-1].isdigit()
+        ):
+            start = name.find(subject, start + 1)  # part of a longer number
+            continue
+        starts.append(start)
+        if not (before.isalnum() or after.isalnum()):
+            words.append(start)
+        start = name.find(subject, start + size)
+
+    def replaced(chosen: Collection[int]) -> str:
+        text = name
+        for start in sorted(chosen, reverse=True):
+            text = text[:start] + SUBJECT + text[start + size :]
+        return text
+
+    if len(starts) > _MOST_MENTIONS:
+        return [replaced(words)], replaced(words)
+    choices = (combinations(starts, number) for number in range(1, len(starts) + 1))
+    return [replaced(chosen) for chosen in chain.from_iterable(choices)], replaced(words)
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts 'step2' before 'step10'."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]

@@ -1,0 +1,164 @@
+"""Runs one command, and sees to it that none of its processes outlives the run.
+
+    python keeper.py RECEIPT GRACE COMMAND...
+
+The keeper is a process of its own, so that it survives a SIGKILL of whatever started it. It ends
+the command when its standard input closes, and a word read from there is the run's outcome.
+To start quickly, it imports nothing of retest.
+"""
+
+import ctypes
+import json
+import os
+import resource
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+_TICK = 0.01
+
+
+def save_json(path: Path, content: Any) -> None:
+    """Write a file whole or not at all."""
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("w") as file:
+        json.dump(content, file)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def open_for_writing(processes: Iterable[psutil.Process]) -> set[str]:
+    """The real paths of the files that these processes may still write to."""
+    paths: set[str] = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            paths.update(f.path for f in process.open_files() if getattr(f, "mode", "w") != "r")
+    return paths
+
+
+def with_descendants(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
+    """Those that are alive, parents first. psutil tells a reused PID by its start time."""
+    family: dict[psutil.Process, None] = {}
+    for process in processes:
+        with suppress(psutil.Error):
+            if process not in family and process.is_running():
+                family.update(dict.fromkeys([process, *process.children(recursive=True)]))
+    return [process for process in family if _is_alive(process)]
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+    return False
+
+
+def end_processes(alive: Callable[[], list[psutil.Process]], grace: float) -> None:
+    """SIGTERM, then SIGKILL after `grace` seconds, until none is left."""
+    deadline = time.monotonic() + grace
+    asked: set[psutil.Process] = set()
+    while (processes := alive()) and (late := time.monotonic() - deadline) < 30:
+        for process in processes:
+            with suppress(psutil.Error):
+                if late >= 0:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+        asked.update(processes)
+        time.sleep(_TICK)
+
+
+def end_survivors(receipt: dict[str, Any], grace: float) -> None:
+    """End what is left of a run whose keeper was itself killed."""
+    known = []
+    for pid, started in receipt["processes"] if receipt["host"] == socket.gethostname() else ():
+        with suppress(psutil.Error):
+            if (process := psutil.Process(pid)).create_time() == started:
+                known.append(process)
+
+    def alive() -> list[psutil.Process]:
+        known[:] = with_descendants(known)
+        return known
+
+    end_processes(alive, grace)
+
+
+class _Keeper:
+    def __init__(self, path: Path, grace: float) -> None:
+        self.path, self.grace = path, grace
+        self.receipt = json.loads(path.read_text()) | {"host": socket.gethostname()}
+        self.known: list[psutil.Process] = []
+        self.started = time.monotonic()
+        self.word = ""
+
+    def alive(self) -> list[psutil.Process]:
+        me = psutil.Process()
+        self.known = [p for p in with_descendants([me, *self.known]) if p != me]
+        return self.known
+
+    def save(self, **changes: Any) -> None:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        self.receipt |= changes | {
+            "seconds": time.monotonic() - self.started,
+            "cpu_seconds": usage.ru_utime + usage.ru_stime,
+            "processes": [(process.pid, process.create_time()) for process in self.alive()],
+        }
+        save_json(self.path, self.receipt)
+
+    def reap(self) -> dict[int, int]:
+        statuses = {}
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+        return statuses
+
+    def listen(self) -> None:
+        if select.select([0], [], [], _TICK)[0]:
+            self.word = os.read(0, 100).decode() or "interrupted"
+
+    def interrupt(self, *_: object) -> None:
+        self.word = "interrupted"
+
+    def run(self, command: list[str]) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self.interrupt)
+        if sys.platform == "linux":  # orphans become our children, so a daemon cannot slip away
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        try:
+            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+        except OSError as error:
+            print(f"{command[0]}: {error.strerror}")
+            return self.save(outcome="failed", status=127, ended=True)
+        status, next_save = None, 0.0
+        try:
+            while status is None and not self.word:
+                if (elapsed := time.monotonic() - self.started) >= next_save:
+                    self.save()
+                    next_save = elapsed + min(0.2 + elapsed / 10, 10)
+                self.listen()
+                status = child.returncode = self.reap().get(child.pid)
+            self.receipt["exited_at"] = time.time_ns()
+            deadline = time.monotonic() + self.grace
+            while not self.word and self.alive() and time.monotonic() < deadline:
+                self.listen()  # a step may still be running in the background
+            self.receipt["open"] = sorted(open_for_writing(self.alive()))
+            self.receipt["left_running"] = len(self.known)
+        finally:
+            end_processes(self.alive, self.grace)
+            self.reap()
+        outcome = "failed" if status else self.word or "finished"
+        return self.save(outcome=outcome, status=status, ended=True)
+
+
+if __name__ == "__main__":
+    _Keeper(Path(sys.argv[1]), float(sys.argv[2])).run(sys.argv[3:])

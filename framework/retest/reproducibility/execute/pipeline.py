@@ -1,0 +1,88 @@
+"""The user's command, and how it is run."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from retest.errors import InputError
+
+_PLACEHOLDER = re.compile(r"\{(subject|out|condition)\}")
+_SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish"}
+_EXAMPLE = "-- python run.py {subject} {out} {condition}"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """An argument list with the placeholders `{subject}`, `{out}` and `{condition}`."""
+
+    command: Sequence[str]
+    command_b: Sequence[str] = ()
+    """The second condition's command, if it has its own."""
+    conditions: Sequence[str] = ("a", "b")
+    resumable: bool = False
+    """Whether the pipeline skips the steps whose outputs it finds."""
+    timeout: float | None = None
+    grace: float = 5.0
+
+    def __post_init__(self) -> None:
+        if len(self.conditions) != 2 or self.conditions[0] == self.conditions[1]:
+            raise InputError("conditions needs two different names: 'conditions=[old,new]'.")
+        for command in self.commands:
+            if len(command) == 1 and len(command[0].split()) > 1:
+                raise InputError(
+                    f"The command '{command[0]}' is one word, and no shell will split it. "
+                    f"Give it without quotes, after two dashes: {_EXAMPLE}"
+                )
+            if not any("{out}" in word for word in command):
+                raise InputError(
+                    "The command needs {out}, the folder where it writes one subject's files. "
+                    f"Give it after two dashes: {_EXAMPLE}"
+                )
+        if self.same_twice and tuple(self.conditions) != ("a", "b"):
+            raise InputError(
+                "Both conditions would run the same command. Put {condition} in it, or give "
+                "the second one as 'command_b=[...]'."
+            )
+        if not (self.grace >= 0 and (self.timeout is None or self.timeout > 0)):
+            raise InputError("timeout must be above 0 seconds, and grace 0 or more.")
+
+    @property
+    def commands(self) -> tuple[list[str], list[str]]:
+        return list(self.command), list(self.command_b or self.command)
+
+    @property
+    def same_twice(self) -> bool:
+        first, second = self.commands
+        return first == second and not any("{condition}" in word for word in first)
+
+    def arguments(self, side: int, subject: str, out: Path) -> list[str]:
+        """Placeholders are replaced in one pass: what a name holds is never looked at."""
+        values = {"subject": subject, "out": str(out), "condition": self.conditions[side]}
+        command = self.commands[side]
+        for name in _PLACEHOLDER.findall(_shell_script(command)):
+            if shlex.quote(values[name]) != values[name]:
+                raise InputError(
+                    f"The shell would read '{values[name]}' as code, since {{{name}}} is inside "
+                    'its script. Pass it as an argument: sh -c \'run "$1" "$2"\' sh {subject} {out}'
+                )
+        arguments = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in command]
+        if not shutil.which(arguments[0]):
+            raise InputError(
+                f"The program '{arguments[0]}' was not found, or is not executable. "
+                "Give its path, or put its interpreter first."
+            )
+        return arguments
+
+
+def _shell_script(command: Sequence[str]) -> str:
+    """The text that the command hands to a shell with -c, if any."""
+    in_shell = False
+    for word, following in pairwise(command):
+        if in_shell and re.fullmatch(r"-[a-z]*c[a-z]*", word):
+            return following
+        in_shell = Path(word).name in _SHELLS or (in_shell and word.startswith(("-", "pipefail")))
+    return ""

@@ -1,0 +1,147 @@
+"""What `execute` keeps on disk. Each subject has its own files, so workers share nothing."""
+
+import fcntl
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from retest.file_matrix import CellState
+from retest.interfaces import Difference
+from retest.reproducibility.diff.comparing import Finding
+from retest.reproducibility.diff.listing import excluder
+from retest.reproducibility.execute.keeper import save_json
+
+SIDES = (0, 1)
+
+
+class Entry(NamedTuple):
+    """The life of one file in a run. The folder is scanned again and again; scans are numbered."""
+
+    first: int
+    """The scan in which it appeared."""
+    last: int
+    """The scan in which it was last seen to have changed, or to have gone."""
+    seconds: float
+    """When it appeared, from the start of the run."""
+    stamp: Sequence[int] | None
+    """Its mtime, size, ctime and inode. None once the pipeline has deleted it."""
+    cut_off: bool = False
+    """Whether it may have been incomplete when the run was ended."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that ended well: the pipeline finished, or was stopped past its planned files."""
+
+    subject: str
+    side: int
+    finished: bool
+    carried_on: bool
+    seconds: float
+    entries: dict[str, Entry]
+    remark: str = ""
+    """Why it was not stopped earlier."""
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> "Run":
+        saved["entries"] = {name: Entry(*entry) for name, entry in saved["entries"].items()}
+        return cls(**saved)
+
+    @property
+    def complete_files(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if entry.stamp and not entry.cut_off]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A subject's comparison. It stands until a later round has a whole new one."""
+
+    runs: Sequence[Run]
+    last_file: str | None
+    """How far the plan went. None is to the end."""
+    comparison: str
+    findings: dict[str, Finding | None]
+    """None where the bytes are equal."""
+    repeated: Sequence[int] = ()
+    """The lengths of the earlier prefixes that had to be computed again."""
+
+
+@dataclass(frozen=True)
+class SubjectState:
+    """`trees/a/SUBJECT` and `trees/b/SUBJECT` hold the outputs, `state/SUBJECT` the rest."""
+
+    root: Path
+    subject: str
+    exclude: Sequence[str] = ()
+
+    @property
+    def _name(self) -> str:
+        name = self.subject.replace("%", "%25").replace("/", "%2F")
+        return f"%2E{name[1:]}" if name.startswith(".") else name
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "state" / self._name
+
+    def out(self, side: int) -> Path:
+        return self.root / "trees" / "ab"[side] / self._name
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        """Waits for the keeper of a killed run, which inherits this descriptor, to clean up."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield lock.fileno()
+
+    def receipts(self) -> dict[Path, dict[str, Any]]:
+        """A receipt for every start of the command, whatever became of it. Its log is beside it."""
+        paths = sorted(self.folder.glob("run-*.json"), key=lambda path: int(path.stem[4:]))
+        return {path: json.loads(path.read_text()) for path in paths}
+
+    def new_receipt(self, side: int, carried_on: bool) -> Path:
+        path = self.folder / f"run-{len(self.receipts()) + 1}.json"
+        blank = {"outcome": "interrupted", "ended": False, "status": None, "left_running": 0}
+        spent = {"seconds": 0.0, "cpu_seconds": 0.0, "host": "", "processes": []}
+        save_json(path, {"side": side, "carried_on": carried_on, **blank, **spent})
+        return path
+
+    def run(self, side: int) -> Run | None:
+        """The run whose files are in `out(side)`, unless a later one has been started there."""
+        if not (saved := self._read(f"{'ab'[side]}.json")):
+            return None
+        if excluded := excluder(self.exclude, self.subject):  # which may have grown since
+            saved["entries"] = {n: e for n, e in saved["entries"].items() if not excluded(n)}
+        return Run.load(saved)
+
+    def save_run(self, run: Run) -> None:
+        save_json(self.folder / f"{'ab'[run.side]}.json", vars(run))
+
+    def forget_run(self, side: int) -> None:
+        (self.folder / f"{'ab'[side]}.json").unlink(missing_ok=True)
+
+    def observation(self) -> Observation | None:
+        if not (saved := self._read("observed.json")):
+            return None
+        findings = {
+            name: found and Finding(CellState(found[0]), Difference(**found[1]), found[2])
+            for name, found in saved["findings"].items()
+        }
+        runs = [Run.load(run) for run in saved["runs"]]
+        return Observation(**saved | {"runs": runs, "findings": findings})
+
+    def save_observation(self, observation: Observation) -> None:
+        findings = {
+            name: found and (found.state, vars(found.difference), found.comparator)
+            for name, found in observation.findings.items()
+        }
+        runs = [vars(run) for run in observation.runs]
+        content = vars(observation) | {"runs": runs, "findings": findings}
+        save_json(self.folder / "observed.json", content)
+
+    def _read(self, name: str) -> Any:
+        path = self.folder / name
+        return json.loads(path.read_text()) if path.exists() else None

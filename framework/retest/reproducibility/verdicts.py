@@ -1,0 +1,206 @@
+"""From a partly computed matrix to a verdict on each file."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from retest.errors import InputError
+from retest.file_matrix import CellState, FileMatrix
+from retest.interfaces import Factorizer
+from retest.record import Record
+from retest.registry import resolve
+from retest.reproducibility.divergence import (
+    PREDICTED_DIFFERS,
+    PREDICTED_SAME,
+    Divergence,
+    cell_codes,
+)
+from retest.reproducibility.merging import files_done
+from retest.reproducibility.prediction import forecast
+from retest.results import Result
+from retest.text import count, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_UNCOMPARED = (CellState.ONLY_IN_A, CellState.ONLY_IN_B, CellState.UNREADABLE)
+_MEANINGS = {
+    "reproducible": "reproducible",
+    "not_reproducible": "not reproducible",
+    "depends_on_subject": "dependent on the subject",
+    "unknown": "unknown",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts(Result):
+    """Only empty cells are predicted: one-sided, unreadable and absent files stay as they are."""
+
+    known: FileMatrix
+    probabilities: np.ndarray
+    """That a cell differs. 0 or 1 where it was observed, NaN where it has no value."""
+    sizes: np.ndarray | None
+    fallback: np.ndarray
+    factorizer: Factorizer
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.known.states == CellState.NOT_COMPUTED
+
+    @property
+    def doubt(self) -> np.ndarray:
+        """The chance that a cell is called wrongly."""
+        chance = np.minimum(self.probabilities, 1 - self.probabilities)
+        return np.where(self.predicted, chance if self.factorizer.calibrated else np.nan, 0)
+
+    def _filled(self, values: np.ndarray) -> FileMatrix:
+        states = np.where(self.predicted, CellState.COMPUTED, self.known.states)
+        return replace(self.known, values=values, states=states)
+
+    def files(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        differs, same = self.probabilities > 0.5, self.probabilities <= 0.5
+        seen = np.sum(self.known.values >= 0, axis=1)
+        uncompared = np.isin(self.known.states, _UNCOMPARED).sum(axis=1)
+        some_differ, some_same = differs.any(axis=1), same.any(axis=1)
+        verdict = np.select(
+            [seen == 0, some_differ & some_same, some_differ, uncompared > 0],
+            ["unknown", "depends_on_subject", "not_reproducible", "unknown"],
+            "reproducible",
+        )
+        return pd.DataFrame(
+            {
+                "file": self.known.files,
+                "verdict": verdict,
+                "observed": seen,
+                "observed_different": np.sum(self.known.values > 0, axis=1),
+                "predicted": self.predicted.sum(axis=1),
+                "predicted_different": np.sum(self.predicted & differs, axis=1),
+                "not_compared": uncompared,
+                "expected_errors": self.doubt.sum(axis=1),
+            }
+        )
+
+    def to_record(self) -> Record:
+        import pandas as pd
+
+        known, predicted, files = self.known, self.predicted, self.files()
+        calls = np.where(np.isnan(self.probabilities), np.nan, self.probabilities > 0.5)
+        divergence = Divergence.of(self._filled(calls))
+        subjects = divergence.subjects()
+        first = divergence.diverges.argmax(axis=0), np.arange(len(known.subjects))
+        source = np.where(predicted[first], "predicted", "observed")
+        subjects.insert(3, "source", np.where(divergence.diverges.any(axis=0), source, ""))
+        subjects["files_done"] = files_done(known)
+        subjects["expected_errors"] = self.doubt.sum(axis=0)
+        named = {word: files["file"][files["verdict"] == word] for word in _MEANINGS}
+        overview = pd.DataFrame(
+            [(word, len(own), listing(own, 3)) for word, own in named.items() if len(own)],
+            columns=["verdict", "n_files", "files"],
+        )
+        words = np.array(
+            ["observed", "predicted", *(s.name.lower() for s in list(CellState)[2:])], object
+        )
+        sources = pd.DataFrame(
+            np.where(self.fallback, "fallback", words[known.states]), columns=list(known.subjects)
+        )
+        sources.insert(0, "file", known.files, allow_duplicates=True)
+
+        errors, n_predicted = float(self.doubt.sum()), int(predicted.sum())
+        n_observed = int(np.sum(known.values >= 0))
+        tally = ", ".join(f"{len(own):,} {_MEANINGS[w]}" for w, own in named.items() if len(own))
+        summary = (
+            f"Of {count(len(known.files), 'file')}: {tally}. {count(n_observed, 'cell')} observed, "
+            f"{n_predicted:,} predicted"
+            + (f", of which about {errors:,.1f} are expected to be wrong." if errors > 0 else ".")
+        )
+        codes = np.where(calls > 0, PREDICTED_DIFFERS, PREDICTED_SAME)
+        probabilities = self._filled(self.probabilities).to_frame()
+        tables = {
+            "overview": overview,
+            "verdicts": files,
+            "matrix": probabilities,
+            "observed": known.to_frame(),
+            "sources": sources,
+            "subjects": subjects,
+        }
+        if self.sizes is not None:
+            tables |= {
+                "matrix": self._filled(self.sizes).to_frame(),
+                "probabilities": probabilities,
+            }
+        return Record(
+            "predict",
+            f"{summary} {divergence.sentence()}".strip(),
+            {
+                "expected_errors": errors,
+                "n_observed": n_observed,
+                "n_predicted": n_predicted,
+                "n_fallback": int(self.fallback.sum()),
+                **{f"n_{word}": len(own) for word, own in named.items()},
+                "n_files": len(known.files),
+                "n_subjects": len(known.subjects),
+            },
+            tables,
+            {"cells": np.where(predicted, codes, cell_codes(known)).astype(np.int8)},
+            notes=[*self._notes(subjects), *known.notes],
+            methods=(
+                f"Of {count(len(known.files), 'file')} × {count(len(known.subjects), 'subject')}, "
+                f"{count(n_observed, 'pair')} of files were compared between two conditions. The "
+                f"other {n_predicted:,} were predicted by the model {self.factorizer.label}, and "
+                "called different where the probability was above 0.5. A file was called "
+                "reproducible if it differed for no subject, and not reproducible if for all."
+            ),
+            references=[self.factorizer.reference] if self.factorizer.reference else [],
+        )
+
+    def _notes(self, subjects: "pd.DataFrame") -> list[str]:
+        notes = []
+        doubtful = subjects[subjects["expected_errors"] > 0].nlargest(3, "expected_errors")
+        if len(doubtful):
+            notes.append(
+                f"Run next: {listing(doubtful['subject'])}. Finishing them settles at least "
+                f"{doubtful['expected_errors'].sum():.1f} of the expected errors. `retest plan` "
+                "on this result, with a higher ratio=, plans a whole round."
+            )
+        if not self.factorizer.calibrated:
+            notes.append(
+                f"'{self.factorizer.name}' gives scores, not probabilities, so the number of "
+                "errors cannot be estimated."
+            )
+        if self.fallback.any():
+            notes.append(
+                f"{count(int(self.fallback.sum()), 'cell')} of subjects or files with no value at "
+                "all were filled with a mean. sources.csv marks them 'fallback'."
+            )
+        if uncompared := int(np.isin(self.known.states, _UNCOMPARED).sum()):
+            notes.append(
+                f"{count(uncompared, 'cell')} on one side only or unreadable were neither learnt "
+                "from nor predicted. A file with such a cell is never called reproducible."
+            )
+        if self.sizes is not None:
+            notes.append(
+                "The matrix holds sizes, not only 0 and 1. matrix.csv has the expected sizes, and "
+                "probabilities.csv the chances that they are above 0."
+            )
+        return notes
+
+
+def predict_files(
+    known: FileMatrix, *, factorizer: str | Factorizer = "propagation", rng: int | None = None
+) -> Verdicts:
+    """Fill the empty cells, and say of each file whether it is reproducible."""
+    model: Factorizer = resolve("factorizer", factorizer)
+    if np.any(known.values < 0):
+        raise InputError("The matrix has negative cells. Give 0 and 1, or sizes of 0 and more.")
+    empty = known.states == CellState.NOT_COMPUTED
+    has_value = empty | ~np.isnan(known.values)
+    filled = forecast(known, factorizer=model, rng=rng)
+    sizes = None
+    if not filled.binary:
+        sizes = np.where(has_value, filled.values.clip(0), np.nan)
+        filled = forecast(np.sign(known.values), factorizer=model, rng=rng)
+    probabilities = np.where(has_value, filled.values, np.nan)
+    return Verdicts(known, probabilities, sizes, filled.fallback & empty, model)
