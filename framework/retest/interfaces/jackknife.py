@@ -30,14 +30,19 @@ def t_interval(
         return np.nan, np.nan
     low, high = bounds
     tail = (1 - confidence_level) / 2
-    margin = stdtrit(df, 1 - tail) * standard_error * np.array([-1.0, 1.0])
+    sides = stdtrit(df, 1 - tail) * np.array([-1.0, 1.0])
+    margin = sides * standard_error
     with np.errstate(over="ignore"):
         if np.isfinite(low) and np.isfinite(high):
             share, sure = (value - low) / (high - low), tail ** (1 / (df + 1))
-            if 0 < share < 1:
-                ends = expit(logit(share) + margin / (high - low) / (share * (1 - share)))
+            variance = share * (1 - share)
+            if variance > 1e-12:
+                error = standard_error / (high - low)
+                if error < 1e-9:  # agreement by luck: take the most that shares can vary
+                    error = np.sqrt(variance / (df + 1))
+                ends = expit(logit(share) + sides * error / variance)
             else:
-                ends = np.array([sure, 1] if share >= 1 else [0, 1 - sure])
+                ends = np.array([sure, 1] if share > 0.5 else [0, 1 - sure])
             ends = low + (high - low) * ends
         elif value < high < np.inf:
             ends = high - (high - value) * np.exp(-margin / (high - value))

@@ -10,7 +10,9 @@ def number_text(value: float) -> str:
 
 
 def p_text(pvalue: float) -> str:
-    return "no p-value" if np.isnan(pvalue) else f"p = {pvalue:.3g}"
+    if np.isnan(pvalue):
+        return "no p-value"
+    return "p < 1e-16" if pvalue < 1e-16 else f"p = {pvalue:.3g}"
 
 
 def interval_text(interval: tuple[float, float], confidence_level: float) -> str:

@@ -1,6 +1,10 @@
 """Scaling along either axis. What is constant becomes exactly 0."""
 
+from typing import Any
+
 import numpy as np
+
+from retest.interfaces import MeasurementError, first_cell, is_sparse, stored
 
 
 def centred(X: np.ndarray, axis: int) -> np.ndarray:
@@ -25,3 +29,18 @@ def stretched(X: np.ndarray, axis: int) -> np.ndarray:
     values = X - X.min(axis, keepdims=True)
     span = values.max(axis, keepdims=True)
     return np.divide(values, span, out=values, where=span > 0)
+
+
+def divided_rows(X: Any, divisors: np.ndarray) -> Any:
+    """Each row over its divisor, dense or sparse."""
+    if not is_sparse(X):
+        return X / divisors[:, None]
+    scaled = X.copy()
+    scaled.data /= np.repeat(divisors, np.diff(X.indptr))
+    return scaled
+
+
+def require_above(X: Any, floor: float, cure: str, *, strictly: bool = False) -> None:
+    if (wrong := stored(X) <= floor if strictly else stored(X) < floor).any():
+        row, column = first_cell(X, wrong)
+        raise MeasurementError(row, f"is {X[row, column]:g}. {cure}", column)

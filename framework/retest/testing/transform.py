@@ -1,0 +1,37 @@
+"""The conformance check for transforms."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from retest.interfaces import Transform, stored
+from retest.reliability.matching import subset
+from retest.testing._measurements import agree, example, require
+
+
+def check_transform(transform: Transform) -> None:
+    """Raise AssertionError unless the transform keeps a finite row per measurement, is repeatable,
+    leaves its input alone, ignores the order of rows and the item labels, and gives the same for
+    sparse input."""
+    for whole in (False, True):
+        data = example((3,) * 5, whole=whole)
+        X, given = data.values, data.values.copy()
+        result = transform(given, data)
+        require(np.array_equal(given, X), transform, "changes its input")
+        fits = np.ndim(result) == 2 and result.shape[0] == len(X)
+        require(fits, transform, "must return a table with a row per measurement")
+        require(np.isfinite(stored(result)).all(), transform, "gives values that are not finite")
+        require(
+            agree(transform(given, data), result), transform, "gives other values when called again"
+        )
+        order = np.random.default_rng(1).permutation(len(X))
+        shuffled = transform(X[order], subset(data, order))
+        require(agree(shuffled, result[order]), transform, "depends on the order of the rows")
+        relabelled = transform(given, replace(data, items=data.items[order]))
+        require(
+            agree(relabelled, result), transform, "uses the item labels, which invalidates tests"
+        )
+        if transform.accepts_sparse:
+            sparse = transform(csr_array(X), data)
+            require(agree(sparse, result), transform, "gives other values for sparse input")

@@ -1,0 +1,25 @@
+"""Manhattan distance."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from retest.interfaces import Distance, is_sparse
+
+
+@dataclass(frozen=True)
+class Manhattan(Distance):
+    """City-block distance: Σ|a − b|."""
+
+    name: ClassVar[str] = "manhattan"
+    accepts_sparse: ClassVar[bool] = True
+
+    def __call__(self, A: Any, B: Any) -> np.ndarray:
+        if is_sparse(A):
+            from sklearn.metrics.pairwise import manhattan_distances
+
+            return manhattan_distances(A, B)
+        from scipy.spatial.distance import cdist
+
+        return cdist(A, B, "cityblock")

@@ -1,0 +1,155 @@
+"""The analysis of variance behind the ICC, for many features at once."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from retest.interfaces import Design
+
+
+def group_sums(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The sum of the rows of each code."""
+    from scipy.sparse import csr_array
+
+    size = len(codes)
+    return csr_array((np.ones(size), codes, np.arange(size + 1))).T @ X
+
+
+@dataclass(frozen=True)
+class Squares:
+    """Counts and sums of squares. The last axis of an array runs over features."""
+
+    rows: Any
+    items: Any
+    sizes2: Any
+    """ΣJ², where J is an item's number of measurements."""
+    between: Any
+    within: Any
+    sessions: Any = 0.0
+    """The part of `within` that session means explain."""
+
+    @property
+    def k(self) -> Any:
+        """The number of repeats; k0 if the design is unbalanced."""
+        return (self.rows - self.sizes2 / self.rows) / (self.items - 1)
+
+    def mean_squares(self, model: int) -> tuple[Any, Any, Any]:
+        """Between items, of the error, and the error's degrees of freedom."""
+        if model == 1:
+            df, error = self.rows - self.items, self.within
+        else:
+            df, error = (self.items - 1) * (self.k - 1), self.within - self.sessions
+            error = np.where(error > 1e-14 * self.within, error, 0)
+        return self.between / (self.items - 1), error / df, df
+
+    def icc(self, model: int, average: bool = False) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            between, error, _ = self.mean_squares(model)
+            total = between + (self.k - 1) * error
+            if model == 2:
+                total = total + self.k * (self.sessions / (self.k - 1) - error) / self.items
+            single = (between - error) / total
+            return self.stepped_up(single) if average else single
+
+    def stepped_up(self, single: np.ndarray) -> np.ndarray:
+        """The Spearman–Brown formula, for the mean of k measurements."""
+        below = 1 + (self.k - 1) * single
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(below <= 1e-14, -np.inf, self.k * single / below)
+
+    def f_test(self, model: int) -> tuple[np.ndarray, float, float]:
+        between, error, df = self.mean_squares(model)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return between / error, self.items - 1, df
+
+    def interval(self, model: int, confidence_level: float) -> np.ndarray:
+        """The lower and upper bounds for a single measurement (Shrout and Fleiss 1979)."""
+        from scipy.special import fdtri
+
+        n, k, level = self.items, self.k, (1 + confidence_level) / 2
+        (ratio, df1, df2), (between, error, _) = self.f_test(model), self.mean_squares(model)
+        icc = self.icc(model)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if model != 2:
+                ratios = np.array([ratio / fdtri(df1, df2, level), ratio * fdtri(df2, df1, level)])
+                return 1 - k / (ratios + k - 1)
+            sessions = self.sessions / (k - 1)
+            a, b = k * icc * sessions, (n * (1 + (k - 1) * icc) - k * icc) * error
+            df = np.nan_to_num((a + b) ** 2 / (a**2 / (k - 1) + b**2 / df2), nan=k - 1)
+            rest = k * sessions + (k * n - k - n) * error
+            scaled = between * np.array([1 / fdtri(df1, df, level), fdtri(df, df1, level)])
+            return n * (scaled - error) / (rest + n * scaled)
+
+
+class Anova:
+    """Each column of `X` by item and, if every item has every session, by session."""
+
+    def __init__(self, X: np.ndarray, design: Design) -> None:
+        self.design, self.X = design, X - X[0]  # a constant column is exactly 0
+        self.X -= self.X.mean(axis=0)
+        first = self.X[np.unique(design.items, return_index=True)[1]]
+        self.residuals = self.X - first[design.items]  # and so are equal repeats
+        offsets = group_sums(self.residuals, design.items) / design.sizes[:, None]
+        self.residuals -= offsets[design.items]
+        self.means = first + offsets
+
+    @cached_property
+    def session_sums(self) -> np.ndarray | None:
+        sessions = self.design.sessions
+        if sessions is None or (self.design.sizes <= sessions.max()).any():
+            return None
+        return group_sums(self.residuals, sessions)
+
+    @cached_property
+    def squares(self) -> Squares:
+        design, sums = self.design, self.session_sums
+        within = _column_squares(self.residuals)
+        between = np.einsum("i,ij,ij->j", design.sizes, self.means, self.means)
+        sessions = 0.0 if sums is None else _column_squares(sums) / design.n_items
+        counts = map(np.float64, (len(design), design.n_items, design.sizes @ design.sizes))
+        return Squares(*counts, _beyond_rounding(between, within), within, sessions)  # type: ignore[call-arg]
+
+    def permuted(self, orders: np.ndarray) -> Squares:
+        """A row per order. The orders must keep sessions for `sessions` to hold."""
+        from scipy.sparse import csr_array
+
+        design, squares = self.design, self.squares
+        rows = orders[:, np.argsort(design.items, kind="stable")].ravel()
+        sizes = np.tile(design.sizes, len(orders))
+        weights = np.repeat(sizes**-0.5, sizes)
+        shape = len(sizes), len(design)
+        sums = csr_array((weights, rows, np.append(0, np.cumsum(sizes))), shape) @ self.X
+        sums = sums.reshape(len(orders), design.n_items, -1)
+        total = squares.between + squares.within
+        between = _beyond_rounding(np.einsum("bij,bij->bj", sums, sums), total)
+        return replace(squares, between=between, within=_beyond_rounding(total - between, total))
+
+    def without_items(self) -> Squares:
+        """A row per item."""
+        design, squares, sizes = self.design, self.squares, self.design.sizes[:, None]
+        rows, total = squares.rows - sizes, squares.between + squares.within
+        own = group_sums(self.residuals**2, design.items)
+        between = squares.between - self.means**2 * (sizes * squares.rows / rows)
+        sessions: Any = 0.0
+        if self.session_sums is not None:
+            cross = group_sums(self.residuals * self.session_sums[design.sessions], design.items)
+            sessions = (squares.sessions * squares.items - 2 * cross + own) / (squares.items - 1)
+        within = _beyond_rounding(squares.within - own, squares.within)
+        return Squares(
+            rows,
+            squares.items - 1,
+            squares.sizes2 - sizes**2,
+            _beyond_rounding(between, total),
+            within,
+            sessions * (within > 0),
+        )
+
+
+def _column_squares(X: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", X, X)
+
+
+def _beyond_rounding(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    return values * (values > 1e-14 * scale)

@@ -1,0 +1,49 @@
+"""Distance correlation with the item labels."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
+from retest_plugins.statistics._sums import PairSums, label_correlation
+
+
+@dataclass(frozen=True)
+class DCorr(PreparedStatistic):
+    """Distance correlation between the measurements and their item labels.
+
+    With A the centred distances and B the centred 0/1 distances of the labels,
+    Q = ⟨A, B⟩/√(⟨A, A⟩⟨B, B⟩), or 0 if the denominator is 0. The unbiased form is Q under
+    U-centring; the `biased` form is √Q under double centring.
+    """
+
+    name: ClassVar[str] = "dcorr"
+    reference: ClassVar[str] = (
+        "Székely and Rizzo (2014), Partial distance correlation with methods for "
+        "dissimilarities, Annals of Statistics"
+    )
+    undefined_when: ClassVar[str] = "the unbiased form needs at least 4 measurements"
+
+    biased: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"DCorr ({'biased' if self.biased else 'unbiased'})"
+
+    @property
+    def definition(self) -> str:
+        form = "double-centred, with" if self.biased else "U-centred, without"
+        return f"the distance correlation with the item labels, {form} the square root"
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -np.inf, 1.0
+
+    def chance(self, design: Design) -> float:
+        return np.nan if self.biased else 0.0
+
+    def prepare(self, data: RowMatrix, design: Design) -> Prepared:
+        formula = partial(label_correlation, biased=self.biased)
+        return PairSums(self, data, design, formula, centred=True)

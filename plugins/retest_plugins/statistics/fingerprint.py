@@ -1,0 +1,168 @@
+"""The fingerprinting index."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from retest.interfaces import (
+    Design,
+    NotApplicableError,
+    Prepared,
+    PreparedStatistic,
+    RowMatrix,
+    Statistic,
+)
+from retest_plugins.statistics._pairs import within_sums
+
+
+@dataclass(frozen=True)
+class Fingerprint(PreparedStatistic):
+    """How often a measurement's nearest neighbour is of the same item.
+
+    By "sessions", each measurement is sought in every other session in which its item was
+    measured, and all these searches are pooled. By "nearest", each measurement of a repeated item
+    is sought among all the others. "auto" goes by sessions if there are any. Tied candidates share
+    the credit. Finn et al. use the correlation distance.
+    """
+
+    name: ClassVar[str] = "fingerprint"
+    reference: ClassVar[str] = (
+        "Finn et al. (2015), Functional connectome fingerprinting: identifying individuals using "
+        "patterns of brain connectivity, Nature Neuroscience"
+    )
+    undefined_when: ClassVar[str] = (
+        "no repeated item shares a session with another; use method=nearest"
+    )
+
+    method: Literal["auto", "sessions", "nearest"] = "auto"
+
+    def __post_init__(self) -> None:
+        allowed = "'auto', 'sessions' or 'nearest'"
+        self.require(self.method in ("auto", "sessions", "nearest"), "method", allowed)
+
+    @property
+    def title(self) -> str:
+        return "Fingerprinting index"
+
+    @property
+    def definition(self) -> str:
+        among = "in another session" if self.uses_sessions else "among all others"
+        return f"the share of searches whose nearest measurement {among} is of the same item, with ties sharing the credit"
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    @property
+    def uses_sessions(self) -> bool:
+        return self.method == "sessions"
+
+    def chance(self, design: Design) -> float:
+        sizes = design.sizes[design.items]
+        if design.sessions is None or not self.uses_sessions:
+            return float(np.mean(sizes[sizes > 1] - 1) / (len(design) - 1))
+        candidates = np.bincount(design.sessions)[design.sessions]
+        searches = (sizes - 1) * (candidates > 1)
+        return float(np.sum(searches / candidates) / searches.sum()) if searches.any() else np.nan
+
+    def settle(self, data: RowMatrix, design: Design) -> tuple[Statistic, list[str]]:
+        if design.sessions is None and self.uses_sessions:
+            raise NotApplicableError("Fingerprinting by sessions needs session labels. Name them.")
+        if self.method != "auto":
+            return self, []
+        return replace(self, method="nearest" if design.sessions is None else "sessions"), []
+
+    def prepare(self, data: RowMatrix, design: Design) -> Prepared:
+        return _Searches(self, data, design)
+
+
+class _Searches(Prepared):
+    """A search is a row and a pool of candidates: one session, or everything."""
+
+    def __init__(self, statistic: Fingerprint, data: RowMatrix, design: Design) -> None:
+        super().__init__(statistic, data, design)
+        by_session = statistic.uses_sessions and design.sessions is not None
+        self.pool = design.sessions if by_session else np.zeros(len(design), int)
+        self.pool_sizes = np.bincount(self.pool)
+        # Sorted by pool and then item, a cell is a run of one item's candidates in one pool.
+        self.order = np.lexsort((design.items, self.pool))
+        self.pool_starts = np.cumsum(self.pool_sizes) - self.pool_sizes
+
+    def _credit(self, rows: np.ndarray, block: np.ndarray) -> np.ndarray:
+        """1/(number tied) for the nearest candidates of each pool, whatever their items."""
+        block[np.arange(len(rows)), rows] = np.inf
+        nearest = np.minimum.reduceat(block[:, self.order], self.pool_starts, axis=1)
+        hits = (block == nearest[:, self.pool]) & (self.pool_sizes > 1)[self.pool]
+        tied = np.add.reduceat(hits[:, self.order], self.pool_starts, axis=1, dtype=np.int32)
+        return hits * (1 / np.maximum(tied, 1))[:, self.pool]
+
+    @cached_property
+    def _n_searches(self) -> int:
+        sizes = self.design.sizes[self.design.items]
+        if self.statistic.uses_sessions:
+            return int(np.sum((sizes - 1) * (self.pool_sizes > 1)[self.pool]))
+        return int(np.sum(sizes > 1))
+
+    @cached_property
+    def _credits(self) -> RowMatrix:
+        return self.data.derive(self._credit)
+
+    @cached_property
+    def value(self) -> float:
+        items = self.design.items
+        found = self._credits.scan(lambda rows, block: block[items[rows, None] == items].sum())
+        return min(float(sum(found) / self._n_searches), 1.0) if self._n_searches else np.nan
+
+    def permuted(self, orders: np.ndarray) -> np.ndarray:
+        found = within_sums(self._credits.whole(), self.design, orders, symmetric=False)
+        return found.sum(axis=1) / (self._n_searches or np.nan)
+
+    def without_items(self) -> np.ndarray:
+        n_items, items, pool = (
+            self.design.n_items,
+            self.design.items[self.order],
+            self.pool[self.order],
+        )
+        cells = np.flatnonzero(np.diff(pool * n_items + items, prepend=-1))
+        cell_item, cell_pool = items[cells], pool[cells]
+        position = np.argsort(self.order)
+
+        def work(rows: np.ndarray, block: np.ndarray) -> np.ndarray:
+            """The change in the total score, and in the number of searches, without each item."""
+            own, block = self.design.items[rows], block[:, self.order]
+            block[np.arange(len(rows)), position[rows]] = np.inf
+            same = own[:, None] == items
+            target = np.minimum.reduceat(np.where(same, block, np.inf), self.pool_starts, axis=1)
+            valid = np.isfinite(target) & (self.pool_sizes > 1)
+            nearer, tied = block < target[:, pool], block == target[:, pool]
+            n_nearer, n_tied, n_right = (
+                np.add.reduceat(mask, self.pool_starts, axis=1, dtype=np.int32)
+                for mask in (nearer, tied, tied & same)
+            )
+            score = valid * (n_nearer == 0) * n_right / np.maximum(n_tied, 1)
+            # Only an item that holds all the nearer candidates, or some tied ones, changes a score.
+            their_nearer, their_tied = (
+                np.add.reduceat(mask, cells, axis=1, dtype=np.int32) for mask in (nearer, tied)
+            )
+            decides = (their_nearer == n_nearer[:, cell_pool]) & (their_nearer + their_tied > 0)
+            alone = (self.pool_sizes == 2)[cell_pool]
+            row, cell = np.nonzero(
+                (decides | alone) & valid[:, cell_pool] & (own[:, None] != cell_item)
+            )
+            search = row, cell_pool[cell]
+            after = ~alone[cell] * n_right[search] / (n_tied[search] - their_tied[row, cell])
+            gained = np.bincount(cell_item[cell], after - score[search], n_items)
+            lost = np.bincount(cell_item[cell], alone[cell], n_items)
+            return np.array(
+                [
+                    gained - np.bincount(own, score.sum(axis=1), n_items),
+                    -lost - np.bincount(own, valid.sum(axis=1), n_items),
+                ]
+            )
+
+        gained, added = np.sum(self.data.scan(work), axis=0)
+        searches = self._n_searches + added
+        total = self.value * self._n_searches + gained
+        return np.where((searches > 0) & (n_items > 2), total / np.maximum(searches, 1), np.nan)
