@@ -1,5 +1,6 @@
 """Reading plans, lists of names, and the results that a next round starts from."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.file_matrix import FileMatrix
-from retest.io import find_column, read_matrix, read_table
+from retest.io import ReadOptions, find_column, read_matrix, read_table
+from retest.io.formats import load_table
 from retest.io.records import RESULT, read_record
 from retest.reproducibility.diff.naming import natural_key
 from retest.reproducibility.planning import WHOLE, Target
@@ -22,24 +24,21 @@ def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
     if path.is_dir():
         folders = (child.name for child in path.iterdir() if child.is_dir())
         names = sorted((name for name in folders if name[0] != "."), key=natural_key)
-    elif path.suffix.lower() in ("", ".txt", ".lst", ".list"):
-        lines = path.read_text("utf-8-sig", "surrogateescape").split("\n")
-        names = [line.strip() for line in lines if line.strip()]
-        names = names[1:] if names and names[0].lower() in columns else names
     else:
-        table = read_table(path)
-        headings = {name.lower(): name for name in table.columns}
-        if column := next((headings[name] for name in columns if name in headings), None):
-            names = [name for name in table[column] if name]
-        else:
+        heading, *rows = _cells(path, columns) or [[""]]
+        headings = [name.lower() for name in heading]
+        column = next((headings.index(name) for name in columns if name in headings), None)
+        if column is None and len(heading) > 1:
             raise InputError(
-                f"{path} has no column '{columns[0]}'. It has {listing(table.columns)}. "
-                "Add that heading, or save the names one a line in a .txt file."
+                f"{path} has no column '{columns[0]}'. Its first row is {listing(heading)}. "
+                "Add that heading, or save the names one a line."
             )
+        cells = (
+            [row[0] for row in (heading, *rows)] if column is None else [r[column] for r in rows]
+        )
+        names = list(filter(None, cells))
     if not names:
         raise InputError(f"{path} lists no {columns[0]}. Write one name a line.")
-    if any("\0" in name for name in names):
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, one name a line.")
     _refuse_repeats(names, path)
     return names
 
@@ -98,6 +97,17 @@ def read_reruns(paths: tuple[Path, ...], files: tuple[str, ...]) -> tuple[np.nda
             repeats += costs["repeats"].reindex(list(files), fill_value=0).to_numpy(float)
             resumable = record.figures["resumable"]
     return repeats, resumable
+
+
+def _cells(path: Path, columns: tuple[str, ...]) -> list[list[str]]:
+    """In a plain list, a line is one name, whatever spaces and commas it holds."""
+    if path.suffix.lower() in ("", ".txt", ".lst", ".list"):
+        text = path.read_text("utf-8-sig", "surrogateescape")
+        lines = [line.strip() for line in text.split("\n") if line.strip() and line[:2] != "# "]
+        first = re.split("[,;]", lines[0].lower()) if lines else []
+        if not (re.search(r"[\t\0]", "".join(lines)) or (first[1:] and set(first) & set(columns))):
+            return [[line] for line in lines]
+    return load_table(path, ReadOptions(), header=False).all_text().tolist()
 
 
 def _task_beside(path: Path) -> str | None:

@@ -10,7 +10,7 @@ from retest.errors import InputError
 from retest.file_matrix import FileMatrix
 from retest.interfaces import Sampler
 from retest.record import Record
-from retest.registry import resolve
+from retest.registry import component, resolve
 from retest.reproducibility.checks import as_costs, as_ratio
 from retest.reproducibility.merging import files_done
 from retest.reproducibility.sampling import next_round
@@ -109,7 +109,7 @@ def plan_round(
     known: FileMatrix,
     ratio: float,
     *,
-    sampler: str | Sampler = "adaptive",
+    sampler: str | Sampler | None = None,
     costs: Any = None,
     resumable: bool = False,
     repeats: Any = 0,
@@ -118,9 +118,11 @@ def plan_round(
     """Plan within `ratio` of the cost of a full run, for all rounds together.
 
     Unless the pipeline is `resumable`, a subject that goes further pays for its earlier files
-    again. `repeats` is how often each file has been computed again so far.
+    again, so the default sampler, `adaptive`, then takes two rounds only. `repeats` is how often
+    each file has been computed again so far.
     """
-    chosen: Sampler = resolve("sampler", sampler)
+    default = component("sampler", "adaptive", **({} if resumable else {"rounds": 2}))
+    chosen: Sampler = resolve("sampler", sampler or default)
     prices, done = as_costs(costs, len(known.files)), files_done(known)
     prefix = np.concatenate([[0], np.cumsum(prices)])
     whole, useful = prefix[-1] * len(done), prefix[done].sum()

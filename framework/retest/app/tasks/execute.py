@@ -36,7 +36,7 @@ class Execute(ComparingTask):
     resumable: bool = option(False, "The pipeline skips the steps whose outputs it finds.")
     pilots: int = option(2, "Subjects to watch to their end before any run is stopped early.")
     timeout: float | None = option(None, "Seconds after which a run counts as failed.")
-    grace: float = option(5.0, "Seconds that processes get to end before they are killed.")
+    grace: float = option(5.0, "Seconds between SIGTERM and SIGKILL, and that a daemon may idle.")
 
     def run(self, context: Context) -> Record:
         if os.name != "posix":

@@ -30,7 +30,9 @@ class Plan(MatricesTask):
     )
 
     ratio: float = option(0.3, "The budget of all rounds together, as a share of a full run.")
-    sampler: Sampler = choice("sampler", "adaptive", "Chooses how far each subject goes.")
+    sampler: Sampler | None = choice(
+        "sampler", None, "By default adaptive, in two rounds unless the pipeline is resumable."
+    )
     costs: Path | None = option(None, "Table with the columns file and cost; by default equal.")
     order: Path | None = option(None, "The files in creation order, to plan without a pilot.")
     resumable: bool | None = option(

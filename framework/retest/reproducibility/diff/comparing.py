@@ -4,7 +4,7 @@ import math
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -109,24 +109,23 @@ class Comparison:
         }[self.measure]
         return size if size > 0 else math.inf
 
-    def describe(self) -> str:
+    def describe(self, ignored: Sequence[str]) -> str:
         """A sentence on what counts as a difference."""
         if self.level == "bytes":
             return "Files were compared byte by byte, and nothing was ignored."
         text = "Files were compared by content"
         if not self.criteria.exact:
             text += f", with tolerances of {self.atol:g} (absolute) and {self.rtol:g} (relative)"
-        return f"{text}. NaN equals NaN. Ignored: {'; '.join(self.ignored)}."
+        return f"{text}. NaN equals NaN. Ignored: {'; '.join(ignored)}."
 
-    @property
-    def ignored(self) -> list[str]:
+    def ignored(self, files: Iterable[str]) -> list[str]:
+        """What does not count as a difference in these files."""
         if self.level == "bytes":
             return []
-        ignores = {"gzip compression, with its time, name and level": None}
-        for suffix, comparator in self.by_suffix:
-            if comparator.ignores and comparator is self._comparator(suffix):
-                ignores[comparator.ignores] = None
-        return list(ignores)
+        suffixes = tuple(suffix for suffix, comparator in self.by_suffix if comparator.ignores)
+        taken = (file for file in files if plain_name(file.lower()).endswith(suffixes))
+        ignores = {self._comparator(file).ignores for file in taken} - {""}
+        return ["gzip compression, with its time, name and level", *sorted(ignores)]
 
     def compare_all(self, pairs: Sequence[Pair]) -> Findings:
         """Compare in this process."""

@@ -17,7 +17,7 @@ def consensus(sequences: Sequence[np.ndarray], n_files: int) -> np.ndarray:
     """An order of the files 0 … n_files − 1, from sequences that each hold some of them.
 
     The sequences are merged, longest first. Then each deals the places that its files hold out
-    again in its own order, and a file moves to the mean of its places. A subject that stopped
+    again in its own order, and a file moves to the median of its places. A subject that stopped
     early or skipped a branch thus pulls no file forward.
     """
     order = np.empty(0, int)
@@ -28,14 +28,17 @@ def consensus(sequences: Sequence[np.ndarray], n_files: int) -> np.ndarray:
             known = np.where(new, len(order), place[sequence])
             order = np.insert(order, np.minimum.accumulate(known[::-1])[::-1][new], sequence[new])
             place[order] = np.arange(len(order))
-    order = np.concatenate([order, np.flatnonzero(place < 0)])
-    for _ in range(5):
+    unseen = np.flatnonzero(place < 0)
+    order, sequences = np.concatenate([order, unseen]), [*sequences, unseen]
+    voted = np.concatenate(sequences)
+    counts = np.bincount(voted, minlength=n_files)
+    starts = np.cumsum(counts) - counts
+    for _ in range(10):
         place[order] = np.arange(n_files)
-        total, votes = place * 1e-6, np.full(n_files, 1e-6)
-        for sequence in sequences:
-            total[sequence] += np.sort(place[sequence])
-            votes[sequence] += 1
-        order, before = order[np.argsort((total / votes)[order], kind="stable")], order
+        votes = np.concatenate([np.sort(place[sequence]) for sequence in sequences])
+        votes = np.sort(voted * n_files + votes) % n_files  # by file, then by place
+        medians = (votes[starts + (counts - 1) // 2] + votes[starts + counts // 2]) / 2
+        order, before = order[np.argsort(medians[order], kind="stable")], order
         if np.array_equal(order, before):
             break
     return order

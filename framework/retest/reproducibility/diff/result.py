@@ -44,6 +44,8 @@ class TreeDiff(Result):
         n_unreadable = states[CellState.UNREADABLE]
         outside = sum(bool(finding.difference) for finding in findings) - n_different
         divergence = Divergence.of(matrix)
+        ignored = self.comparison.ignored({*matrix.files, *(file for file, *_ in self.details)})
+        rules = self.comparison.describe(ignored)
 
         summary = (
             f"{n_different:,} of {count(n_compared, 'compared file')} "
@@ -65,7 +67,7 @@ class TreeDiff(Result):
             summary += (
                 f" {count(n_unreadable, 'file')} could not be read ({first.difference.reason})."
             )
-        notes = [*matrix.notes, self.comparison.describe(), *size_notes(matrix, self.comparison)]
+        notes = [*matrix.notes, rules, *size_notes(matrix, self.comparison)]
         if n_unreadable:
             notes.append(
                 "differences.csv says why each file could not be read. exclude= leaves files "
@@ -90,7 +92,7 @@ class TreeDiff(Result):
                 "conditions": list(self.conditions),
                 "level": self.comparison.level,
                 "measure": self.comparison.measure,
-                "ignored": self.comparison.ignored,
+                "ignored": ignored,
                 "order": self.order,
             },
             {
@@ -103,7 +105,7 @@ class TreeDiff(Result):
             notes=notes,
             methods=(
                 f"The outputs of {count(len(matrix.subjects), 'subject')} were compared between "
-                f"two conditions. {self.comparison.describe()} Files were matched across subjects "
+                f"two conditions. {rules} Files were matched across subjects "
                 f"by name, with the subject's ID masked, and ordered {_ORDERS[self.order]}. Files "
                 "that were missing on one side or could not be read were counted apart."
             ),
@@ -116,7 +118,8 @@ def size_notes(matrix: FileMatrix, comparison: Comparison) -> list[str]:
         return []
     return [
         f"{comparison.measure} is inf in {count(unsized, 'cell')}, where the difference has no "
-        "numeric size, such as another shape or word. measure=fraction is always finite."
+        "numeric size, such as another shape or word. measure=fraction is always finite, "
+        "which `retest predict` needs."
     ]
 
 

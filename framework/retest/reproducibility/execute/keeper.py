@@ -26,6 +26,7 @@ import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _TICK = 0.01
+_IDLE_SHARE = 0.02
 
 
 def save_json(path: Path, content: Any) -> None:
@@ -93,6 +94,15 @@ def end_survivors(receipt: dict[str, Any], grace: float) -> None:
     end_processes(alive, grace)
 
 
+def _activity(processes: Iterable[psutil.Process]) -> dict[psutil.Process, float]:
+    """The CPU seconds of each process, with those of its finished children."""
+    seconds = {}
+    for process in processes:
+        with suppress(psutil.Error):
+            seconds[process] = sum(process.cpu_times()[:4])
+    return seconds
+
+
 class _Keeper:
     def __init__(self, path: Path, grace: float) -> None:
         self.path, self.grace = path, grace
@@ -129,6 +139,20 @@ class _Keeper:
     def interrupt(self, *_: object) -> None:
         self.word = "interrupted"
 
+    def wait_for_background(self) -> None:
+        """A step may outlive the command. One that is idle for `grace` seconds is a daemon."""
+        since, before = time.monotonic(), _activity(self.alive())
+        while not self.word and self.alive():
+            if time.monotonic() - since >= self.grace:
+                now = _activity(self.known)
+                used = sum(seconds - before.get(process, 0) for process, seconds in now.items())
+                if used <= _IDLE_SHARE * self.grace:
+                    return
+                since, before = time.monotonic(), now
+                self.save()
+            self.listen()
+            self.reap()
+
     def run(self, command: list[str]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self.interrupt)
@@ -148,9 +172,9 @@ class _Keeper:
                 self.listen()
                 status = child.returncode = self.reap().get(child.pid)
             self.receipt["exited_at"] = time.time_ns()
-            deadline = time.monotonic() + self.grace
-            while not self.word and self.alive() and time.monotonic() < deadline:
-                self.listen()  # a step may still be running in the background
+            self.wait_for_background()
+            if status == 0 and not self.alive():
+                self.word = ""  # it was too late to stop it
             self.receipt["open"] = sorted(open_for_writing(self.alive()))
             self.receipt["left_running"] = len(self.known)
         finally:

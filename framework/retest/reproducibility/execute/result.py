@@ -43,6 +43,8 @@ class Execution(Result):
         n_different, n_subjects = int(np.sum(matrix.values > 0)), len(matrix.subjects)
         n_unreadable = int(np.sum(matrix.states == CellState.UNREADABLE))
         share = n_observed / matrix.states.size if matrix.states.size else 0.0
+        ignored = self.comparison.ignored(matrix.files)
+        rules = self.comparison.describe(ignored)
         spent = float(runs["seconds"].sum())
         whole = runs[(runs["outcome"] == "finished") & ~runs["carried_on"]]
         means = whole.groupby("condition")["seconds"].mean()
@@ -60,7 +62,7 @@ class Execution(Result):
         )
         if self.failed:
             summary = f"{count(len(self.failed), 'subject')} failed. {summary}"
-        notes = [*matrix.notes, self.comparison.describe(), *size_notes(matrix, self.comparison)]
+        notes = [*matrix.notes, rules, *size_notes(matrix, self.comparison)]
         if n_unreadable:
             notes.insert(
                 0, f"{count(n_unreadable, 'file')} could not be read: see differences.csv."
@@ -86,7 +88,7 @@ class Execution(Result):
                 "share_saved": 1 - spent / full,
                 "resumable": self.pipeline.resumable,
                 "conditions": list(self.pipeline.conditions),
-                "ignored": self.comparison.ignored,
+                "ignored": ignored,
             },
             {
                 "outcomes": outcomes,
@@ -103,7 +105,7 @@ class Execution(Result):
                 f"of which {self.n_pilots:,} ran to the end while their output was watched. The "
                 "others were stopped once their planned files were closed and the pipeline had "
                 "passed the latest point at which a watched run changed them. "
-                f"{self.comparison.describe()} Compute is the wall time of all runs, failed, "
+                f"{rules} Compute is the wall time of all runs, failed, "
                 "interrupted and repeated ones included."
             ),
             exit_status=int(bool(self.failed or n_unreadable)),
@@ -191,7 +193,8 @@ def _notes(
     if len(left := runs[(runs["outcome"] == "finished") & (runs["left_running"] > 0)]):
         notes.append(
             f"The command left processes running for {listing(left['subject'].unique())}. They "
-            f"were ended {pipeline.grace:g} s later; if they had work to do, raise grace=."
+            f"were ended after {pipeline.grace:g} idle seconds. If they had work left, their "
+            "files are incomplete: make the command wait for them, and use a new out=."
         )
     if pipeline.same_twice:
         notes.append(
