@@ -17,7 +17,7 @@ from retest.registry import resolve
 from retest.reproducibility.checks import as_matrix, as_ratio
 from retest.reproducibility.evaluation_record import BASELINES, evaluation_record
 from retest.reproducibility.measures import Measures, measure
-from retest.reproducibility.prediction import Forecast, forecast
+from retest.reproducibility.prediction import forecast
 from retest.reproducibility.sampling import replay
 from retest.results import Result
 
@@ -120,13 +120,13 @@ def evaluate_many(
     models: list[Factorizer] = _distinct([resolve("factorizer", given) for given in factorizers])
     if not (shares and chosen and models and repetitions >= 1):
         raise InputError("Give at least one ratio, sampler, factorizer and repetition.")
-    streams = np.random.default_rng(rng).spawn(repetitions)
+    seeds = np.random.default_rng(rng).integers(2**63, size=repetitions)
 
     def trials() -> Iterator[tuple[int, Evaluation]]:
         rivals = _with_baselines(models)
         settings = list(product(chosen, shares, range(repetitions)))
         for sampler, ratio, repetition in progress(settings, "Evaluating"):
-            stream = deepcopy(streams[repetition])
+            stream = np.random.default_rng(seeds[repetition])
             mask = replay(full.values, ratio, sampler, costs, stream)
             for model in rivals:
                 yield repetition, _evaluation(full, mask, ratio, sampler, model, deepcopy(stream))
@@ -147,7 +147,7 @@ def _evaluation(
     model: Factorizer,
     rng: np.random.Generator,
 ) -> Evaluation:
-    guess: Forecast = forecast(np.where(mask, matrix.values, np.nan), factorizer=model, rng=rng)
+    guess = forecast(np.where(mask, matrix.values, np.nan), factorizer=model, rng=rng)
     return Evaluation(
         **asdict(measure(matrix.values, guess)),
         ratio=ratio,

@@ -27,7 +27,7 @@ OUTCOMES = (
 """The meaning of each number of an `outcome_map`."""
 
 _SETTING = ["sampler", "factorizer", "ratio"]
-_MAP_SIDE = 1000
+_MAP_SIDE = 500
 
 
 def summarise(runs: "pd.DataFrame", setting: list[str]) -> "pd.DataFrame":
@@ -67,22 +67,16 @@ def evaluation_record(
         "n_files": truth.shape[0],
         "n_subjects": truth.shape[1],
     }
+    cells = outcome_map(first) if binary else np.where(first.mask, np.nan, first.predicted - truth)
     # Every k-th file and subject of a large matrix, which keeps the saved map small.
     steps = [-(-size // _MAP_SIDE) for size in truth.shape]
-    shown = np.s_[:: steps[0], :: steps[1]]
-    residuals = np.where(first.mask, np.nan, first.predicted - truth).astype(np.float32)
     used = [component for component in components if component]
     return Record(
         task="evaluate",
         summary=_summary(top, rivals, binary) + _others(means, used),
         figures=figures,
         tables={"measures": _printed(means, headline), "means": means, "repetitions": runs},
-        arrays={
-            "outcomes" if binary else "residuals": (outcome_map(first) if binary else residuals)[
-                shown
-            ],
-            "map_steps": np.array(steps),
-        },
+        arrays={"error_map": cells[:: steps[0], :: steps[1]], "map_steps": np.array(steps)},
         curves={
             f"{headline}_by_percent_{label}": [
                 (round(100 * ratio), value)

@@ -1,14 +1,12 @@
 """Filling in the cells that were not computed."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from retest.errors import InputError, PluginError
-from retest.interfaces import Factorizer, is_binary
+from retest.interfaces import Factorizer, is_binary, serial_blas
 from retest.registry import resolve
 from retest.reproducibility.checks import as_matrix
 
@@ -27,7 +25,9 @@ class Forecast:
     """Σ min(p, 1 − p). NaN for sizes, and for a factorizer that gives no true probabilities."""
 
 
-def predict(known: Any, *, factorizer: str | Factorizer = "propagation", rng: Any = None) -> Any:
+def predict(
+    known: Any, *, factorizer: str | Factorizer = "propagation", rng: Any = None
+) -> np.ndarray:
     """Fill the NaN cells of a files × subjects matrix: with probabilities, if it is binary."""
     return forecast(known, factorizer=factorizer, rng=rng).values
 
@@ -61,14 +61,8 @@ def forecast(
     return Forecast(filled, observed, ~np.outer(files, subjects), binary, float(doubt))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _fit(model: Factorizer, known: np.ndarray, rng: Any) -> np.ndarray:
-    # One thread, since BLAS sums in an order that depends on their number.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with serial_blas():
         fitted = np.asarray(model(known, np.random.default_rng(rng)), dtype=float)
     if fitted.shape != known.shape or not np.isfinite(fitted).all():
         raise PluginError(

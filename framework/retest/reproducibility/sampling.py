@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from retest.errors import InputError, NotApplicableError, PluginError
-from retest.interfaces import Budget, Sampler
+from retest.interfaces import Budget, Sampler, serial_blas
 from retest.registry import resolve
 from retest.reproducibility.checks import as_costs, as_matrix, as_ratio, as_shape
 
@@ -98,7 +98,8 @@ def _round(
             f"of one{', with what is already computed' if computed.any() else ''}. "
             f"The least that would do is {least:g}."
         )
-    mask = np.asarray(sampler(budget, rng))
+    with serial_blas():
+        mask = np.asarray(sampler(budget, rng))
     if fault := _fault(mask, budget, sampler):
         raise PluginError(f"The sampler '{sampler.name}' {fault}.")
     return mask

@@ -25,7 +25,7 @@ class AlternatingLeastSquares(Factorizer):
         for name in ("factors", "iterations"):
             value = getattr(self, name)
             self.require(isinstance(value, int | np.integer) and value >= 1, name, "of 1 or more")
-        self.require(0 < self.regularization < np.inf, "regularization", "above 0")
+        self.require(1e-6 <= self.regularization < np.inf, "regularization", "of 1e-6 or more")
 
     @abstractmethod
     def solve(self, targets: np.ndarray, fixed: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from retest.interfaces import Budget, Sampler, is_binary
 
 _PILOT_SUBJECTS = 12
 _PILOT_SHARE = 0.2
+_LEARNING = 0.25
+"""The n-th subject to reach a file also settles this share, over n², of the doubt of all."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class Adaptive(Sampler):
 
         step = budget.total / (self.rounds - 1) + budget.costs.max()
         total = min(budget.total, budget.cost(budget.taken) + step)
-        yields = _yields(_credits(budget.known), budget)
+        credits = _credits(budget.known)
+        credits += _LEARNING * credits.sum(axis=1, keepdims=True) / (places + 1) ** 2
+        yields = _yields(credits, budget)
         return replace(budget, total=total).spend(1e-12 * places - yields)
 
 

@@ -1,6 +1,6 @@
 """`retest evaluate`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retest.app.task import Context, Task
@@ -46,7 +46,7 @@ class Evaluate(Task):
         if self.known:
             return self._check_partial(self.known)
         matrix = read_matrix(self.inputs[0])
-        return evaluate_many(
+        record = evaluate_many(
             matrix,
             self.ratio,
             samplers=self.sampler,
@@ -55,6 +55,10 @@ class Evaluate(Task):
             costs=read_costs(self.costs, matrix.files) if self.costs else None,
             rng=self.seed,
         ).to_record()
+        if not self.costs:
+            return record
+        note = "The ratio is a share of the total cost of the files, not of the number of cells."
+        return replace(record, notes=[*record.notes, note], methods=f"{record.methods} {note}")
 
     def _check_partial(self, path: Path) -> Record:
         import pandas as pd

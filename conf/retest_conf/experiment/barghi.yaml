@@ -1,0 +1,3 @@
+# Barghi et al.: every figure and Table I, with the baselines and our default model added.
+task: study.barghi
+repetitions: 5
