@@ -1,6 +1,7 @@
 """Hydra config groups, generated from the tasks and the registry, and each job's config."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,7 +64,7 @@ def run_config(run: dict[str, Any], hydra_overrides: list[str]) -> RunConfig:
     for key in ("uri", "experiment"):
         if given := run.get(f"tracking.{key}"):
             tracking[key] = _interpolated(given, {})
-    out = None if run.get("out") is None else str(run["out"])
+    out = run.get("out") and os.path.expanduser(run["out"])  # noqa: PTH111 (keeps ./~name)
     return RunConfig(out, on.validate(switches["report"], "report"), tracking, composed)
 
 
@@ -108,7 +109,9 @@ class Composer:
         """A parameter goes to the chosen components that have it, but one of them must."""
         for key in sorted(self._request.settings.keys() - self._used):
             head, _, parameter = key.partition(".")
-            if parameter and configs:
+            inherited = self._request.inherited
+            replaced = key in inherited and head in self._request.settings.keys() - inherited
+            if parameter and configs and not replaced:
                 option = self._request.options[head]
                 nodes = [pair for config in configs for pair in _nodes(config[head]).items()]
                 known = {p: None for _, node in nodes for p in node if p != "name"}

@@ -22,7 +22,7 @@ REPORT, FIGURES, EARLIER = "report.html", "figures", "earlier"
 @contextmanager
 def claimed(out: str | None, task: str) -> Iterator[Path]:
     """The folder `out`, or a new one, for this process alone. If it stays empty, it goes."""
-    folder = Path(out).expanduser() if out else _new_folder(task)
+    folder = Path(out) if out else _new_folder(task)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"out={folder} is a file. Name a folder.")
     made = not (out and folder.exists())

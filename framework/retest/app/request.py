@@ -31,6 +31,8 @@ class Request:
     tags: dict[str, str] = field(default_factory=dict)
     hydra: list[str] = field(default_factory=list)
     multirun: bool = False
+    inherited: frozenset[str] = frozenset()
+    """The keys that come from a file. Choosing another component makes its parameters moot."""
     earlier_hashes: list[str] = field(default_factory=list)
     """The inputs' hashes in the result that is being rerun."""
 
@@ -64,6 +66,7 @@ class Request:
             self.tags[rest] = str(values[0])
         elif head in self.options and (not rest or self.options[head].kind):
             self.settings[key] = values
+            self.inherited -= {key}
         else:
             known = [*self.options, *RUN_KEYS]
             raise InputError(
@@ -76,6 +79,7 @@ class Request:
         end = arguments.index("--") if "--" in arguments else len(arguments)
         words, trailing = arguments[:end], arguments[end + 1 :]
         self.multirun |= bool({"-m", "--multirun"} & set(words))
+        self.inherited = frozenset(self.settings)
         inputs = []
         for word in words:
             override = _OVERRIDE.fullmatch(word)
@@ -119,7 +123,10 @@ class Request:
 
     def points(self) -> list[dict[str, Any]]:
         """The settings of each job, `inputs` included."""
-        if self.inputs and task_class(self.task).takes == "none":
+        cls = task_class(self.task)
+        if cls.takes == "each" and not self.inputs:
+            raise InputError(f"The input is missing: retest {self.task} {cls.usage}.")
+        if cls.takes == "none" and self.inputs:
             raise InputError(
                 f"`retest {self.task}` takes no input, but got '{self.inputs[0]}'. "
                 "Options are written key=value."

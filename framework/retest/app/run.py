@@ -19,7 +19,7 @@ from retest.io.records import read_record
 from retest.record import Record
 from retest.text import count
 
-_MOST_SWEEP_NOTES = 8
+_MOST_SWEEP_NOTES = 4
 
 
 def carry_out(request: Request) -> int:
@@ -106,7 +106,7 @@ def _keep_out_of_trees(request: Request, run: RunConfig) -> None:
         written.append(RUNS_FOLDER)
     for tree in request.inputs:
         for place in written:
-            if Path(place).expanduser().resolve().is_relative_to(Path(tree).resolve()):
+            if Path(place).resolve().is_relative_to(Path(tree).resolve()):
                 raise InputError(
                     f"{place} would be written inside {tree}, which is being compared. "
                     "Run from another folder, with out= outside both trees."

@@ -18,11 +18,13 @@ _guarded: set[str] = set()
 
 
 def guard_variables_in(config_text: str) -> None:
-    """Treat as secret the variables that a config reads, unless they hold a path or a number."""
-    for name in _FROM_ENVIRONMENT.findall(config_text):
-        value = os.environ.get(name, "")
-        if not (os.path.exists(value) or re.fullmatch(r"[\d.]+", value)):  # noqa: PTH110
-            _guarded.add(name)
+    """Treat the variables that a config reads as secret, whatever they are called."""
+    _guarded.update(_FROM_ENVIRONMENT.findall(config_text))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    suspect = name in _guarded or _SECRET_NAME.search(name)
+    return bool(suspect) and len(value) >= _SHORTEST and not os.path.exists(value)  # noqa: PTH110
 
 
 def redact(value: Any) -> Any:
@@ -30,7 +32,7 @@ def redact(value: Any) -> Any:
     secrets = [
         (secret, f"${{oc.env:{name}}}")
         for name, secret in os.environ.items()
-        if len(secret) >= _SHORTEST and (name in _guarded or _SECRET_NAME.search(name))
+        if _is_secret(name, secret)
     ]
     secrets.sort(key=lambda pair: -len(pair[0]))
 

@@ -9,7 +9,7 @@ import sys
 
 from retest.app import console
 from retest.app.config import hydra_session, run_config
-from retest.app.tracking.store import ARTIFACTS, ENVIRONMENT, database_of, sqlite_uri
+from retest.app.tracking.store import ARTIFACTS, ENVIRONMENT, database_of, opened, sqlite_uri
 from retest.errors import InputError
 
 _HOST = "127.0.0.1"
@@ -21,7 +21,8 @@ def main(arguments: list[str]) -> int:
     if settings.keys() - {"tracking.uri"} or not (port.isdecimal() and 0 < int(port) < 2**16):
         raise InputError("`retest ui` takes only port=NUMBER and tracking.uri=URI.")
     with hydra_session():
-        uri = run_config(settings, []).tracking["uri"]
+        tracking = run_config(settings, []).tracking
+    uri = tracking["uri"]
     if uri and uri.startswith("http"):
         console.say(f"Runs are tracked on a server, which has its own page: {uri}")
         return 0
@@ -31,12 +32,15 @@ def main(arguments: list[str]) -> int:
             raise InputError(f"{database} does not exist yet. Run a task first: retest demo.")
         uri = sqlite_uri(database)
         environment["MLFLOW_ARTIFACTS_DESTINATION"] = str(database.parent / ARTIFACTS)
+    with opened(tracking) as store:
+        # MLflow's front page opens on its views for language models, not on the runs.
+        page = f"#/experiments/{store.experiment}/runs?workflowType=machine_learning"
     environment["MLFLOW_BACKEND_STORE_URI"] = uri  # a password must not show in `ps`
     try:
         socket.create_server((_HOST, int(port))).close()
     except OSError:
         raise InputError(f"Port {port} is in use. Try retest ui port={int(port) + 1}.") from None
-    console.say(f"MLflow is starting at http://{_HOST}:{port} (Ctrl-C stops it).")
+    console.say(f"Open http://{_HOST}:{port}/{page} in a few seconds. Ctrl-C stops it.")
     sys.stdout.flush()
     server = ["-m", "mlflow", "server", "--host", _HOST, "--port", port, "--workers", "1"]
     return os.execve(sys.executable, [sys.executable, *server], environment)

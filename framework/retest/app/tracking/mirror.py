@@ -171,7 +171,8 @@ def _clean(values: dict[str, Any]) -> dict[str, str]:
             return text(value[0]) if len(value) == 1 else cell_text(value)
         return str(value).encode(errors="backslashreplace").decode()
 
-    return {_key(key): text(value)[:_LONGEST_VALUE] for key, value in values.items()}
+    given = {key: value for key, value in values.items() if value not in (None, [])}
+    return {_key(key): text(value)[:_LONGEST_VALUE] for key, value in given.items()}
 
 
 def _key(name: str) -> str:

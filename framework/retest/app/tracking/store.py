@@ -97,12 +97,8 @@ def _store(uri: str, name: str, artifacts: Path | None) -> Store:
     client = _client(uri)
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        # The tag makes MLflow's page open on the runs, not on its views for language models.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
         try:
-            return Store(
-                client, client.create_experiment(name, artifacts and artifacts.as_uri(), tags)
-            )
+            return Store(client, client.create_experiment(name, artifacts and artifacts.as_uri()))
         except MlflowException:
             experiment = client.get_experiment_by_name(name)  # another process was quicker
             if experiment is None:
