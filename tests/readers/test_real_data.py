@@ -6,7 +6,14 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 
 from retest import InputError
-from retest.io import ReadOptions, column_numbers, read_matrix, read_measurements, read_table, side_files
+from retest.io import (
+    ReadOptions,
+    column_numbers,
+    read_matrix,
+    read_measurements,
+    read_table,
+    side_files,
+)
 
 VOICES = "uci_parkinson_replicated/ReplicatedAcousticFeatures-ParkinsonDatabase.csv"
 MICE = "uci_mice_protein/Data_Cortex_Nuclear.csv"
@@ -56,7 +63,10 @@ def test_mice_stop_with_the_cure(data):
 def test_genes_by_samples(data, how):
     folder = data / "rnaseq_ipsc_tung"
     sheet = {"metadata": folder / "annotation-bulk.txt"}
-    found = read(folder / "reads-bulk.txt", **sheet if how == "sheet" else {"pattern": "{item}.{session}.bulk"})
+    found = read(
+        folder / "reads-bulk.txt",
+        **sheet if how == "sheet" else {"pattern": "{item}.{session}.bulk"},
+    )
     assert found.values.shape == (9, 19027)
     assert list(found.sessions[:3]) == ["r1", "r2", "r3"]
     assert discriminability(found) == 0.537037
@@ -97,7 +107,9 @@ def test_connectomes(data, folder, nodes, first, raw, ranked):
     ],
 )
 def test_kirby_time_series(data, options, raw, ranked):
-    found = read(data / "kirby21_mricloud", pattern=KIRBY + "tc.txt", missing="drop_features", **options)
+    found = read(
+        data / "kirby21_mricloud", pattern=KIRBY + "tc.txt", missing="drop_features", **options
+    )
     assert found.values.shape == (40, 272 * 271 // 2)
     assert (discriminability(found), discriminability(found, ranked=True)) == (raw, ranked)
 
@@ -106,7 +118,12 @@ def test_kirby_other_files(data):
     folder = data / "kirby21_mricloud"
     assert discriminability(read(folder, pattern=KIRBY + "cor.txt")) == 0.867105
     assert read(folder, pattern=KIRBY + "n_tc.txt").values.shape == (40, 78 * 77 // 2)
-    diffusion = read(folder, pattern=KIRBY + "DTI_MA.csv", exclude=("volume", "E1", "E2", "E3"), missing="drop_features")
+    diffusion = read(
+        folder,
+        pattern=KIRBY + "DTI_MA.csv",
+        exclude=("volume", "E1", "E2", "E3"),
+        missing="drop_features",
+    )
     assert diffusion.feature_names[0] == "SUPERIOR PARIETAL left"
     assert diffusion.values[0, 0] == 0.461855471134186
     with pytest.raises(InputError, match=r"(?s)11 features.*rostralWM_ACC_R"):
@@ -118,8 +135,14 @@ def test_phenotypes_with_two_rows_a_person(data):
     sheet = folder / "phenotypes/BNU1_phenotypic_data.csv"
     with pytest.raises(InputError, match=r"'25864' and '0025864'.*loose_ids=true"):
         read(folder / "dmri_ndmg/BNU1", ["SEX"], metadata=sheet)
-    found = read(folder / "dmri_ndmg/BNU1", ["sex", "AGE_AT_SCAN_1", "FIQ"], metadata=sheet, loose_ids=True)
-    assert [list(texts[:3]) for texts in found.labels.values()] == [["2"] * 3, ["22", "22", "24"], [""] * 3]
+    found = read(
+        folder / "dmri_ndmg/BNU1", ["sex", "AGE_AT_SCAN_1", "FIQ"], metadata=sheet, loose_ids=True
+    )
+    assert [list(texts[:3]) for texts in found.labels.values()] == [
+        ["2"] * 3,
+        ["22", "22", "24"],
+        [""] * 3,
+    ]
 
 
 def test_a_header_without_its_row_names(data):
@@ -132,7 +155,10 @@ def test_a_header_without_its_row_names(data):
 
 @pytest.mark.parametrize(
     ("name", "shape", "ones", "indexes"),
-    [("PFS_5v6_utility_matrix", (116, 94), 3713, 2), ("FS-First-bound-100files", (100, 73), 5630, 0)],
+    [
+        ("PFS_5v6_utility_matrix", (116, 94), 3713, 2),
+        ("FS-First-bound-100files", (100, 73), 5630, 0),
+    ],
 )
 def test_the_authors_matrices(data, name, shape, ones, indexes):
     path = data / f"reproducibility_matrices/real/{name}.txt"
@@ -142,4 +168,7 @@ def test_the_authors_matrices(data, name, shape, ones, indexes):
     assert (matrix.values[order, np.unique(subject, return_inverse=True)[1]] == value).all()
     assert len(side_files(path)) == indexes
     if indexes:
-        assert (matrix.files[8], matrix.subjects[0]) == ("T1w/ACPCAlignment/acpc_final.nii.gz", "113821")
+        assert (matrix.files[8], matrix.subjects[0]) == (
+            "T1w/ACPCAlignment/acpc_final.nii.gz",
+            "113821",
+        )

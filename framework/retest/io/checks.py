@@ -47,6 +47,7 @@ def checked(
 ) -> Measurements:
     """The measurements with nothing missing, or one error that adds to `problems` all it finds."""
     problems = list(problems)
+    gaps: tuple[np.ndarray, ...]
     gaps = infinite = (np.empty(0, int), np.empty(0, int))
     if data.values.ndim == 1:
         gaps = np.nonzero((data.values == "")[:, None])
@@ -54,17 +55,17 @@ def checked(
         gaps, infinite = _not_finite(data.values)
     if len(infinite[0]):
         problems.append(
-            f"{_where(data, *infinite, 'infinite value')}\nReplace them, or leave their features "
+            f"{_where(data, 'infinite value', *infinite)}\nReplace them, or leave their features "
             "out with exclude=. A logarithm of 0 or a division by 0 is the usual cause."
         )
     if len(gaps[0]) and missing == "stop":
         problems.append(
-            f"{_where(data, *gaps, gap)}\nChoose missing=drop_features, "
+            f"{_where(data, gap, *gaps)}\nChoose missing=drop_features, "
             "missing=drop_measurements or missing=median."
         )
     if problems:
         raise InputError(f"{path}: " + "\n".join(problems))
-    return _repaired(path, data, *gaps, missing) if len(gaps[0]) else data
+    return _repaired(path, data, missing, *gaps) if len(gaps[0]) else data
 
 
 def _not_finite(values: Any) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -88,7 +89,7 @@ def _features(data: Measurements, columns: np.ndarray) -> str:
     return listing(names, MOST_NAMED)
 
 
-def _where(data: Measurements, rows: np.ndarray, columns: np.ndarray, what: str) -> str:
+def _where(data: Measurements, what: str, rows: np.ndarray, columns: np.ndarray) -> str:
     affected, per_row = np.unique(rows, return_counts=True)
     is_empty = per_row == np.prod(data.values.shape[1:])
     partly = np.unique(columns[np.isin(rows, affected[~is_empty])])
@@ -110,7 +111,7 @@ def _where(data: Measurements, rows: np.ndarray, columns: np.ndarray, what: str)
 
 
 def _repaired(
-    path: Path, data: Measurements, rows: np.ndarray, columns: np.ndarray, missing: str
+    path: Path, data: Measurements, missing: str, rows: np.ndarray, columns: np.ndarray
 ) -> Measurements:
     """Drop what is wholly empty, then treat the remaining gaps as `missing` says."""
     n_rows, n_columns = len(data.items), int(np.prod(data.values.shape[1:]))

@@ -10,10 +10,9 @@ from retest.errors import InputError
 from retest.interfaces import Graph, check_values
 from retest.io.checks import bounded
 from retest.io.labels import noted
-from retest.io.names import as_text, natural_order, selected
+from retest.io.names import natural_order, selected
 from retest.io.options import ReadOptions
 from retest.measurements import Measurements
-from retest.progress import progress
 from retest.text import count, listing
 
 MAX_NODES = 30_000
@@ -57,36 +56,33 @@ def from_graphs(
     path: Path, data: Measurements, graphs: Sequence[Graph], options: ReadOptions
 ) -> tuple[Measurements, list[str]]:
     """A feature per pair of the nodes of all the graphs, and the problems found."""
-    import pandas as pd
     from scipy.sparse import csr_array
 
-    numbered = all(graph.sources.dtype.kind == "i" for graph in graphs)
-    if not numbered:
-        graphs = [_with_text_nodes(graph) for graph in graphs]
-    nodes = _all_nodes(path, data, graphs, numbered, options)
-    index, size = pd.Index(nodes), len(nodes)
+    codes, names, present = _coded(graphs)
+    nodes = _all_nodes(path, data, names, present, options)
+    size, position = len(nodes), {node: at for at, node in enumerate(nodes)}
+    lookup = np.array([position.get(name, -1) for name in names], int)
     width = size * (size - 1) // (1 if options.directed else 2)
     places, weights, conflicts, loops = [], [], [], 0
-    for origin, graph in zip(np.asarray(data.origins), progress(graphs, "Edges"), strict=True):
-        u, v = index.get_indexer(graph.sources), index.get_indexer(graph.targets)
-        loops += graph.weights[graph.sources == graph.targets].any()
+    for origin, graph, coded in zip(np.asarray(data.origins), graphs, codes, strict=True):
+        u, v = lookup[coded]
+        low, high = np.minimum(u, v), np.maximum(u, v)
         if options.directed:
             place = u * (size - 1) + v - (v > u)
         else:
-            low, high = np.minimum(u, v), np.maximum(u, v)
-            place = low * (2 * size - low - 3) // 2 + high - 1
-        order = np.flatnonzero((u != v) & (u >= 0) & (v >= 0))
-        order = order[np.argsort(place[order], kind="stable")]
-        place, weight = place[order], graph.weights[order]
-        new = np.diff(place, prepend=-1) > 0
-        again = np.flatnonzero(~new[1:] & (weight[1:] != weight[:-1]))
-        for at in again[~np.isclose(weight[again], weight[again + 1], 1e-5, 0, True)][:1]:
-            conflicts.append(
-                f"\n  {origin}: edge {graph.sources[order[at]]}-{graph.targets[order[at]]} "
-                f"weighs both {weight[at]:g} and {weight[at + 1]:g}"
-            )
-        places.append(place[new])
-        weights.append(weight[new])
+            place = (low * (2 * size - 3 - low) >> 1) + high - 1
+        weight = graph.weights
+        if low.min(initial=0) < 0 or (low == high).any() or (place[1:] <= place[:-1]).any():
+            loops += weight[(low == high) & (low >= 0)].any()
+            order = np.flatnonzero((low != high) & (low >= 0))
+            order = order[np.argsort(place[order], kind="stable")]
+            again = np.flatnonzero(place[order[1:]] == place[order[:-1]])
+            if conflict := _conflict(graph, order[again], order[again + 1]):
+                conflicts.append(f"\n  {origin}: {conflict}")
+            order = np.delete(order, again)
+            place, weight = place[order], weight[order]
+        places.append(place)
+        weights.append(weight)
     ends = np.cumsum([0, *map(len, places)])
     values = csr_array(
         (np.concatenate(weights), np.concatenate(places), ends), (len(graphs), width)
@@ -106,20 +102,40 @@ def from_graphs(
     return data, [problem] if conflicts else []
 
 
-def _with_text_nodes(graph: Graph) -> Graph:
-    sources, targets = (ends.astype(str).astype(object) for ends in (graph.sources, graph.targets))
-    return Graph(sources, targets, graph.weights, list(as_text(graph.nodes)))
+def _conflict(graph: Graph, first: np.ndarray, second: np.ndarray) -> str:
+    """The first pair of listings of one edge that disagree, in words."""
+    a, b = graph.weights[first], graph.weights[second]
+    if (a == b).all() or (close := np.isclose(a, b, 1e-5, 0, equal_nan=True)).all():
+        return ""
+    at = close.argmin()
+    edge = f"{graph.sources[first[at]]}-{graph.targets[first[at]]}"
+    return f"edge {edge} weighs both {a[at]:g} and {b[at]:g}"
+
+
+def _coded(graphs: Sequence[Graph]) -> tuple[list[np.ndarray], list, list[np.ndarray]]:
+    """Each graph's edges as 2 × m codes, the node of each code, and the codes in each graph."""
+    import pandas as pd
+
+    numbered = all(graph.sources.dtype.kind == "i" for graph in graphs)
+    ends = [
+        np.concatenate([g.sources, g.targets, np.array(g.nodes, int if numbered else object)])
+        for g in graphs
+    ]
+    if numbered and all(0 <= e.min(initial=0) <= e.max(initial=0) <= MAX_NODES for e in ends):
+        names = list(range(max(each.max(initial=0) for each in ends) + 1))
+    else:
+        joined = np.concatenate(ends)
+        codes, found = pd.factorize(joined if numbered else joined.astype(str))
+        ends, names = np.split(codes, np.cumsum(list(map(len, ends)))[:-1]), found.tolist()
+    pairs = [e[: 2 * len(g.weights)].reshape(2, -1) for e, g in zip(ends, graphs, strict=True)]
+    return pairs, names, [np.flatnonzero(np.bincount(each)) for each in ends]
 
 
 def _all_nodes(
-    path: Path, data: Measurements, graphs: Sequence[Graph], numbered: bool, options: ReadOptions
+    path: Path, data: Measurements, names: list, present: list[np.ndarray], options: ReadOptions
 ) -> list:
-    import pandas as pd
-
-    each = [
-        {*pd.unique(graph.sources).tolist(), *pd.unique(graph.targets).tolist(), *graph.nodes}
-        for graph in graphs
-    ]
+    each = [{names[code] for code in codes.tolist()} for codes in present]
+    numbered = all(isinstance(name, int) for name in names)
     nodes = sorted(set().union(*each), key=None if numbered else natural_order)
     if len(nodes) < 2:
         raise InputError(f"{path}: the graphs have no edges. Check the step that wrote them.")

@@ -14,13 +14,12 @@ from retest.io.connectomes import symmetric
 from retest.io.formats import blaming, load
 from retest.io.label_columns import counts_rows
 from retest.io.layout import numbered_header
-from retest.io.names import as_text, is_unnamed, made_unique, plain
+from retest.io.names import as_text, is_unnamed, made_unique, named_like, plain, spelled_like
 from retest.io.options import ReadOptions
 from retest.io.table import Table
 
-_ENDS = re.compile(
-    r"(source|from|src|node|roi|region)(1|a|i)?,(target|to|dst|node|roi|region)(2|b|j)?|u,v|i,j"
-)
+_SOURCE = re.compile("source|from|src|u|i|(node|roi|region)[1ai]")
+_TARGET = re.compile("target|to|dst|v|j|(node|roi|region)[2bj]")
 _ROW_NAMES = re.compile(r"(roi|region|node|label|parcel|gene|feature)?(id|name|index)?")
 _TIME = re.compile(r"t|time(s|sec|seconds|point)?|frame|tr")
 _SERIES_FILE = re.compile(
@@ -32,7 +31,8 @@ _FEWEST_TIME_POINTS = 20
 def read_content(path: Path, reader: Reader, options: ReadOptions) -> Array | Graph:
     """One measurement's file, as dense numbers with any names, or as a graph."""
     with blaming(path, reader):
-        numbers = None if options.decimal == "comma" else reader.read_numbers(path)
+        plain_numbers = options.decimal != "comma" and path.stat().st_size
+        numbers = reader.read_numbers(path) if plain_numbers else None
     if numbers is not None and not numbered_header(numbers[:80], len(numbers)):
         return Array(numbers)
     content, _ = load(path, options, reader=reader)
@@ -55,25 +55,10 @@ def dense_numbers(path: Path, values: np.ndarray) -> np.ndarray:
 def _from_table(table: Table, options: ReadOptions) -> Array | Graph:
     if not len(table.rows):
         raise InputError(f"{table.path} has a header but no values.")
-    is_text = table.text_columns()
-    names = list(table.names)
-    numbers_rows = counts_rows(table.numbers[:, :1])[0]
-    indexed = table.has_header and is_unnamed(names[0]) and numbers_rows
-    ends = slice(int(indexed), int(indexed) + 2)
-    if options.content in (None, "edges") and len(names[ends]) == 2:
-        named = _ENDS.fullmatch(",".join(map(plain, names[ends])))
-        sources, targets = table.text(ends.start), table.text(ends.start + 1)
-        linked = is_text[ends].all() and set(sources) & set(targets)
-        if named or linked or options.content == "edges":
-            rest = range(ends.stop, len(names))
-            rest = [column for column in rest if plain(names[column]) == "weight"] or rest
-            if len(rest) > 1:
-                raise InputError(f"{table.path} has several weights an edge. Call one 'weight'.")
-            if not is_text[ends].any() and not (table.numeric(range(len(names))[ends]) % 1).any():
-                sources, targets = table.numbers[:, ends].T.astype(int)
-            weights = table.numeric(rest)[:, 0] if rest else np.ones(len(sources))
-            return Graph(sources, targets, weights)
-
+    is_text, names = table.text_columns(), table.names
+    indexed = table.has_header and is_unnamed(names[0]) and counts_rows(table.numbers[:, :1])[0]
+    if options.content in (None, "edges") and (graph := _edge_list(table, indexed, options)):
+        return graph
     naming = is_text.copy()
     if table.has_header and len(names) > 1 and len(table.rows) > 1:
         naming[0] |= is_unnamed(names[0]) or bool(_ROW_NAMES.fullmatch(plain(names[0])))
@@ -86,11 +71,39 @@ def _from_table(table: Table, options: ReadOptions) -> Array | Graph:
     # A column that never changes, such as the subject's ID, is no part of a row's name.
     parts = [part for part in map(table.text, np.flatnonzero(naming)) if len(set(part)) > 1]
     rows = [" ".join(words) for words in zip(*parts, strict=True)]
+    if len(rows) == len(columns):
+        columns = spelled_like(rows, columns)
     return Array(
         values,
         made_unique(rows) if rows and (not indexed or set(rows) == set(columns)) else None,
         made_unique(columns) if table.has_header else None,
     )
+
+
+def _edge_list(table: Table, indexed: bool, options: ReadOptions) -> Graph | None:
+    """The graph, if the header or two columns of names show that the rows are edges."""
+    columns = list(range(int(indexed), len(table.names)))
+    named = [named_like(table.names, end) for end in (_SOURCE, _TARGET)]
+    by_name = all(len(found) == 1 for found in named) and len(table.rows) + 1 != len(columns) < 12
+    ends = [table.names.index(found[0]) for found in named] if by_name else columns[:2]
+    if len(ends) < 2:
+        return None
+    is_text = table.text_columns()[ends]
+    if not (by_name or options.content or is_text.all()):
+        return None
+    sources, targets = map(table.text, ends)
+    if not (by_name or options.content or set(sources) & set(targets)):
+        return None
+    rest = [column for column in columns if column not in ends]
+    rest = [column for column in rest if plain(table.names[column]) == "weight"] or rest
+    rest = [column for column in rest if not table.words[:, column].all()] or rest
+    if len(rest) > 1:
+        raise InputError(f"{table.path} has several weights an edge. Call one 'weight'.")
+    if not is_text.any() and not (table.numeric(ends) % 1).any():
+        sources, targets = table.numbers[:, ends].T.astype(int)
+    elif not (is_text.all() and all(sources) and all(targets)):
+        raise InputError(f"{table.path}: each edge needs two nodes, as names or whole numbers.")
+    return Graph(sources, targets, table.numeric(rest)[:, 0] if rest else np.ones(len(sources)))
 
 
 def _with_numbered_nodes(graph: Graph) -> Graph:
@@ -111,11 +124,13 @@ def as_graph(content: Array | Graph) -> Graph | None:
     if values.ndim != 2 or values.shape[1] not in (2, 3) or content.rows:
         return None
     with np.errstate(invalid="ignore"):
-        sources, targets = values[:, 0].astype(int), values[:, 1].astype(int)
-    if (sources != values[:, 0]).any() or (targets != values[:, 1]).any():
+        ends = values.T[:2].astype(np.int32, order="C")
+    if (ends != values.T[:2]).any():
         return None
-    weights = values[:, 2].astype(float) if values.shape[1] == 3 else np.ones(len(values))
-    return Graph(sources, targets, weights)
+    weights = (
+        values[:, 2].astype(float, copy=False) if values.shape[1] == 3 else np.ones(len(values))
+    )
+    return Graph(ends[0], ends[1], weights)
 
 
 def guess_content(

@@ -66,10 +66,10 @@ def blaming(path: Path, reader: Reader) -> Iterator[None]:
         ) from error
 
 
-def load(
-    path: Path, options: ReadOptions, header: bool | None = None, reader: Reader | None = None
-) -> tuple[Loaded, tuple[str, ...]]:
-    """What the file holds, and notes on what was passed over."""
+def load_parts(
+    path: Path, options: ReadOptions, header: bool | None, reader: Reader | None = None
+) -> dict[str, Loaded]:
+    """The file's sheets or variables that are not blank. A file without parts has one, ''."""
     if not path.is_file():
         found = "is not a file" if path.exists() else "does not exist"
         raise InputError(f"{path} {found}. Check the path.")
@@ -79,16 +79,24 @@ def load(
     with blaming(path, reader):
         content = reader.read(path)
     if not isinstance(content, Mapping):
-        return _loaded(path, content, options, header), ()
-    parts = {}
-    for name, part in content.items():
-        if not isinstance(part, Cells) or any(cell.strip() for row in part.rows for cell in row):
-            parts[name] = _loaded(path, part, options, header)
+        return {"": _loaded(path, content, options, header)}
+    return {
+        name: _loaded(path, part, options, header)
+        for name, part in content.items()
+        if not isinstance(part, Cells) or any(cell.strip() for row in part.rows for cell in row)
+    }
+
+
+def load(
+    path: Path, options: ReadOptions, header: bool | None = None, reader: Reader | None = None
+) -> tuple[Loaded, tuple[str, ...]]:
+    """The part of the file that holds the data, and notes on what was passed over."""
+    parts = load_parts(path, options, header, reader)
     name = _main_part(path, parts, options.part)
     main = parts.pop(name)
     if isinstance(main, Array):
         vectors = {
-            key: np.ravel(part.values)
+            key.rpartition(".")[2]: np.ravel(part.values)
             for key, part in parts.items()
             if isinstance(part, Array) and _is_vector(part)
         }
@@ -127,16 +135,11 @@ def _is_vector(array: Array) -> bool:
 def _main_part(path: Path, parts: Mapping[str, Loaded], wanted: str | None) -> str:
     if not parts:
         raise InputError(f"{path} is empty. Check the step that wrote it.")
-    if wanted:
+    found = [name for name, part in parts.items() if len(parts) == 1 or _holds_data(part)]
+    if wanted and "" not in parts:
         found = matching(parts, wanted)
-    elif len(parts) == 1:
-        found = list(parts)
-    else:
-        found = (
-            ["X"]
-            if isinstance(parts.get("X"), Array)
-            else [*filter(lambda name: _holds_data(parts[name]), parts)]
-        )
+    elif (usual := matching(found or parts, "X")) and isinstance(parts[usual[0]], Array):
+        found = usual
     if len(found) != 1:
         raise InputError(
             f"{path} holds {listing(parts, 30)}. Say which has the data with part=NAME."

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -42,10 +42,11 @@ class Metadata:
         self._rows: list[list[int]] = []
         self.notes = list(self.table.notes)
 
-    def most_matches(self, ids: Iterable[str]) -> int:
-        """How many of these IDs one column holds, at best."""
-        wanted = set(map(loose_id, ids))
-        return max(len(wanted & set(map(loose_id, column))) for column in self._columns)
+    def knows(self, ids: Sequence[str]) -> np.ndarray:
+        """Which of these IDs are in the column that holds most of them."""
+        wanted = list(map(loose_id, ids))
+        columns = (set(map(loose_id, column)) - {""} for column in self._columns)
+        return max((np.array([text in known for text in wanted]) for known in columns), key=np.sum)
 
     def join(self, keys: Mapping[str, np.ndarray], size: int) -> str:
         """Join on the best fitting of `keys`, and return its name. With none, join by position."""
@@ -77,7 +78,7 @@ class Metadata:
                 f"{self.path}: loose_ids=true would give different IDs in the data the same row. "
                 "Spell the IDs alike in both, and leave it out."
             )
-        loosely = ", regardless of leading zeros and letter case" * self._options.loose_ids
+        loosely = ", regardless of leading zeros and letter case" * bool(self._options.loose_ids)
         self.notes.append(f"Joined {self.path.name} on its column '{self.names[column]}'{loosely}.")
         return key
 

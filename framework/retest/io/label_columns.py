@@ -6,7 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from retest.errors import InputError
-from retest.io.names import COVARIATE, ID, SESSION, SUBJECT, is_unnamed, named_like, selected
+from retest.io.names import (
+    COVARIATE,
+    DATE_OR_ID,
+    ID,
+    SESSION,
+    SUBJECT,
+    is_unnamed,
+    named_like,
+    selected,
+)
 from retest.io.options import ReadOptions
 from retest.text import list_argument, listing
 
@@ -19,7 +28,10 @@ def refuse_labels(
 ) -> None:
     """Stop if a column of `values` looks like a label and is not in `include`."""
     fixed, counting = _suspects(values, np.unique(items, return_inverse=True)[1])
-    by_name = set(named_like(names, COVARIATE, SESSION, SUBJECT, ID))
+    by_name = {
+        *named_like(names, COVARIATE, SESSION, SUBJECT, ID),
+        *filter(DATE_OR_ID.search, names),
+    }
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
     reasons = {
         "varies between items but never within one": fixed,

@@ -1,6 +1,6 @@
 """Finds each measurement's item, session and stratum."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,7 +27,7 @@ class Source:
     origins: np.ndarray
     names: Sequence[str] = ()
     """Its columns, whose text `column` gives."""
-    column: Callable[[str], np.ndarray] = {}.__getitem__
+    column: Callable[[str], np.ndarray] = dict[str, np.ndarray]().__getitem__
     item_guesses: Sequence[str] = ()
     session_guesses: Sequence[str] = ()
     """The columns that may take these roles unasked."""
@@ -64,7 +64,7 @@ class Labeller:
         strata = self.role(stratum, sessions) if stratum else None
         labels = {name: self._find(name, sessions, required=False) for name in wanted}
         for role in (items, sessions, strata):
-            self.notes += _lookalikes(() if role is None else role)
+            self._check_spelling(() if role is None else role)
         return Measurements(
             None,
             items,
@@ -223,14 +223,26 @@ class Labeller:
                 return self.role(found[0])
         return None
 
-
-def _lookalikes(texts: Sequence[str] | np.ndarray) -> list[str]:
-    spellings = defaultdict(list)
-    for text in dict.fromkeys(texts):
-        spellings[loose_id(text)].append(text)
-    alike = [text for group in spellings.values() if len(group) > 1 for text in group]
-    note = f"{listing(alike)} differ only by letter case or leading zeros, and count as different."
-    return [note] if alike else []
+    def _check_spelling(self, texts: Sequence[str] | np.ndarray) -> None:
+        """Labels are text, so 'S1' is not 's1'. But a spelling used only once is likely a slip."""
+        times = Counter(texts)
+        groups = defaultdict(list)
+        for text in times:
+            groups[loose_id(normalize("NFKC", text).rstrip("."))].append(text)
+        alike = [text for group in groups.values() if len(group) > 1 for text in group]
+        folded = Counter(normalize("NFKC", text).rstrip(".").casefold() for text in alike)
+        slips = [
+            text
+            for text in alike
+            if times[text] == 1 and folded[normalize("NFKC", text).rstrip(".").casefold()] > 1
+        ]
+        if slips and self.options.loose_ids is not False:
+            raise InputError(
+                f"{self.source.path}: {listing(alike, MOST_NAMED)} differ only in how they are "
+                "typed. Spell them alike, or add loose_ids=false if they really are different."
+            )
+        if alike:
+            self.notes.append(f"{listing(alike)} look alike, but count as different.")
 
 
 def take_rows(data: Measurements, rows: np.ndarray) -> Measurements:

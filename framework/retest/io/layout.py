@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,13 @@ import pyarrow.compute as pc
 
 from retest.errors import InputError
 from retest.interfaces import Cells, check_values
+from retest.io.names import plain
 from retest.io.numbers import MISSING, Mark, is_number, parse_numbers
 from retest.io.table import Table
 from retest.text import count, listing, unescape_cell
 
-_TOP_ROWS, _TOP_COLUMNS = 80, 300
-_BATCH = 2**18
+_TOP_ROWS, _TOP_COLUMNS = 60, 40
+_BATCH = 2**15
 _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|Average|Mean|GRAND TOTAL|TOTALS?|AVERAGE|MEAN):?")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|sd|std|stdev|min|max)[.:]?", re.I)
 
@@ -24,15 +26,16 @@ class _Grid:
     """Trimmed cells without blank rows and columns. Short rows read as if padded."""
 
     def __init__(self, path: Path, rows: Iterable[Sequence[str]]) -> None:
-        chunks, batch, lengths = [], [], []
+        chunks, lengths, size = [], [], 0
+        batch: list[str] = []
         for row in rows:
             batch += row
             lengths.append(len(row))
             if len(batch) > _BATCH:
-                chunks.append(pc.utf8_trim_whitespace(pa.array(batch, pa.large_string())))
+                chunks.append(_trimmed(batch))
                 batch = []
-                check_values(path, len(chunks) * _BATCH, bytes_each=32)
-        chunks.append(pc.utf8_trim_whitespace(pa.array([*batch, ""], pa.large_string())))
+                check_values(path, size := size + len(chunks[-1]), bytes_each=32)
+        chunks.append(_trimmed([*batch, ""]))
         self._flat = pa.concat_arrays(chunks)
         all_lengths = np.array(lengths, int)
         rows_in_use = np.flatnonzero(all_lengths)
@@ -63,7 +66,14 @@ class _Grid:
         return cells.reshape(len(columns), len(rows)).T
 
     def row(self, row: int) -> list[str]:
-        return self.text(np.array([row]), np.arange(self.filled.shape[1]))[:, :].ravel().tolist()
+        return self.text(np.array([row]), np.arange(self.filled.shape[1])).ravel().tolist()
+
+
+def _trimmed(cells: list[str]) -> pa.Array:
+    array = pa.array(cells, pa.large_string())
+    # As signed bytes, whatever could be white space is at most 32.
+    has_spaces = np.frombuffer(array.buffers()[2], np.int8).min(initial=127) <= 32
+    return pc.utf8_trim_whitespace(array) if has_spaces else array
 
 
 def table_of_cells(
@@ -79,9 +89,11 @@ def table_of_cells(
     first = grid.row(top)
     if _lacks_corner(grid, top, end):
         first, evident = ["", *first[:-1]], True
-    names = [re.sub(r"^# ", "", first[column]) for column in columns]
+    names = [first[column] for column in columns]
+    names[0] = names[0].removeprefix("# ")
 
     rows = np.arange(top, end)
+    rows = rows[1:] if evident and header is not False else rows
     numbers, words = parse_numbers(
         grid.by_column(rows, columns), len(columns), cells.decimal, decimal
     )
@@ -92,7 +104,7 @@ def table_of_cells(
         )
     has_header = evident and header is not False
     skipped = {"above": grid.lines[:top], "below": grid.lines[end:]}
-    body = slice(int(has_header), None)
+    body = slice(int(has_header and top in rows[:1]), None)
     table = Table(
         path,
         names if has_header else [""] * len(columns),
@@ -112,8 +124,9 @@ def table_of_cells(
 
 def numbered_header(numbers: np.ndarray, n_rows: int) -> bool:
     """Whether the first row numbers the columns, as 0, 1, 2, ... or an atlas's codes do."""
-    first, below = numbers[0], numbers[1:]
-    if len(first) < 3 or not len(below) or not ((np.diff(first) > 0) & (first[1:] % 1 == 0)).all():
+    first, below = numbers[0].tolist(), numbers[1:]
+    rising = all(a < b and b.is_integer() for a, b in pairwise(first))
+    if len(first) < 3 or not len(below) or not rising:
         return False
     counts = first[0] in (0, 1) and first[-1] - first[0] == len(first) - 1
     if counts and 3 < len(first) != n_rows:
@@ -144,7 +157,7 @@ def _top_row(grid: _Grid) -> tuple[int, bool]:
     # A header with unnamed columns is less full than the data under it.
     while (
         top
-        and not names_numbers(top)
+        and (not names_numbers(top) or numbers[top].any() > numbers[top - 1].any())
         and grid.lines[top] - grid.lines[top - 1] == 1
         and filled[top - 1] > max(usual / 2, 1)
     ):
@@ -188,12 +201,13 @@ def _without_extra_rows(table: Table) -> Table:
     def cells(row: int, columns: np.ndarray) -> list[str]:
         return table.cells(np.array([row]), columns)[0].tolist()
 
-    if not has_numbers[0] and table.words[0, numeric].any():
-        others = [cell for cell in cells(0, every_column[~numeric]) if cell not in MISSING]
-        all_bracketed = all(cell[:1] in "([" for cell in cells(0, every_column[table.words[0]]))
-        if all_bracketed or (not others and "" in cells(0, every_column[:1])):
+    if not has_numbers[0] and has_numbers.any():
+        first = cells(0, every_column)
+        labels = {first[0], *np.array(first, object)[~numeric]}
+        blank = labels <= {"", "-"} and any(first[1:])
+        if blank or (all(cell[:1] in "([-" for cell in first) and table.words[0, numeric].any()):
             extra[0] = "units"
-    for row in np.flatnonzero(table.text(0) == table.names[0]):
+    for row in np.flatnonzero(table.text(0) == table.names[0]).tolist():
         if not has_numbers[row] and cells(row, every_column) == table.names:
             extra[row] = "the header again"
     first_summary = n_rows
@@ -204,7 +218,10 @@ def _without_extra_rows(table: Table) -> Table:
         first_summary -= 1
     for row in range(first_summary, n_rows):
         label = cells(row, every_column[table.words[row]][:1])[0]
-        if _TOTAL.fullmatch(label) or _sums_up(table.numbers[row], table.numbers[:first_summary]):
+        above = table.numbers[:first_summary]
+        # A file may be called 'total', and sums of 0s and 1s agree by chance.
+        is_file = plain(table.names[0]) == "file"
+        if _TOTAL.fullmatch(label) or (not is_file and _sums_up(table.numbers[row], above)):
             extra[row] = f"'{label}'"
     if not extra:
         return table
@@ -214,6 +231,20 @@ def _without_extra_rows(table: Table) -> Table:
         for what in dict.fromkeys(extra.values())
     ]
     return table.take(np.delete(np.arange(n_rows), list(extra)), *notes)
+
+
+def without_footnotes(table: Table) -> Table:
+    """Leave out final rows that hold only a phrase. A file matrix may end so; measurements not."""
+    filled = table.words | ~np.isnan(table.numbers)
+    end = len(filled)
+    while end > 1 and filled[end - 1].sum() == 1 < filled[0].sum():
+        if " " not in table.cells(np.array([end - 1]), np.flatnonzero(filled[end - 1])).item():
+            break
+        end -= 1
+    if end == len(filled):
+        return table
+    note = f"Skipped {_rows(table.rows[end:])} of {table.path.name}, below the table."
+    return table.take(np.arange(end), note)
 
 
 def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:

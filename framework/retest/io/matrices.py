@@ -11,10 +11,12 @@ from retest.file_matrix import CellState, FileMatrix
 from retest.interfaces import check_values
 from retest.io.formats import load_table
 from retest.io.names import is_unnamed, matching, plain
+from retest.io.numbers import is_number
 from retest.io.options import ReadOptions
 from retest.io.table import Table
 from retest.text import count, listing
 
+_STATES = {plain(state.name): state for state in CellState if state}
 _FIELDS = ["file", "subject", "value", "order"]
 
 
@@ -30,6 +32,10 @@ def read_matrix(path: Path) -> FileMatrix:
     if not len(table.rows):
         raise InputError(f"{path} has a header but no rows. Check the step that wrote it.")
     headings = list(map(plain, table.names))
+    if len(headings) == len(_FIELDS) and headings[-1].isdigit() and headings[0] != "file":
+        lines = load_table(path, ReadOptions(), header=False)
+        if len(set(lines.text(0))) < len(lines.rows):  # A matrix would name each file once.
+            table = lines
     if sorted(headings) == sorted(_FIELDS):
         matrix = _from_lines(table, [headings.index(field) for field in _FIELDS])
     elif table.has_header:
@@ -58,6 +64,8 @@ def _from_grid(table: Table) -> FileMatrix:
     columns = [c for c in range(len(table.names)) if c != first]
     if is_unnamed(table.names[0]) and first:
         columns.remove(0)  # Row numbers.
+    remarks = [c for c in columns if _is_remarks(table, c)]
+    columns = [c for c in columns if c not in remarks]
     files, subjects = table.text(first), [table.names[column] for column in columns]
     if not subjects:
         raise InputError(f"{path} has no subjects. Give each a column after 'file'.")
@@ -70,13 +78,23 @@ def _from_grid(table: Table) -> FileMatrix:
 
     words = table.words.copy()
     stated = np.zeros(words.shape, np.int8)
-    by_name = {plain(state.name): state for state in CellState if state}
     for column in np.array(columns)[words[:, columns].any(axis=0)]:
         rows = np.flatnonzero(words[:, column])
-        stated[rows, column] = [by_name.get(plain(text), 0) for text in table.text(column)[rows]]
+        stated[rows, column] = [_STATES.get(plain(text), 0) for text in table.text(column)[rows]]
     values = replace(table, words=words & (stated == 0)).numeric(columns)
     matrix = FileMatrix.of(values, tuple(files), tuple(subjects))
-    return replace(matrix, states=np.maximum(matrix.states, stated[:, columns]))
+    note = f"Left out the columns with text: {listing(table.names[c] for c in remarks)}."
+    states = np.maximum(matrix.states, stated[:, columns])
+    return replace(matrix, states=states, notes=(note,) if remarks else ())
+
+
+def _is_remarks(table: Table, column: int) -> bool:
+    """Whether the column holds words, and none that could be meant as a cell's value."""
+    if not table.words[:, column].any() or not np.isnan(table.numbers[:, column]).all():
+        return False
+    words = set(table.text(column)[table.words[:, column]])
+    values = {*_STATES, "true", "false", "yes", "no", "same", "differ", "differs", "different"}
+    return not any(plain(word) in values or is_number(word) for word in words)
 
 
 def _from_lines(table: Table, columns: list[int]) -> FileMatrix:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from unicodedata import normalize
 
@@ -24,16 +25,19 @@ COVARIATE = re.compile(
     f"(age|sex|gender|diagnosis|dx|group|cohort|site|batch|scanner|date|year|index){_NUMBERED}"
     "|age(at.*|(in)?(years|months|days))"
 )
+DATE_OR_ID = re.compile(r"(?:^|[\W_])(?:date|dob|timestamp|id)(?:$|[\W_])", re.IGNORECASE)
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
 
 
+@lru_cache(2**17)
 def plain(name: str) -> str:
     """The name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
 
 
 def named_like(names: Iterable[str], *kinds: re.Pattern[str]) -> list[str]:
-    return [name for name in names if any(kind.fullmatch(plain(name)) for kind in kinds)]
+    fits = re.compile("|".join(f"(?:{kind.pattern})" for kind in kinds)).fullmatch
+    return [name for name in names if fits(plain(name))]
 
 
 def is_unnamed(name: str) -> bool:
@@ -76,6 +80,12 @@ def selected(names: Sequence[str], patterns: Iterable[str], path: Path) -> np.nd
         wildcard = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
         found.update(list(filter(wildcard.fullmatch, names)) or [find_column(names, pattern, path)])
     return np.array([name in found for name in names], bool)
+
+
+def spelled_like(model: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The names, each in the spelling of `model` if only letter case or spacing differ."""
+    exact, spelling = set(model), {plain(name): name for name in model}
+    return [name if name in exact else spelling.get(plain(name), name) for name in names]
 
 
 def made_unique(names: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Text cells as numbers, however the decimals and thousands are marked."""
 
 import re
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -28,6 +29,7 @@ def _written_with(decimal: str, thousands: str) -> str:
 
 
 _WITH_POINT, _WITH_COMMA = _written_with(".", "," + _GAP), _written_with(",", "." + _GAP)
+_PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}")
 
@@ -48,26 +50,38 @@ def parse_numbers(
     """Floats (NaN if missing or a word) and a mask of the words, from cells column by column.
 
     1.234 and 1,234 are read as the other cells of their column, or else of the file, show.
-    Where nothing does, 1,234 counts as a word, and so does 1.234 if commas are `usual`.
+    Where nothing does, the `usual` mark is a decimal one, and a cell still in doubt is a word.
     """
     numbers, words = np.empty(len(cells)), np.zeros(len(cells), bool)
-    missing = pa.array(sorted(MISSING), cells.type)
     has_commas = False
     for start in range(0, len(cells), _BLOCK):
         block, place = cells[start : start + _BLOCK], slice(start, start + _BLOCK)
-        try:
-            numbers[place] = _floats(block)
-        except pa.ArrowInvalid:
-            numbers[place] = _styled(block, _WITH_POINT, ".")
-            words[place] = np.isnan(numbers[place]) & ~_mask(pc.is_in(block, missing))
-            has_commas = has_commas or bool(
-                (_matches(block, ",|\\..*\\.") & _matches(block, _NUMBER.pattern)).any()
-            )
+        numbers[place], words[place], styled = _with_point(block)
+        has_commas |= styled
     shape = n_columns, len(cells) // max(n_columns, 1)
     numbers, words = numbers.reshape(shape), words.reshape(shape)
-    if has_commas or "comma" in (usual, chosen):
+    opening = cells[: _BLOCK // 16]
+    in_doubt = _matches(opening, _IN_DOUBT)
+    only_thousands = in_doubt.any() and not (_matches(opening, r"^[-+]?\d*\.") & ~in_doubt).any()
+    if has_commas or "comma" in (usual, chosen) or (usual is None and only_thousands):
         _settle_marks(cells, numbers, words, usual, chosen)
     return numbers.T, words.T
+
+
+def _with_point(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The numbers and words given a decimal point, and whether a comma might be meant."""
+    numbers, words = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+    with suppress(pa.ArrowInvalid):
+        return _floats(cells), words, False
+    given = ~_mask(pc.is_in(cells, pa.array(sorted(MISSING), cells.type)))
+    with suppress(pa.ArrowInvalid):
+        numbers[given] = _floats(cells.filter(given))
+        return numbers, words, False
+    plain = _matches(cells, _PLAIN)
+    numbers[plain] = _floats(cells.filter(plain))
+    others = cells.filter(rest := given & ~plain)
+    numbers[rest] = _styled(others, _WITH_POINT, ".")
+    return numbers, rest & np.isnan(numbers), bool(_matches(others, _NUMBER.pattern).any())
 
 
 def _settle_marks(
@@ -83,18 +97,23 @@ def _settle_marks(
     words &= ~only_comma
 
     point, comma = only_point.any(axis=1), only_comma.any(axis=1)
-    silent, numeric = ~point & ~comma, ~words.any(axis=1)
+    silent, numeric = ~point & ~comma, words.sum(axis=1) <= (~np.isnan(numbers)).sum(axis=1)
     point[silent] = point[numeric].any()
     comma[silent] = comma[numeric].any()
     if chosen:
         point[:], comma[:] = chosen == "point", chosen == "comma"
-    flipped = either & (comma & ~point)[:, None]
-    doubtful = either & (point == comma)[:, None]
-    if usual != "comma":
-        doubtful &= ~dotted | (comma & ~silent)[:, None]
+    point, comma, silent = point[:, None], comma[:, None], silent[:, None]
+    has_whole = (np.isfinite(numbers) & (numbers == with_comma) & ~only_comma).any(axis=1)[:, None]
+    no_sign = ~point & ~comma
+    flipped = either & comma & ~point
+    doubtful = either & (point == comma)
+    if usual == "comma":  # Then 1,234 has decimals, unless it stands among whole numbers.
+        flipped |= either & ~dotted & no_sign & ~has_whole
+        doubtful &= ~flipped
+    else:  # Then 1.234 has, unless its column has commas too, or looks like counts.
+        doubtful &= ~dotted | (comma & ~silent) | (no_sign & has_whole & (usual is None))
     if usual == "point" and not chosen:
-        doubtful |= flipped & dotted & ~silent[:, None]
-        flipped &= ~dotted
+        doubtful |= flipped & dotted
     np.copyto(numbers, with_comma, where=flipped)
     numbers[doubtful] = np.nan
     words |= doubtful

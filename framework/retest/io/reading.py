@@ -16,6 +16,7 @@ from retest.io.from_folder import folder_measurements
 from retest.io.from_table import distance_measurements, table_measurements
 from retest.io.joining import Metadata
 from retest.io.labels import noted
+from retest.io.layout import without_footnotes
 from retest.io.names import as_text, find_column, made_unique
 from retest.io.numbers import parse_numbers
 from retest.io.options import ReadOptions
@@ -33,17 +34,19 @@ def read_measurements(
     *,
     labels: Sequence[str] = (),
     precomputed: bool = False,
+    strings: bool = False,
 ) -> Measurements:
     """Read a file, or a folder with a file per measurement.
 
     `labels` names other columns to return, from the input or its metadata; they are not features.
     With `precomputed`, the file is a square matrix of distances between the measurements.
+    With `strings`, a table's one feature is text even if it looks like numbers, as '0110' does.
     """
     path, options = Path(path), options or ReadOptions()
     options.check_reading()
     metadata = Metadata(Path(options.metadata), options) if options.metadata else None
     if not path.is_dir():
-        data = _read_file(path, options, metadata, labels, precomputed)
+        data = _read_file(path, options, metadata, labels, precomputed, strings)
     elif precomputed:
         raise InputError(f"{path} is a folder, and distance=precomputed needs one square matrix.")
     else:
@@ -73,6 +76,7 @@ def _read_file(
     metadata: Metadata | None,
     labels: Sequence[str],
     precomputed: bool,
+    strings: bool,
 ) -> Measurements:
     content, notes = load(path, options, header=True)
     is_stack = isinstance(content, Array) and content.values.ndim > 2
@@ -84,9 +88,12 @@ def _read_file(
         if not len(content.rows):
             raise InputError(f"{path} has a header but no rows. Check the step that wrote it.")
         if content.has_header:
-            read = distance_measurements if precomputed else table_measurements
-            data = noted(read(content, options, metadata, labels), *notes)
-            return checked(path, data, options.missing, duplicates(data))
+            content = without_footnotes(content)
+            if precomputed:
+                data = distance_measurements(content, options, metadata, labels)
+            else:
+                data = table_measurements(content, options, metadata, labels, strings)
+            return checked(path, noted(data, *notes), options.missing, duplicates(data))
         if not metadata:
             raise InputError(
                 f"{path} has no header. Add a row that names its columns, or give the labels "

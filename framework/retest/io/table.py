@@ -38,7 +38,7 @@ class Table:
     notes: tuple[str, ...] = ()
     row_word: str = "row"
 
-    def text(self, column: int) -> np.ndarray:
+    def text(self, column: int | np.integer) -> np.ndarray:
         return self.cells(np.arange(len(self.rows)), np.array([column]))[:, 0]
 
     def all_text(self) -> np.ndarray:

@@ -80,7 +80,7 @@ def from_series(
         flags = replace(data, values=np.where(usable, 0, np.nan), feature_names=names)
         checked(path, flags, "stop", problems, "constant or incomplete regional signal")
     elif options.missing == "drop_features" and not usable.all():
-        kept = usable[usable.any(axis=1)].all(axis=0)
+        kept &= usable[usable.any(axis=1)].all(axis=0)
         data = noted(
             data,
             f"Dropped {count((~kept).sum(), 'region')} with gaps or no variation in some scan: "

@@ -9,7 +9,7 @@ from retest.interfaces import InputError, check_values, import_extra
 def check_hdf5(path: Path) -> None:
     """Refuse a file that is too large once unpacked, or whose data lie in other files."""
     h5py = import_extra("h5py", "hdf5", path)
-    sizes = []
+    sizes: list[int] = []
 
     def visit(name: str, link: Any) -> str | None:
         if isinstance(link, h5py.ExternalLink):

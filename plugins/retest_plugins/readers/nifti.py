@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,8 @@ class Nifti(Reader):
     def read(self, path: Path) -> Array:
         import nibabel
 
-        image = nibabel.load(path)
-        check_values(path, prod(map(int, image.shape)))
+        image: Any = nibabel.load(path)
+        check_values(path, prod(int(size) for size in image.shape))
         if isinstance(image, nibabel.Cifti2Image):
             return Array(np.asarray(image.dataobj))
         image = nibabel.as_closest_canonical(image)

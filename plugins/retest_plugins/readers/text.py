@@ -69,7 +69,7 @@ def _sample(lines: list[str]) -> list[str]:
     sample, size = [], 0
     for line in lines:
         if line.strip() and not line.startswith(("# ", "```")):
-            sample.append(line)
+            sample.append(re.sub('"[^"]*"', "x", line))
             size += len(line)
             if len(sample) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(sample) > 4):
                 break
