@@ -81,7 +81,7 @@ def test_sparse_input_stays_sparse(name):
 
 
 def test_equal_angles_tie():
-    X = HARD["integers"][:, :5] + np.eye(1, 5, dtype=int)
+    X = HARD["integers"][:30, :5] + np.eye(1, 5, dtype=int)
     exact = [[-Fraction(int(a @ b) ** 2, int(b @ b)) for b in X] for a in X]
     expected = [[sorted(row).index(value) + 1 for value in row] for row in exact]
     assert np.array_equal(rankdata(matrix(X, "cosine"), "min", axis=1), expected)
@@ -103,6 +103,7 @@ def test_text_and_functions():
     words = ["kitten", "sitting", "", "été"]
     assert list(matrix(words, "edit")[0]) == [0, 3, 6, 5]
     assert list(matrix(words, lambda a, b: abs(len(a) - len(b)))[0]) == [0, 1, 6, 3]
+    assert list(matrix([set(word) for word in words], lambda a, b: len(a ^ b))[0]) == [0, 4, 5, 5]
     X = NORMAL[:10, :4]
     assert np.array_equal(matrix(X, lambda a, b: np.abs(a - b).max()), cdist(X, X, "chebyshev"))
 

@@ -75,11 +75,16 @@ def test_group_means():
 
 
 def test_removing_session_means_does_not_fake_reliability():
-    noise, rows = np.random.default_rng(0).normal(size=(20, 5000)), np.arange(20)
-    options = {"transform": "remove_group_means", "n_resamples": 199, "rng": 0}
-    result = retest.score(noise, rows // 2, sessions=rows % 2, **options)
-    assert result.chance > 0.7
-    assert result.pvalue > 0.05
+    rng, rows = np.random.default_rng(0), np.arange(20)
+    options = {
+        "transform": "remove_group_means",
+        "sessions": rows % 2,
+        "n_resamples": 39,
+        "rng": rng,
+    }
+    results = [retest.score(rng.normal(size=(20, 3000)), rows // 2, **options) for _ in range(60)]
+    assert min(result.chance for result in results) > 0.7
+    assert np.mean([result.pvalue <= 0.05 for result in results]) < 0.15
 
 
 @pytest.mark.parametrize(

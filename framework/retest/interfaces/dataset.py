@@ -78,7 +78,7 @@ class Dataset:
             source = distance.prepare(X if distance.accepts_sparse else dense(X, distance.name))
 
         def checked(rows: np.ndarray) -> np.ndarray:
-            block = np.require(source(rows), float, "CW")
+            block = np.require(source(rows), float, ["C", "W"])
             own, largest = (np.arange(len(rows)), rows), block.max()
             slack = 1e-6 * largest + 1e-12
             if not (np.isfinite(largest) and (least := block.min()) >= -slack):

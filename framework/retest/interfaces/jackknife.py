@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 Alternative = Literal["two-sided", "greater", "less"]
 Bounds = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
 
 
 def rounding_error(value: float, bounds: Bounds) -> float:
@@ -19,7 +24,7 @@ def rounding_error(value: float, bounds: Bounds) -> float:
 
 def t_interval(
     value: float, standard_error: float, df: float, bounds: Bounds, confidence_level: float = 0.95
-) -> Bounds:
+) -> Interval:
     """value ± t·SE, on the scale that stretches `bounds` to infinity: logit, log or plain.
 
     A share of exactly 1 in df + 1 units has the exact binomial bound, (α/2)^(1/(df + 1)).
@@ -27,7 +32,7 @@ def t_interval(
     from scipy.special import expit, logit, stdtrit
 
     if not (np.isfinite(value) and np.isfinite(standard_error) and df > 0):
-        return np.nan, np.nan
+        return Interval(np.nan, np.nan)
     low, high = bounds
     tail = (1 - confidence_level) / 2
     sides = stdtrit(df, 1 - tail) * np.array([-1.0, 1.0])
@@ -45,12 +50,14 @@ def t_interval(
                 ends = np.array([sure, 1] if share > 0.5 else [0, 1 - sure])
             ends = low + (high - low) * ends
         elif value < high < np.inf:
-            ends = high - (high - value) * np.exp(-margin / (high - value))
+            # The log scale alone leaves the upper end too low when items are few.
+            lower = high - (high - value) * np.exp(margin[1] / (high - value))
+            ends = np.array([lower, min(value + margin[1], high)])
         elif value > low > -np.inf:
             ends = low + (value - low) * np.exp(margin / (value - low))
         else:
             ends = np.clip(value + margin, low, high)
-    return float(ends[0]), float(ends[1])
+    return Interval(float(ends[0]), float(ends[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +77,14 @@ class Jackknife:
         """SE² = Σ over groups of (K − 1)/K · Σ(replicate − their mean)²."""
         if not np.isfinite(self.replicates).all():
             return np.nan
+        return float(np.sqrt(np.sum(self._deviations**2)))
+
+    @cached_property
+    def _deviations(self) -> np.ndarray:
         groups = np.zeros(len(self.replicates), int) if self.groups is None else self.groups
         sizes = np.bincount(groups)[groups]
         spread = self.replicates - np.bincount(groups, self.replicates)[groups] / sizes
-        return float(np.sqrt(np.sum((sizes - 1) / sizes * spread**2)))
+        return np.sqrt((sizes - 1) / sizes) * spread
 
     @property
     def caveats(self) -> tuple[str, ...]:
@@ -93,8 +104,20 @@ class Jackknife:
             )
         return ()
 
-    def interval(self, confidence_level: float = 0.95) -> Bounds:
-        return t_interval(self.value, self.standard_error, self.df, self.bounds, confidence_level)
+    def interval(self, confidence_level: float = 0.95) -> Interval:
+        low, high = np.isfinite(self.bounds)
+        # Ratios of variances, which have only one bound, are the ones that outliers sway.
+        df = min(self.df, self._effective_df) if low != high else self.df
+        return t_interval(self.value, self.standard_error, df, self.bounds, confidence_level)
+
+    @property
+    def _effective_df(self) -> float:
+        """Satterthwaite's, from the kurtosis: an SE that rests on a few units is itself unsure."""
+        if not self.standard_error > 0:
+            return self.df
+        size, scaled = len(self.replicates), self._deviations / self.standard_error
+        kurtosis = size * np.sum(scaled**4)
+        return float(2 * size / (kurtosis - (size - 3) / (size - 1)))
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":
         """The paired difference. What is only rounding becomes 0."""

@@ -11,7 +11,7 @@ Answer = TypeVar("Answer")
 RowSource = Callable[[np.ndarray], np.ndarray]
 """Given row numbers, returns a new array of those rows of a square matrix."""
 
-KEPT_SIZE = 4096  # up to this many rows, computing once and keeping beats computing again
+KEPT_SIZE = 3000  # up to this many rows, computing once and keeping beats computing again
 
 
 class RowMatrix:

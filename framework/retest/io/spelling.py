@@ -26,7 +26,7 @@ def spelled_alike(pipelines: Mapping[str, Measurements], loose: bool) -> dict[st
         for name, labels in own.items():
             for label in labels:
                 spellings.setdefault(loose_id(label), {}).setdefault(name, []).append(label)
-        renamed = {}
+        renamed: dict[str, str] = {}
         for found in spellings.values():
             # Two spellings within one pipeline are two labels.
             if all(len(labels) == 1 for labels in found.values()):

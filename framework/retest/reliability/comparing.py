@@ -8,7 +8,7 @@ import pandas as pd
 
 from retest.errors import InputError
 from retest.interfaces import Question, Statistic, Tester
-from retest.interfaces.jackknife import Alternative
+from retest.interfaces.jackknife import Alternative, Interval
 from retest.record import Record
 from retest.registry import resolve
 from retest.reliability.inputs import (
@@ -32,10 +32,10 @@ from retest.text import count, listing
 class ComparisonResult(Result):
     difference: float
     """The first pipeline's value minus the second's."""
-    interval: tuple[float, float]
+    interval: Interval
     pvalue: float
     values: tuple[float, float]
-    intervals: tuple[tuple[float, float], ...] = field(repr=False)
+    intervals: tuple[Interval, Interval] = field(repr=False)
     n_items: int
     n_measurements: int
     statistic: Statistic
@@ -108,7 +108,7 @@ def compare(
     notes += [f"{n} is undefined: {e.reason}." for n, e in (("a", a), ("b", b)) if e.reason]
     return ComparisonResult(
         outcome.statistic,
-        outcome.interval,
+        Interval(*outcome.interval),
         outcome.pvalue,
         (a.value, b.value),
         (a.jackknife.interval(confidence_level), b.jackknife.interval(confidence_level)),

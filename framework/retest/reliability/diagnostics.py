@@ -82,13 +82,15 @@ def _degenerate(data: Dataset) -> dict[int, tuple[str, str]]:
     X, items = data.measurements.values, data.measurements.items
     if is_text(X) or X.shape[1] < 5:
         return {}
-    codes = pd.factorize(np.array([_digest(X, row) for row in range(len(items))], object))[0]
+    copies: dict[bytes, list[int]] = {}
+    for row in np.flatnonzero(pd.Series(X.sum(axis=1)).duplicated(keep=False)).tolist():
+        copies.setdefault(blake2b(_cells(X, row).tobytes()).digest(), []).append(row)
     flags = {}
-    if codes.max() + 1 >= len(codes) / 2 and len(np.unique(_cells(X, 0))) > 2:
-        for rows in split_by(codes):
-            for row, twin in zip(rows, np.roll(rows, 1), strict=True):
-                if row != twin:
-                    flags[int(row)] = "duplicate", f"equals a measurement of item '{items[twin]}'"
+    for rows in copies.values():
+        # Short rows of a few levels, such as ratings, are often equal.
+        if len(rows) > 1 and (X.shape[1] >= 100 or len(np.unique(_cells(X, rows[0]))) >= 5):
+            for copy, twin in zip(rows, np.roll(rows, 1), strict=True):
+                flags[copy] = "duplicate", f"equals another of item '{items[twin]}'"
     span = X.max(axis=1) - X.min(axis=1)
     constant = np.flatnonzero((span.toarray().ravel() if is_sparse(X) else span) == 0)
     if len(constant) < len(items) / 4:
@@ -101,10 +103,6 @@ def _cells(X: Any, row: int) -> np.ndarray:
         return X[row]
     span = slice(*X.indptr[row : row + 2])
     return np.concatenate([X.data[span], X.indices[span]])
-
-
-def _digest(X: Any, row: int) -> bytes:
-    return blake2b(_cells(X, row).tobytes(), digest_size=16).digest()
 
 
 def _spread_over(rows: np.ndarray, most: int) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral, Number, Real
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ def dataset(
         raise NotApplicableError(
             f"The distance '{metric.name}' compares text, but the measurements are numbers."
             if metric.takes_text
-            else f"The measurements are text, such as '{data.values[0]:.40}', which the distance "
+            else f"The measurements are text, such as '{data.values[0]!s:.40}', which the distance "
             f"'{metric.name}' cannot compare. Give numbers, or use the distance 'edit'."
         )
     _require_finite(data, "Remove that measurement or feature, or fill the gap.")
@@ -67,9 +67,9 @@ def dataset(
 
 
 def as_distance(given: DistanceLike) -> Distance:
-    if callable(given) and not isinstance(given, Distance | type):
-        return FunctionDistance(given)
-    return resolve("distance", given)  # type: ignore[type-var, return-value]
+    if isinstance(given, str | Distance | type) or not callable(given):
+        return resolve("distance", cast(Distance, given))
+    return FunctionDistance(given)
 
 
 def as_transform(given: TransformLike) -> Transform:
@@ -114,7 +114,7 @@ def _is_column_of(table: pd.DataFrame, labels: Any) -> bool:
 
 
 def _as_values(X: Any) -> Any:
-    """Floats with a row per measurement, dense or CSR; or a string per measurement."""
+    """Floats with a row per measurement, dense or CSR; or a string or object for each."""
     if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):
@@ -125,12 +125,12 @@ def _as_values(X: Any) -> Any:
         X.eliminate_zeros()
     else:
         try:
-            X = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+            X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
             if (
                 is_text(X)
                 and X.ndim
                 and X.size == len(X)
-                and all(isinstance(x, str) for x in X.flat)
+                and not any(x is None or isinstance(x, Number) for x in X.flat)
             ):
                 return X.ravel().astype(object)
             if X.dtype.kind in "cmM" or not X.ndim:
@@ -162,6 +162,8 @@ def _as_labels(role: str, given: Any, size: int, index: pd.Index | None) -> np.n
         given = _in_order_of(index, given, role)
     if isinstance(given, str):
         raise InputError(f"`{role}` needs a label per measurement, not the one text '{given}'.")
+    if isinstance(given, list | tuple) and given and isinstance(given[0], tuple):
+        given = pd.Series(given)  # a tuple, such as (site, subject), is one label
     labels = given if isinstance(given, np.ndarray) else np.asarray(given, dtype=object)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
@@ -172,7 +174,10 @@ def _as_labels(role: str, given: Any, size: int, index: pd.Index | None) -> np.n
         )
     if (gaps := np.flatnonzero(pd.isna(labels))).size:
         raise InputError(f"`{role}` is missing in the rows {listing(gaps)}. Label or remove them.")
-    return np.array([str(label) for label in labels]) if labels.dtype == object else labels
+    if labels.dtype != object:
+        return labels
+    whole = pd.api.types.infer_dtype(labels) == "integer" and np.abs(labels).max() < 2**63
+    return labels.astype(np.int64) if whole else np.array([str(label) for label in labels])
 
 
 def _in_order_of(index: pd.Index, labels: pd.Series, role: str) -> pd.Series:

@@ -24,10 +24,10 @@ def subset(data: Measurements, rows: np.ndarray) -> Measurements:
         name: None if (column := getattr(data, name)) is None else column[rows]
         for name in ("items", "sessions", "strata", "ids", "origins")
     }
-    values = data.values[rows]
+    values, is_square = data.values[rows], data.values.shape == (len(data.items),) * 2
     return replace(
         data,
-        values=values[:, rows] if data.precomputed else values,
+        values=values[:, rows] if data.precomputed and is_square else values,
         labels={name: column[rows] for name, column in data.labels.items()},
         **labels,  # type: ignore[arg-type]
     )
@@ -41,19 +41,25 @@ def gather(
     One sequence of labels describes the rows of every array, or the rows of the first DataFrame,
     to which the others are matched by index. Labels may also be given per pipeline, in a mapping.
     """
-    first = next(iter(pipelines.values()))
-    frames = all(isinstance(X, pd.DataFrame | pd.Series) for X in pipelines.values())
     own_labels = items is None or isinstance(items, str | Mapping)
+    indexes = [X.index for X in pipelines.values() if isinstance(X, pd.DataFrame | pd.Series)]
+    by_index = not own_labels and any(not index.equals(indexes[0]) for index in indexes)
+    counts = {len(index) for index in indexes if index.equals(pd.RangeIndex(len(index)))}
+    if by_index and (len(indexes) < len(pipelines) or len(counts) > 1):
+        raise InputError(
+            "The pipelines' rows differ, and row numbers cannot say which are the same. Index "
+            "every DataFrame by the measurements' IDs, or name its columns of items and sessions."
+        )
 
     def labels_of(name: str, X: Any, given: Any) -> Any:
         if isinstance(given, Mapping):
             if name not in given:
                 raise InputError(f"There are no labels for it, only for {listing(given)}.")
             return given[name]
-        if given is None or isinstance(given, str) or not frames or X.index.equals(first.index):
+        if given is None or not by_index:
             return given
         if not isinstance(given, pd.Series) or not X.index.isin(given.index).all():
-            given = _labels_by_index(given, X, [Z.index for Z in pipelines.values()])
+            given = _labels_by_index(given, X, indexes)
         return given.loc[X.index]
 
     found = {}
@@ -67,11 +73,7 @@ def gather(
         if own_labels and isinstance(getattr(X, "index", None), pd.RangeIndex | None):
             data = X if isinstance(X, Measurements) else replace(data, ids=None)
         found[name] = replace(data, precomputed=data.precomputed or precomputed)
-    if own_labels:
-        return match(found, by_id=False)
-    if frames and not all(X.index.equals(first.index) for X in pipelines.values()):
-        return match(found, by_id=True)
-    return found, []
+    return match(found, by_id=by_index) if own_labels or by_index else (found, [])
 
 
 def _labels_by_index(labels: Any, X: Any, indexes: list[pd.Index]) -> pd.Series:
@@ -85,12 +87,12 @@ def _labels_by_index(labels: Any, X: Any, indexes: list[pd.Index]) -> pd.Series:
 
 
 def match(
-    pipelines: Mapping[str, Measurements], by_id: bool = False
+    pipelines: Mapping[str, Measurements], *, by_id: bool = False
 ) -> tuple[dict[str, Measurements], list[str]]:
     """Each pipeline's share of the measurements that all have, in one order, and notes."""
+    if len(pipelines) == 1:
+        return dict(pipelines), []
     everyone, notes = list(pipelines.values()), []
-    if len(everyone) == 1:
-        return dict(pipelines), notes
     if not by_id and all(data.sessions is not None for data in everyone):
         what, seconds = "item and session", [data.sessions for data in everyone]
     elif all(data.ids is not None for data in everyone):
@@ -152,9 +154,9 @@ def _require_equal_repeats(pipelines: Mapping[str, Measurements]) -> None:
     uneven = counts.index[counts.nunique(axis=1) > 1]
     if len(uneven) or len(counts) == 2:  # with two items, single measurements are paired
         raise InputError(
-            "The measurements have no session or ID, and row order cannot say which of the repeats "
-            f"of {listing(uneven if len(uneven) else counts.index)} are the same in each pipeline. "
-            "Name the repeats with session= or id= (in Python, `sessions`)."
+            "The measurements have no session or ID, and row order cannot say which repeats "
+            f"of {listing(uneven if len(uneven) else counts.index)} are the same in each "
+            "pipeline. Name the repeats with session= or id= (in Python, `sessions`)."
         )
 
 
@@ -164,6 +166,6 @@ def _require_equal_strata(matched: Mapping[str, Measurements]) -> None:
         differ = np.asarray(first.strata).astype(str) != np.asarray(data.strata).astype(str)
         if differ.any():
             raise InputError(
-                f"The pipelines '{first_name}' and '{name}' put {place(data, int(differ.argmax()))} "
+                f"Pipelines '{first_name}' and '{name}' put {place(data, int(differ.argmax()))} "
                 "in different strata. Correct one of them."
             )

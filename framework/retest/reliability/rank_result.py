@@ -95,8 +95,8 @@ class RankResult(Result):
         methods = (
             f"{self.methods} Each pipeline was compared with the best, two-sided, with Bonferroni "
             f"correction for {count(len(self.table) - 1, 'comparison')}; those not rejected form a "
-            f"set that holds the truly best pipeline with at least {100 * self.confidence_level:g}% "
-            "confidence."
+            "set that holds the truly best pipeline with at least "
+            f"{100 * self.confidence_level:g}% confidence."
         )
         if (self.stages.nunique() > 1).sum() + (len(self.weights) > 1) > 1:
             effects, options = self.stage_effects()
@@ -137,6 +137,8 @@ class RankResult(Result):
             basis = f", as a weighted mean of {len(self.weights):,} studies"
         if "n_measurements" in self.counts:
             basis += f", on {count(self.counts['n_measurements'], 'shared measurement')}"
+        if "n_most_given" in self.counts:
+            basis += f", fewer than the {self.counts['n_most_given']:,} of the largest input"
         text = (
             f"'{best['pipeline']}' ranks first of {count(len(self.table), 'pipeline')}: "
             f"{self.title} is {number_text(best['value'])} ({interval}){basis}."

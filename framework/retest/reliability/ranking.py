@@ -101,7 +101,7 @@ def rank_pipelines(
         raise NotApplicableError(
             f"The tester '{test.name}' compares within one study. Use 'paired_jackknife'."
         )
-    notes, sizes, n_rows = unit_notes(method), {}, {}
+    notes, sizes, n_rows, settled = unit_notes(method), {}, {}, set()
     jackknives: dict[str, list[Jackknife]] = {name: [] for name in by_name}
     for pipeline, study in progress([(p, s) for p in pipelines for s in studies], "Pipelines"):
         where = f"Pipeline '{pipeline.name}'" + (f" in '{study}'" if study else "")
@@ -109,6 +109,7 @@ def rank_pipelines(
             estimate = pipeline.dataset(study).estimate(method)
         except InputError as error:
             raise type(error)(f"{where}: {error}") from None
+        settled.add(estimate.statistic.label)
         jackknives[pipeline.name].append(estimate.jackknife)
         sizes[study], n_rows[study] = estimate.design.n_items, len(estimate.design)
         notes += [*estimate.notes, *estimate.jackknife.caveats]
@@ -127,8 +128,9 @@ def rank_pipelines(
     weights = pd.Series(sizes)
     pooled = {name: _weighted(each, weights.to_numpy()) for name, each in jackknives.items()}
     table = ranking_table(pooled, confidence_level, against if resamples else None)
-    named = estimate.statistic if "bandwidth" not in method.parameters else method
-    methods = f"Pipelines were scored on the measurements that all share. {named.title} is {named.definition}."
+    named = estimate.statistic if len(settled) == 1 else method
+    methods = "Pipelines were scored on the measurements that all share. "
+    methods += f"{named.title} is {named.definition}."
     if pipelines[0].studies[studies[0]].strata is not None:
         methods += " Measurements were compared only within their stratum."
     if len(studies) > 1:

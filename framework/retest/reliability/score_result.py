@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from retest.interfaces import Chain, Details, Distance, Statistic, Tester, Transform
+from retest.interfaces.jackknife import Interval
 from retest.record import Record
 from retest.reliability.wording import interval_text, number_text, p_text, references
 from retest.results import Result
@@ -17,7 +18,7 @@ from retest.text import count
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScoreResult(Result):
     value: float
-    interval: tuple[float, float]
+    interval: Interval
     standard_error: float = field(repr=False)
     chance: float
     pvalue: float
@@ -114,7 +115,7 @@ class ScoreResult(Result):
 
     def _sample(self) -> str:
         features = f", {count(self.n_features, 'feature')} each" if self.n_features else ""
-        return f"{count(self.n_measurements, 'measurement')} of {count(self.n_items, 'item')}{features}"
+        return f"{self.n_measurements:,} measurements of {self.n_items:,} items{features}"
 
     def _summary(self) -> str:
         title = self.statistic.title + (" within strata" if self.pooled else "")
@@ -137,7 +138,8 @@ class ScoreResult(Result):
         return text
 
     def _methods(self) -> str:
-        text = f"Reliability was measured on {self._sample()}. {self.statistic.title} is {self.definition}."
+        text = f"Reliability was measured on {self._sample()}. "
+        text += f"{self.statistic.title} is {self.definition}."
         if self.transform.label != "raw":
             text += f" The features were first transformed ({self.transform.label})."
         if self.statistic.needs == "distances":

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from retest.interfaces import Dataset, Details, Estimate, Question, Statistic, Tester
+from retest.interfaces.jackknife import Interval
 from retest.registry import component, resolve
 from retest.reliability.diagnostics import Diagnosis, diagnose
 from retest.reliability.inputs import (
@@ -79,17 +80,14 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
     outcome = run_test(tester, method, data, question) if question.n_resamples else None
     estimate, level, about = data.estimate(method), question.confidence_level, data.measurements
     null = None if outcome is None else outcome.null_distribution
-    details = Details()
-    if len(estimate.parts) == 1:
-        details = estimate.parts[0].prepared.details(level, about.feature_names)
-    jackknife = estimate.jackknife
+    details, jackknife = _details(estimate, level, about.feature_names), estimate.jackknife
     chance = np.nan if data.within_sessions else estimate.chance
     if np.isnan(chance) and null is not None and np.isfinite(null).all():
         chance = float(null.mean())
     has_features = about.values.ndim == 2 and data.distance.name != "precomputed"
     return ScoreResult(
         value=estimate.value,
-        interval=details.interval or jackknife.interval(level),
+        interval=Interval(*(details.interval or jackknife.interval(level))),
         standard_error=jackknife.standard_error,
         chance=chance,
         pvalue=np.nan if outcome is None else outcome.pvalue,
@@ -113,6 +111,20 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
             *(() if outcome is None else outcome.notes),
         ),
     )
+
+
+def _details(estimate: Estimate, level: float, feature_names: np.ndarray | None) -> Details:
+    """The statistic's own report; with strata, the tables and notes of each."""
+    each = {part.name: part.prepared.details(level, feature_names) for part in estimate.parts}
+    first = next(iter(each.values()))
+    if len(each) == 1:
+        return first
+    tables = {
+        table: pd.concat(own.tables[table].assign(stratum=name) for name, own in each.items())
+        for table in first.tables
+    }
+    notes = [f"Stratum '{name}': {note}" for name, own in each.items() for note in own.notes]
+    return Details(tables=tables, notes=tuple(notes))
 
 
 def _diagnosis(data: Dataset, method: Statistic) -> Diagnosis | None:
@@ -150,9 +162,7 @@ def _design_notes(data: Dataset, diagnosis: Diagnosis | None) -> list[str]:
     if len(once := design.item_names[design.sizes == 1]):
         notes.append(f"{count(len(once), 'item')} had no repeat: {listing(once)}.")
     if len(repeats := np.unique(design.sizes[design.sizes > 1])) > 1:
-        notes.append(
-            f"The design is unbalanced: repeated items have {repeats[0]} to {repeats[-1]} measurements."
-        )
+        notes.append(f"Unbalanced: repeated items have {repeats[0]} to {repeats[-1]} measurements.")
     if strata is not None:
         spread = pd.Series(strata).groupby(design.items).nunique().to_numpy() > 1
         if spread.any():
@@ -170,7 +180,7 @@ def _design_notes(data: Dataset, diagnosis: Diagnosis | None) -> list[str]:
             f"Above {MOST_DIAGNOSED:,} measurements, only the statistic 'discriminability' looks "
             "for mislabelled or broken ones."
         )
-    elif len(flagged := diagnosis.measurements.query("flag != ''")):
+    elif len(flagged := diagnosis.measurements[diagnosis.measurements["flag"] != ""]):
         worst = flagged.sort_values("discriminability", kind="stable").head(5)
         named = "; ".join(
             f"item '{row.item}' at {row.source} ({row.flag}{': ' * bool(row.detail)}{row.detail})"

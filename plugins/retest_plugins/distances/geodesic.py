@@ -45,8 +45,9 @@ class Geodesic(PreparedDistance):
         if (singular := values[:, 0] <= 1e-10 * values[:, -1]).any():
             raise MeasurementError(
                 first[singular].min(),
-                "is not positive definite, as the geodesic distance needs. Use signed correlations, "
-                f"or set distance.ridge above {self.ridge - min(values.min(), 0):.3g}; 1 is usual.",
+                "is not positive definite, as the geodesic distance needs. Use signed "
+                "correlations, or set distance.ridge above "
+                f"{self.ridge - min(values.min(), 0):.3g}; 1 is usual.",
             )
         whiteners = vectors / np.sqrt(values[:, None])
         upper = np.zeros((len(matrices), len(matrices)))
@@ -71,7 +72,7 @@ def _as_matrices(X: np.ndarray) -> np.ndarray:
     if side * (side - 1) != 2 * width:
         raise NotApplicableError(
             f"The geodesic distance needs correlation matrices, but {width:,} features are neither "
-            "a symmetric matrix nor its upper triangle. Keep every edge, or choose another distance."
+            "a symmetric matrix nor its upper triangle. Keep every edge, or use another distance."
         )
     matrices, (rows, columns) = np.ones((len(X), side, side)), np.triu_indices(side, 1)
     matrices[:, rows, columns] = matrices[:, columns, rows] = X

@@ -19,7 +19,14 @@ class Manhattan(Distance):
         if is_sparse(A):
             from sklearn.metrics.pairwise import manhattan_distances
 
-            return manhattan_distances(A, B)
+            return manhattan_distances(_narrow_indices(A), _narrow_indices(B))
         from scipy.spatial.distance import cdist
 
         return cdist(A, B, "cityblock")
+
+
+def _narrow_indices(X: Any) -> Any:
+    """scikit-learn takes only 32-bit indices."""
+    from scipy.sparse import csr_array, safely_cast_index_arrays
+
+    return csr_array((X.data, *safely_cast_index_arrays(X, np.int32)), X.shape)

@@ -37,6 +37,6 @@ class Precomputed(Distance):
                 raise MeasurementError(
                     a,
                     f"has {X[a, b]:g} at [{a}, {b}], but [{b}, {a}] is {X[b, a]:g} (counting from "
-                    "0). A distance matrix must be symmetric, its columns in the order of its rows.",
+                    "0). A distance matrix must be symmetric, with columns in the order of rows.",
                 )
         return lambda rows: (X[rows] + X[:, rows].T) / 2

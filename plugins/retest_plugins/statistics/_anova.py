@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Design
+from retest.interfaces import Design, map_threads
+
+_CACHED_CELLS = 2**16  # what a core's cache holds with room to spare
 
 
 def group_sums(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -87,7 +89,8 @@ class Anova:
     """Each column of `X` by item and, if every item has every session, by session."""
 
     def __init__(self, X: np.ndarray, design: Design) -> None:
-        self.design, self.X = design, X - X[0]  # a constant column is exactly 0
+        self.design, self.given = design, X
+        self.X = X - X[0]  # a constant column is exactly 0
         self.X -= self.X.mean(axis=0)
         first = self.X[np.unique(design.items, return_index=True)[1]]
         self.residuals = self.X - first[design.items]  # and so are equal repeats
@@ -116,14 +119,22 @@ class Anova:
         from scipy.sparse import csr_array
 
         design, squares = self.design, self.squares
-        rows = orders[:, np.argsort(design.items, kind="stable")].ravel()
-        sizes = np.tile(design.sizes, len(orders))
-        weights = np.repeat(sizes**-0.5, sizes)
-        shape = len(sizes), len(design)
-        sums = csr_array((weights, rows, np.append(0, np.cumsum(sizes))), shape) @ self.X
-        sums = sums.reshape(len(orders), design.n_items, -1)
-        total = squares.between + squares.within
-        between = _beyond_rounding(np.einsum("bij,bij->bj", sums, sums), total)
+        width = min(self.X.shape[1], max(16, _CACHED_CELLS // len(design)))
+        step = max(1, _CACHED_CELLS // (design.n_items * width))
+        by_item, adders = np.argsort(design.items, kind="stable"), []
+        for start in range(0, len(orders), step):
+            rows = orders[start : start + step, by_item]
+            sizes = np.tile(design.sizes, len(rows))
+            entries = np.repeat(sizes**-0.5, sizes), rows.ravel(), np.append(0, np.cumsum(sizes))
+            adders.append(csr_array(entries, (len(sizes), len(design))))
+
+        def work(start: int) -> np.ndarray:
+            X = np.ascontiguousarray(self.X[:, start : start + width])
+            sums = ((adder @ X).reshape(-1, design.n_items, X.shape[1]) for adder in adders)
+            return np.concatenate([np.einsum("bij,bij->bj", each, each) for each in sums])
+
+        total, starts = squares.between + squares.within, range(0, self.X.shape[1], width)
+        between = _beyond_rounding(np.hstack(map_threads(work, starts, "Features")), total)
         return replace(squares, between=between, within=_beyond_rounding(total - between, total))
 
     def without_items(self) -> Squares:
@@ -132,18 +143,36 @@ class Anova:
         rows, total = squares.rows - sizes, squares.between + squares.within
         own = group_sums(self.residuals**2, design.items)
         between = squares.between - self.means**2 * (sizes * squares.rows / rows)
-        sessions: Any = 0.0
+        between = _beyond_rounding(between, total)
+        within = _beyond_rounding(squares.within - own, squares.within)
+        sessions = np.zeros_like(within)
         if self.session_sums is not None:
             cross = group_sums(self.residuals * self.session_sums[design.sessions], design.items)
             sessions = (squares.sessions * squares.items - 2 * cross + own) / (squares.items - 1)
-        within = _beyond_rounding(squares.within - own, squares.within)
+            sessions *= within > 0
+        # Where an item held nearly all of a feature's variance, only rounding error is left.
+        spent = between + within < 1e-6 * total
+        for item in np.flatnonzero(spent.any(axis=1)):
+            rest, cells = np.flatnonzero(design.items != item), (item, spent[item])
+            again = Anova(self.given[np.ix_(rest, spent[item])], design.take(rest)).squares
+            between[cells], within[cells], sessions[cells] = (
+                again.between,
+                again.within,
+                again.sessions,
+            )
         return Squares(
-            rows,
-            squares.items - 1,
-            squares.sizes2 - sizes**2,
-            _beyond_rounding(between, total),
-            within,
-            sessions * (within > 0),
+            rows, squares.items - 1, squares.sizes2 - sizes**2, between, within, sessions
+        )
+
+    def without_measurements(self) -> Squares:
+        """A row per measurement, for the one-way model. Every item must have a repeat."""
+        squares, sizes = self.squares, self.design.sizes[self.design.items, None]
+        whole = squares.between + squares.within
+        total = whole - self.X**2 * (squares.rows / (squares.rows - 1))
+        within = _beyond_rounding(squares.within - self.residuals**2 * (sizes / (sizes - 1)), whole)
+        between = _beyond_rounding(total - within, whole)
+        return Squares(
+            squares.rows - 1, squares.items, squares.sizes2 - 2 * sizes + 1, between, within
         )
 
 

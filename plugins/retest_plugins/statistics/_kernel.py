@@ -1,5 +1,8 @@
 """The Gaussian kernel of MMD and HSIC."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from retest.interfaces import RowMatrix
@@ -25,22 +28,19 @@ def _median(distances: RowMatrix) -> float:
     size, columns = distances.size, np.arange(distances.size)
     n_pairs = size * (size - 1) // 2
     middle = np.array([(n_pairs - 1) // 2, n_pairs // 2])
-    bracket = np.array([-np.inf, np.inf])
 
-    def work(rows: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def work(low: float, high: float, rows: np.ndarray, block: np.ndarray) -> tuple[Any, Any]:
         upper = block[rows[:, None] < columns]
-        low, high = bracket
         counts = [np.count_nonzero(some) for some in (upper < low, upper <= low, upper <= high)]
         return np.array(counts), upper[(upper > low) & (upper < high)]
 
-    sample = distances.rows(np.random.default_rng(0).choice(size, 256)) if size > 512 else None
-    for margin in (0.04, 0.15, None):
-        narrow = sample is not None and margin is not None
-        bracket[:] = (
-            np.quantile(sample, [0.5 - margin, 0.5 + margin]) if narrow else (-np.inf, np.inf)
-        )
-        found = distances.scan(work)
-        below, to_low, to_high = sum(counts for counts, _ in found)
+    brackets = [np.array([-np.inf, np.inf])]
+    if size > 512:
+        sample = distances.rows(np.random.default_rng(0).choice(size, 256))
+        brackets = [*np.quantile(sample, [[0.46, 0.54], [0.35, 0.65]]), *brackets]
+    for bracket in brackets:
+        found = distances.scan(partial(work, *bracket))
+        below, to_low, to_high = np.sum([counts for counts, _ in found], axis=0)
         if below <= middle[0] and middle[1] < to_high:
             break
     inside = np.concatenate([bracket[:1], *(values for _, values in found), bracket[1:]])

@@ -1,5 +1,7 @@
 """Sums of a fixed matrix over within-item pairs, for many permutations at once."""
 
+from functools import partial
+
 import numpy as np
 
 from retest.interfaces import Design, map_threads
@@ -14,20 +16,13 @@ def within_sums(
 
     The result has a row per order, and a column per entry of `design.members`.
     """
-    if design.n_items <= 6 and 32 <= len(design) <= 2048:  # few large items: products win
-        floats = matrix.astype(float, copy=False)
-
-        def total(rows: np.ndarray) -> np.ndarray:
-            return _by_product(floats, rows)
-    else:
-
-        def total(rows: np.ndarray) -> np.ndarray:
-            return _by_lookup(matrix, rows, symmetric)
+    few_large_items = design.n_items <= 6 and len(design) >= 32
+    total = _by_product if few_large_items else partial(_by_lookup, symmetric=symmetric)
 
     def work(batch: np.ndarray) -> np.ndarray:
-        return np.column_stack([total(batch[:, members]) for members in design.members])
+        return np.column_stack([total(matrix, batch[:, members]) for members in design.members])
 
-    step = max(1, _BATCH_CELLS // len(design))
+    step = max(64 if few_large_items else 1, _BATCH_CELLS // len(design))
     batches = [orders[start : start + step] for start in range(0, len(orders), step)]
     return np.concatenate(map_threads(work, batches, "Permutations"))
 
@@ -36,7 +31,11 @@ def _by_product(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     n_orders, n_items, repeats = rows.shape
     member = np.zeros((n_orders * n_items, len(matrix)))
     np.put_along_axis(member, rows.reshape(-1, repeats), 1, axis=1)
-    return np.einsum("ij,ij->i", member @ matrix, member).reshape(n_orders, n_items).sum(axis=1)
+    sums = np.zeros(len(member))
+    for start in range(0, len(matrix), 512):
+        block = matrix[start : start + 512].astype(float, copy=False)
+        sums += np.einsum("ij,ij->i", member @ block.T, member[:, start : start + 512])
+    return sums.reshape(n_orders, n_items).sum(axis=1)
 
 
 def _by_lookup(matrix: np.ndarray, rows: np.ndarray, symmetric: bool) -> np.ndarray:

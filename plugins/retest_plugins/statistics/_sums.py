@@ -58,7 +58,7 @@ class PairSums(Prepared):
         return self._weight(np.maximum(sizes, 2.0))
 
     @cached_property
-    def _rows(self) -> np.ndarray:
+    def row_sums(self) -> np.ndarray:
         """For each row: Σ M and Σ M², over all columns and over those of its own item."""
         items = self.design.items
 
@@ -73,8 +73,8 @@ class PairSums(Prepared):
         return np.concatenate(self.data.scan(work), axis=1)
 
     @cached_property
-    def _sums(self) -> Sums:
-        design, (totals, squares, own, _) = self.design, self._rows
+    def sums(self) -> Sums:
+        design, (totals, squares, own, _) = self.design, self.row_sums
         sizes = design.sizes.astype(float)
         return Sums(
             n=np.float64(len(design)),
@@ -91,16 +91,16 @@ class PairSums(Prepared):
 
     @cached_property
     def value(self) -> float:
-        return float(self._evaluate(self._sums))
+        return float(self._evaluate(self.sums))
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         design = self.design
         within = within_sums(self.data.whole(), design, orders, symmetric=True)
         weighted = within * self._weights(np.unique(design.sizes))
-        sums = replace(self._sums, within=within.sum(axis=1), weighted=weighted.sum(axis=1))
+        sums = replace(self.sums, within=within.sum(axis=1), weighted=weighted.sum(axis=1))
         if self._centred and len(design.members) > 1:
             sums = replace(
-                sums, row_sizes=(self._rows[0][orders] * design.sizes[design.items]).sum(1)
+                sums, row_sizes=(self.row_sums[0][orders] * design.sizes[design.items]).sum(1)
             )
         return self._evaluate(sums)
 
@@ -112,11 +112,11 @@ class PairSums(Prepared):
 
     def _leave_out(self, units: np.ndarray, item: np.ndarray, whole: bool) -> np.ndarray:
         """`units` has each row's unit, and `item` each unit's item: all of it, or one row."""
-        design, sums = self.design, self._sums
-        totals, squares, own, own_squares = (np.bincount(units, row) for row in self._rows)
+        design, sums = self.design, self.sums
+        totals, squares, own, own_squares = (np.bincount(units, row) for row in self.row_sums)
         before = design.sizes[item].astype(float)
         after = 0 * before if whole else before - 1
-        item_sums = np.bincount(design.items, self._rows[2])
+        item_sums = np.bincount(design.items, self.row_sums[2])
         kept = (item_sums[item] - 2 * own) * (after > 1)
         weighted = _sum_of_others(item_sums * self._weights(design.sizes))[item]
         left = Sums(
@@ -145,7 +145,7 @@ class PairSums(Prepared):
         items, members = self.design.items, split_by(units)
 
         def work(some: np.ndarray) -> np.ndarray:
-            totals = np.tile(self._rows[0], (len(some), 1))
+            totals = np.tile(self.row_sums[0], (len(some), 1))
             for rows in self.data.blocks(np.concatenate([members[unit] for unit in some])):
                 present, starts = np.unique(units[rows], return_index=True)
                 totals[present - some[0]] -= np.add.reduceat(self.data.rows(rows), starts)
@@ -161,26 +161,3 @@ def _sum_of_others(terms: np.ndarray) -> np.ndarray:
     """For each term, the sum of all the others, without subtracting."""
     before = np.append(0, np.cumsum(terms[:-1]))
     return before + np.append(np.cumsum(terms[:0:-1])[::-1], 0)
-
-
-def label_correlation(sums: Sums, biased: bool, normalised: bool = True) -> np.ndarray:
-    """DCorr between M and the 0/1 distance of the item labels, or else dCov²."""
-    n = sums.n
-    rows, cells = (n, n * n) if biased else (n - 2, (n - 1) * (n - 2))
-    labels = n * n - sums.sizes2
-    label_row_squares = n**3 - 2 * n * sums.sizes2 + sums.sizes3
-
-    def product(entries: Any, row_sums: Any, totals: Any) -> Any:
-        return entries - 2 * row_sums / rows + totals / cells
-
-    cross = product(sums.total - sums.within, n * sums.total - sums.row_sizes, sums.total * labels)
-    if normalised:
-        own = product(sums.squares, sums.row_squares, sums.total**2)
-        other = product(labels, label_row_squares, labels**2)
-        varies = (own > 1e-13 * sums.squares) & (other > 1e-13 * labels)
-        value = np.where(varies, cross / np.sqrt(own * other), 0)
-    else:
-        value = cross / (n * n if biased else n * (n - 3))
-    if biased:
-        return np.sqrt(np.maximum(value, 0)) if normalised else value
-    return np.where(n >= 4, value, np.nan)

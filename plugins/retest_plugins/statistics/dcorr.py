@@ -1,13 +1,12 @@
 """Distance correlation with the item labels."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
-from retest_plugins.statistics._sums import PairSums, label_correlation
+from retest_plugins.statistics._dependence import label_dependence
 
 
 @dataclass(frozen=True)
@@ -45,5 +44,4 @@ class DCorr(PreparedStatistic):
         return np.nan if self.biased else 0.0
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
-        formula = partial(label_correlation, biased=self.biased)
-        return PairSums(self, data, design, formula, centred=True)
+        return label_dependence(self, data, design, self.biased)

@@ -54,7 +54,7 @@ def _ratio(sums: Sums) -> Any:
 
 class _Components(PairSums):
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
-        between, within = map(float, _dispersions(self._sums))
+        between, within = map(float, _dispersions(self.sums))
         return Details(
             {"between": between, "within": within},
             notes=(f"The dispersion is {between:.7g} between items and {within:.7g} within them.",),

@@ -9,6 +9,7 @@ import numpy as np
 
 from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
 from retest_plugins.statistics._pairs import within_sums
+from retest_plugins.statistics._ranks import doubled_ranks
 
 
 @dataclass(frozen=True)
@@ -53,26 +54,10 @@ class Discriminability(PreparedStatistic):
         return _Ranked(self, data, design)
 
 
-def doubled_ranks(rows: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """Twice the mid-rank of each distance in its row. The row's own measurement has rank 0."""
-    n_rows, size = block.shape
-    block[np.arange(n_rows), rows] = -1
-    order = np.argsort(block, axis=1)
-    order += np.arange(0, block.size, size)[:, None]
-    ordered = block.take(order).ravel()
-    ranks = np.empty(block.size, np.min_scalar_type(2 * size))
-    starts = np.append(True, ordered[1:] != ordered[:-1])
-    if starts.all():
-        ranks[order] = np.arange(0, 2 * size, 2, dtype=ranks.dtype)
-    else:
-        first = np.flatnonzero(starts)
-        lengths = np.diff(first, append=block.size)
-        ranks[order.ravel()] = np.repeat(2 * (first % size) + lengths - 1, lengths)
-    return ranks.reshape(block.shape)
-
-
 class _Ranked(Prepared):
     """Ranks each row once. A triple (anchor, repeat, other) scores 2 for a win and 1 for a tie."""
+
+    statistic: Discriminability
 
     @cached_property
     def ranks(self) -> RowMatrix:
@@ -114,7 +99,8 @@ class _Ranked(Prepared):
             steps = np.zeros((len(rows), 2 * size), np.int32)
             np.add.at(steps, (anchor, rank), np.int32(1))
             np.add.at(steps, (anchor, rank + 1), np.int32(1))
-            beaten = np.take_along_axis(np.cumsum(steps, axis=1, out=steps), ranks, axis=1)
+            starts = np.arange(0, steps.size, 2 * size)[:, None]
+            beaten = np.cumsum(steps, axis=1, out=steps).take(ranks + starts)
             n_repeats = repeats[group[rows[anchor]]] - 1
             wins = 2 * (size - 1) - rank - (2 * n_repeats - beaten[anchor, repeat] - 1)
             beaten[same] = 0
@@ -137,6 +123,8 @@ class _Ranked(Prepared):
         return self._leave_out(items, np.arange(len(sizes)), sizes, np.zeros(len(sizes)))
 
     def without_measurements(self) -> np.ndarray:
+        if self.statistic.drop_singletons and 2 in self.design.sizes:  # its repeat goes too
+            return super().without_measurements()
         items, (as_anchor, as_repeat, _) = self.design.items, self._scores
         kept = np.bincount(items, as_anchor)[items] - as_anchor - as_repeat
         return self._leave_out(np.arange(len(items)), items, np.ones_like(items), kept)

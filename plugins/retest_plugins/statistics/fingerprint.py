@@ -23,8 +23,8 @@ class Fingerprint(PreparedStatistic):
 
     By "sessions", each measurement is sought in every other session in which its item was
     measured, and all these searches are pooled. By "nearest", each measurement of a repeated item
-    is sought among all the others. "auto" goes by sessions if there are any. Tied candidates share
-    the credit. Finn et al. use the correlation distance.
+    is sought among all the others. "auto" goes by sessions if items share any. Tied candidates
+    share the credit. Finn et al. use the correlation distance.
     """
 
     name: ClassVar[str] = "fingerprint"
@@ -49,7 +49,10 @@ class Fingerprint(PreparedStatistic):
     @property
     def definition(self) -> str:
         among = "in another session" if self.uses_sessions else "among all others"
-        return f"the share of searches whose nearest measurement {among} is of the same item, with ties sharing the credit"
+        return (
+            f"the share of searches whose nearest measurement {among} is of the same item, "
+            "with ties sharing the credit"
+        )
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -72,7 +75,8 @@ class Fingerprint(PreparedStatistic):
             raise NotApplicableError("Fingerprinting by sessions needs session labels. Name them.")
         if self.method != "auto":
             return self, []
-        return replace(self, method="nearest" if design.sessions is None else "sessions"), []
+        shared = design.sessions is not None and design.sessions.max() + 1 < len(design)
+        return replace(self, method="sessions" if shared else "nearest"), []
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
         return _Searches(self, data, design)
@@ -83,8 +87,8 @@ class _Searches(Prepared):
 
     def __init__(self, statistic: Fingerprint, data: RowMatrix, design: Design) -> None:
         super().__init__(statistic, data, design)
-        by_session = statistic.uses_sessions and design.sessions is not None
-        self.pool = design.sessions if by_session else np.zeros(len(design), int)
+        by_session = statistic.uses_sessions
+        self.pool = np.asarray(design.sessions) if by_session else np.zeros(len(design), int)
         self.pool_sizes = np.bincount(self.pool)
         # Sorted by pool and then item, a cell is a run of one item's candidates in one pool.
         self.order = np.lexsort((design.items, self.pool))
@@ -95,7 +99,7 @@ class _Searches(Prepared):
         block[np.arange(len(rows)), rows] = np.inf
         nearest = np.minimum.reduceat(block[:, self.order], self.pool_starts, axis=1)
         hits = (block == nearest[:, self.pool]) & (self.pool_sizes > 1)[self.pool]
-        tied = np.add.reduceat(hits[:, self.order], self.pool_starts, axis=1, dtype=np.int32)
+        tied = _count(hits[:, self.order], self.pool_starts)
         return hits * (1 / np.maximum(tied, 1))[:, self.pool]
 
     @cached_property
@@ -120,49 +124,51 @@ class _Searches(Prepared):
         return found.sum(axis=1) / (self._n_searches or np.nan)
 
     def without_items(self) -> np.ndarray:
-        n_items, items, pool = (
-            self.design.n_items,
-            self.design.items[self.order],
-            self.pool[self.order],
-        )
-        cells = np.flatnonzero(np.diff(pool * n_items + items, prepend=-1))
-        cell_item, cell_pool = items[cells], pool[cells]
-        position = np.argsort(self.order)
+        return self._leave_out(self.design.items) if self.design.n_items > 2 else np.full(2, np.nan)
+
+    def without_measurements(self) -> np.ndarray:
+        if not self.statistic.uses_sessions:  # a search would get another target
+            return super().without_measurements()
+        return self._leave_out(np.arange(len(self.design)))
+
+    def _leave_out(self, units: np.ndarray) -> np.ndarray:
+        """A unit takes away its own searches and those for it, and may decide some others."""
+        n_units, order = units.max() + 1, self.order
+        items, pool, position = self.design.items[order], self.pool[order], np.argsort(order)
+        cells = np.flatnonzero(np.diff(pool * self.design.n_items + items, prepend=-1))
+        cell_unit, cell_pool = units[order][cells], pool[cells]
 
         def work(rows: np.ndarray, block: np.ndarray) -> np.ndarray:
-            """The change in the total score, and in the number of searches, without each item."""
-            own, block = self.design.items[rows], block[:, self.order]
+            """The change in the total score, and in the number of searches, without each unit."""
+            own, block = units[rows], block[:, order]
             block[np.arange(len(rows)), position[rows]] = np.inf
-            same = own[:, None] == items
+            same = self.design.items[rows, None] == items
             target = np.minimum.reduceat(np.where(same, block, np.inf), self.pool_starts, axis=1)
             valid = np.isfinite(target) & (self.pool_sizes > 1)
             nearer, tied = block < target[:, pool], block == target[:, pool]
             n_nearer, n_tied, n_right = (
-                np.add.reduceat(mask, self.pool_starts, axis=1, dtype=np.int32)
-                for mask in (nearer, tied, tied & same)
+                _count(m, self.pool_starts) for m in (nearer, tied, tied & same)
             )
             score = valid * (n_nearer == 0) * n_right / np.maximum(n_tied, 1)
-            # Only an item that holds all the nearer candidates, or some tied ones, changes a score.
-            their_nearer, their_tied = (
-                np.add.reduceat(mask, cells, axis=1, dtype=np.int32) for mask in (nearer, tied)
-            )
-            decides = (their_nearer == n_nearer[:, cell_pool]) & (their_nearer + their_tied > 0)
-            alone = (self.pool_sizes == 2)[cell_pool]
+            # Only a unit that holds all the nearer candidates, or some tied ones, changes a score.
+            its_nearer, its_tied = _count(nearer, cells), _count(tied, cells)
+            decides = (its_nearer == n_nearer[:, cell_pool]) & (its_nearer + its_tied > 0)
+            ends = (self.pool_sizes == 2)[cell_pool] | same[:, cells]
             row, cell = np.nonzero(
-                (decides | alone) & valid[:, cell_pool] & (own[:, None] != cell_item)
+                (decides | ends) & valid[:, cell_pool] & (own[:, None] != cell_unit)
             )
-            search = row, cell_pool[cell]
-            after = ~alone[cell] * n_right[search] / (n_tied[search] - their_tied[row, cell])
-            gained = np.bincount(cell_item[cell], after - score[search], n_items)
-            lost = np.bincount(cell_item[cell], alone[cell], n_items)
-            return np.array(
-                [
-                    gained - np.bincount(own, score.sum(axis=1), n_items),
-                    -lost - np.bincount(own, valid.sum(axis=1), n_items),
-                ]
-            )
+            search, ended = (row, cell_pool[cell]), ends[row, cell]
+            after = ~ended * n_right[search] / np.maximum(n_tied[search] - its_tied[row, cell], 1)
+            changed = np.append(cell_unit[cell], own)
+            scores = np.append(after - score[search], -score.sum(axis=1))
+            searches = -np.append(ended, valid.sum(axis=1))
+            return np.array([np.bincount(changed, each, n_units) for each in (scores, searches)])
 
-        gained, added = np.sum(self.data.scan(work), axis=0)
-        searches = self._n_searches + added
-        total = self.value * self._n_searches + gained
-        return np.where((searches > 0) & (n_items > 2), total / np.maximum(searches, 1), np.nan)
+        scores, searches = np.sum(self.data.scan(work), axis=0)
+        total, searches = self.value * self._n_searches + scores, self._n_searches + searches
+        return np.where(searches > 0, total / np.maximum(searches, 1), np.nan)
+
+
+def _count(mask: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The true entries in each run of columns."""
+    return np.add.reduceat(mask, starts, axis=1, dtype=np.int32)

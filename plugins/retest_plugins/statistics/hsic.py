@@ -1,14 +1,13 @@
 """The Hilbert–Schmidt independence criterion with the item labels."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix, Statistic
+from retest_plugins.statistics._dependence import label_dependence
 from retest_plugins.statistics._kernel import kernel_distances, median_bandwidth
-from retest_plugins.statistics._sums import PairSums, label_correlation
 
 
 @dataclass(frozen=True)
@@ -68,5 +67,4 @@ class HSIC(PreparedStatistic):
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
         matrix = kernel_distances(data, self.bandwidth) if self.bandwidth else data
-        formula = partial(label_correlation, biased=self.biased, normalised=bool(self.bandwidth))
-        return PairSums(self, matrix, design, formula, centred=True)
+        return label_dependence(self, matrix, design, self.biased, normalised=bool(self.bandwidth))

@@ -78,14 +78,14 @@ class _TwoWay(PairSums):
     def __init__(self, statistic: I2C2, X: np.ndarray, design: Design) -> None:
         if design.sessions is None:
             raise NotApplicableError("Two-way I2C2 removes session means. Name the sessions.")
-        self.sessions, self.residuals = design.sessions, np.empty_like(X)
+        self.features, self.sessions, self.residuals = X, design.sessions, np.empty_like(X)
         for rows in split_by(design.sessions):
             shifted = X[rows] - X[rows[0]]
             self.residuals[rows] = shifted - shifted.mean(axis=0)
         super().__init__(statistic, _squares(self.residuals), design, _i2c2, np.reciprocal)
 
     def without_measurements(self) -> np.ndarray:
-        return Prepared(self.statistic, self.residuals, self.design).without_measurements()
+        return Prepared(self.statistic, self.features, self.design).without_measurements()
 
     def without_items(self) -> np.ndarray:
         design, sessions, residuals = self.design, self.sessions, self.residuals
@@ -106,6 +106,11 @@ class _TwoWay(PairSums):
             sst = total_squares - np.sum(residuals[rows] * (residuals[rows] + shift))
             ssw = within_squares - np.sum(within[rows] ** 2)
             ssw += np.sum(shift * (2 * (pull[own] - within[rows]) + shared @ shift))
-            if k >= 2 and n > k and sst > 1e-13 * total_squares:
+            if k < 2 or n == k or not total_squares:
+                continue
+            if sst > 1e-6 * total_squares:
                 values[item] = 1 - (ssw / (n - k)) / (sst / (n - 1))
+            else:  # the item held nearly all the variance, so only rounding error is left
+                rest = np.flatnonzero(design.items != item)
+                values[item] = self.statistic(self.features[rest], design.take(rest))
         return values

@@ -15,12 +15,11 @@ from retest.interfaces import (
     PreparedStatistic,
     count,
     listing,
-    map_threads,
 )
 from retest_plugins.statistics._anova import Anova, Squares
 
 MODELS = {1: "one-way random", 2: "two-way absolute-agreement", 3: "two-way consistency"}
-_BATCH_CELLS = 2**18
+_BATCH_CELLS = 2**21
 
 
 @dataclass(frozen=True)
@@ -115,20 +114,19 @@ class _Features(Prepared):
         return float(self.statistic.summarise(self._icc(self.anova.squares)))
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
-        anova, step = self.anova, max(1, _BATCH_CELLS // self.anova.means.size)
-        groups = np.array_split(orders, -(-len(orders) * anova.X.shape[1] // 2**22))
-        values = []
-        for group in filter(len, groups):
-            batches = [group[start : start + step] for start in range(0, len(group), step)]
-            iccs = map_threads(
-                lambda some: self._icc(anova.permuted(some)), batches, "Permutations"
-            )
-            values.append(self.statistic.summarise(np.concatenate(iccs)))
-        return np.concatenate(values)
+        step = max(1, _BATCH_CELLS // self.data.shape[1])
+        batches = (orders[start : start + step] for start in range(0, len(orders), step))
+        iccs = (self._icc(self.anova.permuted(batch)) for batch in batches)
+        return np.concatenate([self.statistic.summarise(each) for each in iccs])
 
     def without_items(self) -> np.ndarray:
         values = self.statistic.summarise(self._icc(self.anova.without_items()))
         return values if self.design.n_items > 2 else np.full(2, np.nan)
+
+    def without_measurements(self) -> np.ndarray:
+        if self.statistic.model > 1 or 1 in self.design.sizes:
+            return super().without_measurements()
+        return self.statistic.summarise(self._icc(self.anova.without_measurements()))
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
         import pandas as pd
@@ -146,8 +144,8 @@ class _Features(Prepared):
         undefined = names[own["value"].isna()]
         if len(undefined):
             notes.append(
-                f"{chosen.title} is undefined for {count(len(undefined), 'constant feature')}, left "
-                f"out of the {chosen.summary}: {listing(undefined)}."
+                f"{chosen.title} is undefined for {count(len(undefined), 'constant feature')}, "
+                f"left out of the {chosen.summary}: {listing(undefined)}."
             )
         features = pd.concat(tables, ignore_index=True)
         values = {t["form"].iloc[0]: float(chosen.summarise(t["value"].to_numpy())) for t in tables}
@@ -182,7 +180,8 @@ class _Features(Prepared):
         lacking = np.delete(design.item_names, design.items[rows])
         return {1: squares, 2: two_way, 3: two_way}, [
             f"The one-way forms use every row, with k0 = {squares.k:.6f}. The two-way forms use "
-            f"{count(complete.n_items, 'item')}, and drop those lacking a session: {listing(lacking)}."
+            f"{count(complete.n_items, 'item')}, and drop those lacking a session: "
+            f"{listing(lacking)}."
         ]
 
 

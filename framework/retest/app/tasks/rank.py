@@ -13,6 +13,7 @@ from retest.app.task import Context, Task
 from retest.errors import InputError
 from retest.interfaces import Distance, Measurements, Statistic, Tester, Transform
 from retest.io import ReadOptions, column_numbers, find_column, read_measurements, read_table
+from retest.io.spelling import spelled_alike
 from retest.options import choice, option
 from retest.progress import progress
 from retest.record import Record
@@ -75,8 +76,8 @@ class Rank(ReadOptions, Task):
                 "such as transform=raw,zscore. If it is a table of scores, name their column "
                 "with scores=."
             )
-        inputs, notes = self._read()
-        inputs = _shared(inputs, notes)
+        given, reading_notes = self._read()
+        inputs, notes = _shared(given, bool(self.loose_ids))
         pipelines = []
         for key, transform, distance in product(inputs, self.transform, self.distance):
             stages = dict(key) if len(inputs) > 1 else {}
@@ -92,19 +93,23 @@ class Rank(ReadOptions, Task):
             n_resamples=self.n_resamples,
             rng=self.seed,
         )
-        return replace(result, notes=(*notes, *result.notes)).to_record()
+        counts = {**result.counts, "n_most_given": max(map(_size, given.values()))}
+        if counts["n_most_given"] == _size(next(iter(inputs.values()))):
+            del counts["n_most_given"]
+        notes += [*result.notes, *reading_notes]
+        return replace(result, counts=counts, notes=tuple(notes)).to_record()
 
     def _read(self) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
         """Each input's measurements by study, and the readers' notes."""
         precomputed = any(distance.name == "precomputed" for distance in self.distance)
         labels = (self.study,) if self.study else ()
         inputs: dict[Options, dict[str, Measurements]] = {}
-        said: dict[str, list[Path]] = {}
+        said: dict[str, list[str]] = {}
         named = _parse_layout(self.layout, self.inputs) if self.layout else _names(self.inputs)
         for path, fields in progress(list(zip(self.inputs, named, strict=True)), "Inputs"):
             data = read_measurements(path, self, labels=labels, precomputed=precomputed)
             for note in data.notes:
-                said.setdefault(note, []).append(path)
+                said.setdefault(note, []).append("/".join(fields.values()))
             folder = fields.pop("study", "")
             studies = inputs.setdefault(tuple(fields.items()), {})
             for study, part in (
@@ -149,6 +154,10 @@ class Rank(ReadOptions, Task):
         return replace(result, notes=(*table.attrs.get("notes", ()), *result.notes))
 
 
+def _size(studies: dict[str, Measurements]) -> int:
+    return sum(len(data.items) for data in studies.values())
+
+
 def _name(key: Options) -> str:
     return ", ".join(choice for _, choice in key) or "all"
 
@@ -186,9 +195,10 @@ def _by_study(data: Measurements, column: str, path: Path) -> dict[str, Measurem
 
 
 def _shared(
-    inputs: dict[Options, dict[str, Measurements]], notes: list[str]
-) -> dict[Options, dict[str, Measurements]]:
-    """The studies, and in each the measurements, that every input has. Adds to `notes`."""
+    inputs: dict[Options, dict[str, Measurements]], loose: bool
+) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
+    """The studies, and in each the measurements, that every input has; and notes."""
+    notes = []
     every = sorted(set().union(*inputs.values()))
     studies = [study for study in every if all(study in own for own in inputs.values())]
     if not studies:
@@ -199,11 +209,13 @@ def _shared(
         )
     shared: dict[Options, dict[str, Measurements]] = {key: {} for key in inputs}
     for study in studies:
-        matched, said = match({_name(key): own[study] for key, own in inputs.items()})
+        matched, said = match(
+            spelled_alike({_name(key): own[study] for key, own in inputs.items()}, loose)
+        )
         notes += [f"{study}: {note}" if study else note for note in said]
         for key in inputs:
             shared[key][study] = matched[_name(key)]
-    return shared
+    return shared, notes
 
 
 TASK = Rank

@@ -1,0 +1,24 @@
+"""The calibration experiment at a small size, with limits three standard errors wide."""
+
+import runpy
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def calibration(root):
+    return runpy.run_path(str(root / "experiments" / "calibration" / "reliability.py"))
+
+
+def test_levels_and_coverage(calibration):
+    table = calibration["discriminability"](150)
+    assert (table[["permutation_level", "paired_level"]] <= 0.105).all(axis=None)
+    assert (table.coverage >= 0.89).all()
+
+
+def test_every_statistic_holds_its_level_under_session_effects(calibration):
+    assert (calibration["sessions"](100).permutation_level <= 0.115).all()
+
+
+def test_the_tied_set_holds_the_best(calibration):
+    assert calibration["tied_set"](40).holds_the_best.mean() >= 0.92
