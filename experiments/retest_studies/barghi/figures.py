@@ -1,6 +1,7 @@
 """The paper's figures, with the baselines and our default model added."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ _MODELS = {
     "als_biases": ("ALS with biases", ALS_BIASES.label),
     "biases": ("Biases alone", "biases_only"),
 }
-_OURS = {
+_OURS: dict[str, dict[str, Any]] = {
     "rfnu": {"color": "black", "linewidth": 2},
     "adaptive": {"color": "black", "linewidth": 2, "marker": "*", "markersize": 8},
 }
@@ -68,7 +69,7 @@ def _grid(
 
 def _accuracy(rows: pd.DataFrame, kind: str, model: str) -> Panel:
     title, label = _MODELS[model]
-    lines = [
+    lines: list[tuple[str, str, str, dict[str, Any]]] = [
         (sampler, sampler, label, line_style(place) | {"markersize": 3, "linewidth": 1})
         for place, sampler in enumerate(SAMPLERS)
     ]
@@ -123,8 +124,7 @@ def _latent_factors(record: Record) -> Panel:
     figure, grid = _grid(["Files", "Subjects"], 1, 2, 0.4)
     for axes, name in zip(grid, ("file", "subject"), strict=True):
         for place, factor in enumerate(record.arrays[f"{name}_factors"].T):
-            style = line_style(place) | {"markersize": 3, "linestyle": "none"}
-            axes.plot(factor, label=f"factor {place + 1}", **style)
+            axes.plot(factor, label=f"factor {place + 1}", linestyle="none", **line_style(place))
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return Panel(
         "latent_factors",

@@ -35,7 +35,7 @@ def _convert(given: Any) -> FileMatrix:
             given = given.astype(object).where(given.notna(), np.nan)
         if np.iscomplexobj(given):
             raise TypeError("it holds complex numbers")
-        values = np.ma.filled(np.ma.asarray(given, dtype=float), np.nan)
+        values: np.ndarray = np.ma.filled(np.ma.asarray(given, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The matrix must hold only numbers, with NaN for a cell not computed: {error}. "

@@ -83,6 +83,8 @@ def _round(
     costs: Any,
     rng: np.random.Generator,
 ) -> np.ndarray:
+    # A stream of its own: subjects shuffled with the same seed must not line up with the sample.
+    rng = np.random.default_rng(rng.integers(2**63))
     ratio, prices = as_ratio(ratio), as_costs(costs, len(known))
     whole = prices.sum() * known.shape[1]
     total = ratio * whole

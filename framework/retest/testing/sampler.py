@@ -34,7 +34,7 @@ def check_sampler(sampler: Sampler) -> None:
 
     taken = np.zeros(matrix.shape, dtype=bool)
     taken[0] = taken[:, 0] = True
-    budget = Budget(np.where(taken, matrix, np.nan), taken.copy(), taken, np.ones(20), 310)
+    budget = Budget(np.where(taken, matrix, np.nan), taken.copy(), taken, np.ones(20), 299)
 
     def draw(seed: int) -> bytes:
         given = deepcopy(budget)

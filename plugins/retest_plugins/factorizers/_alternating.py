@@ -24,7 +24,8 @@ class AlternatingLeastSquares(Factorizer):
     def __post_init__(self) -> None:
         for name in ("factors", "iterations"):
             value = getattr(self, name)
-            self.require(isinstance(value, int | np.integer) and value >= 1, name, "of 1 or more")
+            whole = isinstance(value, int | np.integer)
+            self.require(whole and value >= 1, name, "of 1 or more")
         self.require(1e-6 <= self.regularization < np.inf, "regularization", "of 1e-6 or more")
 
     @abstractmethod

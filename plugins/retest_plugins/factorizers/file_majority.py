@@ -17,7 +17,7 @@ class FileMajority(Factorizer):
     name = "file_majority"
 
     def __call__(self, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        means = np.nanmean(known, axis=1, keepdims=True)
+        means: np.ndarray = np.nanmean(known, axis=1, keepdims=True)
         if is_binary(known):
             means = np.where(means == 0.5, np.nanmean(known), means) > 0.5
         return np.broadcast_to(means, known.shape).astype(float)
