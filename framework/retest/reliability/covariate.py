@@ -23,13 +23,14 @@ def distance_correlation(data: Dataset, covariate: Any, *, categorical: bool) ->
         raise InputError(f"DCorr needs the covariate in 4 measurements or more, not {len(known)}.")
     y = pd.factorize(values[known])[0] if categorical else values[known].to_numpy(float)
     gaps = np.abs(y[:, None] - y)
-    A = _u_centred(data.distances.take(known).whole())
-    B = _u_centred((gaps > 0).astype(float) if categorical else gaps)
+    A = u_centred(data.distances.take(known).whole())
+    B = u_centred((gaps > 0).astype(float) if categorical else gaps)
     scale = np.sqrt(np.sum(A * A) * np.sum(B * B))
     return float(np.sum(A * B) / scale) if scale else 0.0
 
 
-def _u_centred(distances: np.ndarray) -> np.ndarray:
+def u_centred(distances: np.ndarray) -> np.ndarray:
+    """Székely and Rizzo's U-centring. What is only rounding becomes 0."""
     size, sums = len(distances), distances.sum(axis=1)
     centred = distances - (sums[:, None] + sums - sums.sum() / (size - 1)) / (size - 2)
     np.fill_diagonal(centred, 0)

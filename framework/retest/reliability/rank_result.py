@@ -139,8 +139,9 @@ class RankResult(Result):
             basis += f", on {count(self.counts['n_measurements'], 'shared measurement')}"
         if "n_most_given" in self.counts:
             basis += f", fewer than the {self.counts['n_most_given']:,} of the largest input"
+        place = "shares first place" if (self.table["rank"] == 1).sum() > 1 else "ranks first"
         text = (
-            f"'{best['pipeline']}' ranks first of {count(len(self.table), 'pipeline')}: "
+            f"'{best['pipeline']}' {place} of {count(len(self.table), 'pipeline')}: "
             f"{self.title} is {number_text(best['value'])} ({interval}){basis}."
         )
         if self.table["pvalue"].iloc[1:].isna().all():

@@ -128,6 +128,9 @@ class ScoreResult(Result):
             above = self.pvalue <= round(1 - self.confidence_level, 12)
             verdict = "is above" if above else "cannot be shown to be above"
             text += f" That {verdict} {level} ({p_text(self.pvalue)})."
+            null = self.null_distribution
+            if not above and null is not None and null.min() < null.max() <= self.value + 1e-11:
+                text += " No permutation beat it: a smaller p needs more items or permutations."
         elif not np.isnan(self.chance):
             text += f" Chance is {self.chance:.3g}."
         if self.pooled:

@@ -47,7 +47,7 @@ class Geodesic(PreparedDistance):
                 first[singular].min(),
                 "is not positive definite, as the geodesic distance needs. Use signed "
                 "correlations, or set distance.ridge above "
-                f"{self.ridge - min(values.min(), 0):.3g}; 1 is usual.",
+                f"{self.ridge - min(values.min(), 0):.3g}.",
             )
         whiteners = vectors / np.sqrt(values[:, None])
         upper = np.zeros((len(matrices), len(matrices)))
