@@ -61,6 +61,12 @@ def test_sparse_stays_sparse(tmp_path, read):
     assert (list(found.sessions), list(found.ids)) == (list("1212"), list("wxyz"))
 
 
+def test_many_cells_a_replicate_are_not_duplicates(tmp_path, read):
+    obs = pd.DataFrame({"donor": "a", "replicate": list("1122") * 2}, list("stuvwxyz"))
+    anndata.AnnData(np.vstack([X, X + 1]), obs).write_h5ad(tmp_path / "t.h5ad")
+    assert read(tmp_path / "t.h5ad").sessions is None
+
+
 def test_labels_by_position(tmp_path, write, read):
     np.save(path := tmp_path / "t.npy", X)
     assert list(read(path, metadata=write("m.csv", "subject\n" + "\n".join(ITEMS))).items) == ITEMS

@@ -36,6 +36,7 @@ CONNECTOMES = {
     "twice.ssv": lambda path: nx.write_weighted_edgelist(GRAPH.to_directed(), path),
     "words.txt": lambda path: nx.write_weighted_edgelist(nx.from_pandas_adjacency(NAMED), path),
     "edges.csv": EDGES.to_csv,
+    "pairs.csv": lambda path: EDGES.to_csv(path, header=["one", "other", "w"], index=False),
     "reversed.csv": lambda path: EDGES.iloc[:, ::-1].to_csv(path, index=False),
     "graph.graphml": lambda path: nx.write_graphml(GRAPH, path),
 }
@@ -57,7 +58,7 @@ def test_edge_lists_match_a_plain_loop(directed, dense_up_to, tmp_path, write, r
     rng, graphs = np.random.default_rng(0), []
     for stem in NAMES:
         edges = {
-            tuple(pair): sum(pair) + directed * pair[0] + rng.integers(1) + 0.5
+            tuple(pair): sum(pair) + directed * pair[0] + 0.5
             for pair in rng.integers(3, 25, (20, 2)).tolist()
         }
         write(f"{stem}.txt", "".join(f"{u} {v} {w}\n" for (u, v), w in edges.items()))
@@ -177,8 +178,23 @@ def test_images(tmp_path, read):
     nib.save(nib.Nifti1Image(volume, np.diag([2, 2, 2, 1])), tmp_path / f"{NAMES[0]}.nii.gz")
     with pytest.raises(InputError, match=r"sub-01_ses-1\.nii\.gz has another affine"):
         read(tmp_path)
-    with pytest.raises(InputError, match="another affine than the images"):
-        read(tmp_path, mask=tmp_path / f"{NAMES[0]}.nii.gz", missing="drop_measurements")
+    with pytest.raises(InputError, match="another affine than the mask"):
+        read(tmp_path, mask=tmp_path / f"{NAMES[0]}.nii.gz")
+
+
+def test_volumes_of_one_image(tmp_path, write, read):
+    volumes = np.arange(32, dtype="i2").reshape(2, 2, 2, 4)
+    nib.save(nib.Nifti1Image(volumes, np.eye(4)), path := tmp_path / "all.nii")
+    nib.save(nib.Nifti1Image(volumes[..., 0], np.eye(4)), mask := tmp_path / "mask.nii")
+    found = read(path, metadata=write("m.csv", "subject\na\na\nb\nb\n"), mask=mask)
+    assert found.values[1].tolist() == list(range(5, 32, 4))
+
+
+def test_a_misnamed_file_is_not_passed_over(tmp_path, write, read):
+    for stem in [*NAMES, "sub_03_ses-1", "README"]:
+        write(f"{stem}.txt", "1.5")
+    with pytest.raises(InputError, match=r": 'sub_03_ses-1\.txt' are not named like"):
+        read(tmp_path)
 
 
 SERIES = np.random.default_rng(0).normal(size=(61, 5)).cumsum(axis=0)

@@ -51,6 +51,9 @@ FORMS = {
     "footer": CLEAN + "\nSource: our lab\n",
     "footer in a sheet": CLEAN + "Sizes are in mm,,\n",
     "row numbers": "," + HEADER + "".join(f"{n},{line}\n" for n, line in enumerate(LINES[1:])),
+    "row numbers of two frames": ","
+    + HEADER
+    + "".join(f"{n // 2},{line}\n" for n, line in enumerate(LINES[1:])),
     "R row names": HEADER + "".join(f"{n + 5},{line}\n" for n, line in enumerate(LINES[1:])),
     "remarks": "".join(f"{line},{'ok' if n else 'remarks'}\n" for n, line in enumerate(LINES)),
     "empty column": HEADER.replace("\n", ",notes\n") + BODY.replace("\n", ",\n"),
@@ -91,6 +94,7 @@ def test_each_format_gives_the_same_values(name, write, read):
         (CLEAN.replace("12.75", "inf"), r"1 infinite value"),
         (CLEAN.replace("12.75", "-999"), r"1 missing value"),
         (CLEAN.replace("Zoë", "zoë", 1), r"'zoë', 'Zoë' differ only"),
+        (HEADER.replace("\n", ",z\n") + BODY.replace("\n", ",\n"), r"6 missing(?s:.*)'z'"),
         ("", r"is empty"),
         ("\n \n", r"is empty"),
         (HEADER, r"no rows"),

@@ -42,6 +42,19 @@ def test_several_features_a_session(names, write, read):
     assert rows(found)[:2] == [("a", "1", [1, 4]), ("a", "2", [3, 2])]
 
 
+@pytest.mark.parametrize("content", ["rater1,rater2\n1,2\n3,5\n", ",t1,t2\n8,1,2\n9,3,5\n"])
+def test_ratings_without_an_id_column(content, write, read):
+    found = read(write("t.csv", content))
+    assert (found.values.ravel().tolist(), len(set(found.items))) == ([1, 2, 3, 5], 2)
+
+
+def test_other_columns_beside_the_sessions(write, read):
+    with pytest.raises(InputError, match=r"session_columns=\[t1,t2\]"):
+        read(write("t.csv", "id,height,t1,t2\na,170,1,2\nb,180,3,4\n"))
+    with pytest.raises(InputError, match="candidates are 'speaker'"):
+        read(write("t.csv", "id,speaker,mfcc1,mfcc2\n1,a,.1,.2\n2,a,.3,.4\n3,b,.5,.6\n"))
+
+
 LONG = (
     "subject,visit,roi,fa\na,1,x,1\na,1,y,2\na,2,y,4\na,2,x,3\nb,2,y,9\nb,2,x,7\nb,1,x,5\nb,1,y,6\n"
 )

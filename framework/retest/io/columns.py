@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from retest.errors import InputError
-from retest.io.label_columns import counts_rows
 from retest.io.labels import Source, noted
 from retest.io.names import (
     ID,
@@ -16,15 +15,18 @@ from retest.io.names import (
     is_unnamed,
     matching,
     named_like,
+    plain,
     selected,
 )
 from retest.io.numbers import is_number
 from retest.io.options import ReadOptions
+from retest.io.reshaping import split_names
 from retest.io.table import Table
 from retest.measurements import Measurements
 from retest.text import count, list_argument, listing
 
 _DECORATED = re.compile(r"[-+(<>~$€£¥\s]*(\d(?:[\d.,\s]*\d)?)(?!st|nd|rd|th)[^\d_]{0,7}")
+_REMARKS = re.compile(r"(note|remark|comment)s?|unnamed\d+|")
 _MISSING_CODES = (-999, -9999)
 
 
@@ -40,16 +42,22 @@ class Columns:
         self.excluded = selected(table.names, own, table.path)
         self.unnamed = np.array([is_unnamed(name) for name in table.names])
         self.row_numbers = self.unnamed.copy()
-        cells = table.numbers[:, self.unnamed]
-        self.row_numbers[self.unnamed] = (cells % 1 == 0).all(axis=0) & (
-            np.diff(np.sort(cells, axis=0), axis=0) > 0
-        ).all(axis=0) | counts_rows(cells)
-        self._unused_text: list[int] = []
+        ordered = np.sort(table.numbers[:, self.unnamed], axis=0)
+        distinct = (np.diff(ordered, axis=0) > 0).all(axis=0) | (np.flatnonzero(self.unnamed) == 0)
+        self.row_numbers[self.unnamed] = distinct & (ordered % 1 == 0).all(axis=0)
+        self.unused_text: list[int] = []
 
     def source(self, ids: np.ndarray | None) -> Source:
         table = self.table
-        if ids is None and self.unnamed[0] and not self.row_numbers[0]:
-            ids = table.text(0)
+        if ids is None and self.unnamed[0]:
+            numbered = (table.numbers[:, 0] % 1 == 0).all()
+            named = (
+                self.options.item or self.options.metadata or named_like(table.names, SUBJECT, ID)
+            )
+            ids = None if numbered and named else table.text(0)
+        elif ids is None and not self.is_text.any() and not self.options.metadata:
+            sessions_only = self.options.session_columns or split_names(table.names)
+            ids = table.origins if sessions_only else None
         names = np.array(table.names, object)
         texts = list(names[self.is_text & ~self.excluded])
         open_to_roles = texts if table.row_word == "column" else list(names[~self.excluded])
@@ -73,6 +81,8 @@ class Columns:
         free = np.array(self.free(used), int)
         free = free[~(self.unnamed[free] & (free == 0) & ~self.row_numbers[free])]
         empty = np.isnan(table.numbers).all(axis=0) & ~table.words.any(axis=0)
+        # An empty feature is missing values; an empty column for remarks is nothing.
+        empty[empty] = [bool(_REMARKS.fullmatch(plain(n))) for n in np.array(table.names)[empty]]
         numeric = ~self.is_text & ~self.row_numbers & ~empty
         if options.value:
             chosen = np.array(
@@ -92,7 +102,7 @@ class Columns:
                         "them as plain numbers, or name a column of strings with value=."
                     )
         rest = np.setdiff1d(free, chosen)
-        self._unused_text = rest[self.is_text[rest]].tolist()
+        self.unused_text = rest[self.is_text[rest]].tolist()
         reasons = {
             "text": self.is_text,
             "row numbers": self.row_numbers,
@@ -115,10 +125,10 @@ class Columns:
         )
 
     def refuse_long(self, data: Measurements) -> None:
-        """Stop if the one column of values holds several features, named by a column of text."""
-        if data.values.shape[1:] != (1,) or data.sessions is not None:
+        """Stop if a few columns of values hold many features, named by a column of text."""
+        if data.values.ndim == 1 or data.values.shape[1] > 5 or data.sessions is not None:
             return
-        for column in self._unused_text:
+        for column in self.unused_text:
             texts = self.table.text(column)
             pairs = len(set(zip(data.items, texts, strict=True)))
             if 2 * len(set(data.items)) <= pairs <= len(texts) / 1.5:

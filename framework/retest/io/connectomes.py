@@ -18,7 +18,7 @@ from retest.text import count, listing
 MAX_NODES = 30_000
 _MOST_NAMED_EDGES = 10**6
 _DENSE_UP_TO = 10**8
-_DIRECTED = "Add directed=true if each direction has its own weight."
+DIRECTED = "Add directed=true if each direction has its own weight."
 
 
 def edge_places(size: int, directed: bool) -> tuple[np.ndarray, ...]:
@@ -45,17 +45,14 @@ def symmetric(matrix: np.ndarray) -> np.ndarray | None:
     return matrix if np.allclose(matrix, matrix.T, 1e-5, 1e-7 * scale, True) else None
 
 
-def asymmetry(origins: Sequence[str]) -> str:
-    return (
-        f"not symmetric: {listing(origins)}. {_DIRECTED} If these are not connectomes, say "
-        "content=values or content=series."
-    )
-
-
 def from_graphs(
-    path: Path, data: Measurements, graphs: Sequence[Graph], options: ReadOptions
-) -> tuple[Measurements, list[str]]:
-    """A feature per pair of the nodes of all the graphs, and the problems found."""
+    path: Path,
+    data: Measurements,
+    graphs: Sequence[Graph],
+    options: ReadOptions,
+    problems: list[str],
+) -> Measurements:
+    """A feature per pair of the nodes of all the graphs. Conflicts are added to `problems`."""
     from scipy.sparse import csr_array
 
     codes, names, present = _coded(graphs)
@@ -98,8 +95,9 @@ def from_graphs(
         f"Read edge lists over {count(size, 'node')} in all; an edge that is not listed weighs 0.",
         *[f"Left out the self-loops of {count(loops, 'file')}."] * bool(loops),
     )
-    problem = f"an edge has two weights:{bounded(conflicts)}\nKeep one. {_DIRECTED}"
-    return data, [problem] if conflicts else []
+    if conflicts:
+        problems.append(f"an edge has two weights:{bounded(conflicts)}\nKeep one. {DIRECTED}")
+    return data
 
 
 def _conflict(graph: Graph, first: np.ndarray, second: np.ndarray) -> str:

@@ -1,10 +1,10 @@
 """What the file of one measurement holds: edges, a matrix, a time series or plain values."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -61,7 +61,8 @@ def _from_table(table: Table, options: ReadOptions) -> Array | Graph:
         return graph
     naming = is_text.copy()
     if table.has_header and len(names) > 1 and len(table.rows) > 1:
-        naming[0] |= is_unnamed(names[0]) or bool(_ROW_NAMES.fullmatch(plain(names[0])))
+        naming[0] |= counts_rows(table.numbers[:, :1])[0] or is_unnamed(names[0])
+        naming[0] |= bool(_ROW_NAMES.fullmatch(plain(names[0])))
     if table.has_header and _TIME.fullmatch(plain(names[0])) and len(table.rows) > 2:
         naming[0] = indexed = True
     values = table.numeric(np.flatnonzero(~naming))
@@ -134,18 +135,16 @@ def as_graph(content: Array | Graph) -> Graph | None:
 
 
 def guess_content(
-    path: Path, contents: Sequence[Array | Graph], origins: Sequence[str], options: ReadOptions
+    path: Path, contents: Sequence[Array | Graph | str], origins: np.ndarray, options: ReadOptions
 ) -> str:
-    """What most of the files evidently hold."""
-    if options.content:
-        return options.content
-    if options.for_series:
-        return "series"
-    sample = range(0, len(contents), max(len(contents) // 9, 1))
-    guesses = Counter(_guess(contents[at], origins[at], options) for at in sample)
-    if guess := guesses.most_common(1)[0][0]:
+    """What most of the files that could be read evidently hold."""
+    if options.content or options.for_series:
+        return options.content or "series"
+    read = [(c, name) for c, name in zip(contents, origins, strict=True) if not isinstance(c, str)]
+    sample = read[:: max(len(read) // 9, 1)]
+    if guess := mode([_guess(content, name) for content, name in sample] or ["values"]):
         return guess
-    shape = next(content.values.shape for content in contents if isinstance(content, Array))
+    shape = next(content.values.shape for content, _ in sample if isinstance(content, Array))
     raise InputError(
         f"{path}: it is unclear what arrays of {' × '.join(map(str, shape))} hold. Say "
         "content=series for time series of regions, or content=values to use each number as a "
@@ -153,7 +152,7 @@ def guess_content(
     )
 
 
-def _guess(content: Array | Graph, origin: str, options: ReadOptions) -> str | None:
+def _guess(content: Array | Graph, origin: str) -> str | None:
     if isinstance(content, Graph):
         return "edges"
     shape = content.values.shape
@@ -166,9 +165,8 @@ def _guess(content: Array | Graph, origin: str, options: ReadOptions) -> str | N
     square = shape[0] == shape[1] and not crossed
     if square and symmetric(content.values) is not None:
         return "matrix"
-    graph = None if named_columns else as_graph(content)
-    if graph and min(graph.sources.min(), graph.targets.min()) >= 0:
-        linked = np.isin(graph.targets, graph.sources).any()
+    if (graph := as_graph(content)) and min(graph.sources.min(), graph.targets.min()) >= 0:
+        linked = np.isin(graph.targets, graph.sources).mean() > named_columns / 2
         if linked and (shape[0] < 9 or len(np.unique(graph.sources)) < shape[0] or shape[1] == 3):
             return "edges"
     if crossed:
@@ -176,6 +174,7 @@ def _guess(content: Array | Graph, origin: str, options: ReadOptions) -> str | N
     if square:
         return "matrix"
     named_series = named_rows != named_columns and shape[named_rows] >= _FEWEST_TIME_POINTS
+    named_series &= not all(float(value).is_integer() for value in content.values[:, 0])
     return "series" if named_series or _SERIES_FILE.search(origin) else None
 
 

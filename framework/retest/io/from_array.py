@@ -10,6 +10,7 @@ from retest.errors import InputError
 from retest.interfaces import Array
 from retest.io.checks import checked, duplicates
 from retest.io.contents import dense_numbers
+from retest.io.images import masking
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, Source, noted
 from retest.io.names import ID, SUBJECT, as_text, matching, named_like, selected
@@ -52,13 +53,15 @@ def array_measurements(
         lambda name: as_text(vectors[name]),
         item_guesses=list(vectors),
         session_guesses=list(vectors),
+        can_exclude=False,
         ids=None if rows is None else as_text(rows),
     )
     data = noted(Labeller(source, options, metadata).measurements(wanted), *notes)
     if data.ids is not None and len(set(data.ids)) < len(data.ids):
         data = replace(data, ids=None)
     if values.ndim > 2:
-        slices = [Array(one, affine=array.affine) for one in values]
+        masked = masking(options.mask)
+        slices = [masked(Array(one, affine=array.affine), str(path)) for one in values]
         return stacked(path, data, slices, options)
     if is_strings:
         data = replace(data, values=as_text(values))

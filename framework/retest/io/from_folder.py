@@ -14,12 +14,14 @@ from retest.interfaces import Array, Graph, check_values
 from retest.io.contents import read_content
 from retest.io.formats import Formats
 from retest.io.hashing import RUNS_FOLDER
+from retest.io.images import masking
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, Source, noted
 from retest.io.names import natural_order
 from retest.io.options import ReadOptions
 from retest.io.patterns import Fields, as_columns, compile_pattern, conventional_fields
 from retest.io.stacking import stacked
+from retest.io.table import MOST_NAMED
 from retest.measurements import Measurements
 from retest.progress import progress
 from retest.text import count, listing
@@ -54,14 +56,14 @@ def folder_measurements(
         data = noted(data, f"Took the labels from file names: {files[0]} is {parts}.")
 
     contents: list[Array | Graph | str] = []
-    sized = False
+    masked, sized = masking(options.mask), False
     for name in progress(files, f"Reading {folder.name}"):
         file = folder / name
         reader = formats.reader(file)
         try:
-            contents.append(content := read_content(file, reader, options))
+            contents.append(content := masked(read_content(file, reader, options), name))
         except InputError as error:
-            if "pip install" in str(error):
+            if isinstance(error.__cause__, ImportError):
                 raise
             contents.append(str(error).replace(str(file), name).replace("\n", "\n  "))
             continue
@@ -135,6 +137,14 @@ def _named_files(
     else:
         fields = conventional_fields(stems)
     named = {name: row for name, row in zip(files, fields, strict=True) if row is not None}
+    if named and not options.pattern:
+        kinds = {formats.suffix(name) for name in named}
+        odd = [name for name in files if name not in named and formats.suffix(name) in kinds]
+        if odd := [name for name in odd if re.search(r"(?i)(sub|ses)[a-z]*\W?_?\d", name)]:
+            raise InputError(
+                f"{folder}: {listing(odd, MOST_NAMED)} are not named like {next(iter(named))}. "
+                "Rename them, or choose the files with files= or pattern=."
+            )
     if not named and metadata and not options.pattern:
         return {name: {} for name in files}
     if not named:

@@ -13,7 +13,7 @@ from retest.io.label_columns import refuse_labels
 from retest.io.labels import Labeller, noted
 from retest.io.names import selected, spelled_like
 from retest.io.options import ReadOptions
-from retest.io.reshaping import from_long, from_session_columns, split_names
+from retest.io.reshaping import from_long, from_session_columns, likely_sessions, split_names
 from retest.io.table import Table
 from retest.io.transposing import is_transposed, transposed
 from retest.measurements import Measurements
@@ -53,8 +53,10 @@ def table_measurements(
     elif options.session_columns or (
         len(set(data.items)) == len(data.items) and data.sessions is None
     ):
-        if not options.session_columns and not split_names(names):
-            raise InputError(_no_repeats(table, labeller, names, options))
+        # If the item was a guess, a column of text may be the real one, and 'a1', 'a2' features.
+        any_stem = bool(options.item) or not columns.unused_text
+        if not options.session_columns and not split_names(names, any_stem):
+            raise InputError(_no_repeats(table, labeller, names))
         return from_session_columns(data, names)
     else:
         columns.refuse_long(data)
@@ -95,8 +97,8 @@ def distance_measurements(
     return replace(data, values=table.numeric(places), ids=unique_ids, precomputed=True)
 
 
-def _no_repeats(table: Table, labeller: Labeller, names: list[str], options: ReadOptions) -> str:
-    repeats = [name for name in names if not name.isdigit()][:20] or names[:20]
+def _no_repeats(table: Table, labeller: Labeller, names: list[str]) -> str:
+    repeats = likely_sessions(names) or names[:12]
     item = f"value of '{labeller.item_name}'" if labeller.item_name else "row name"
     return (
         f"{table.path}: no {item} occurs twice, so the rows are not repeats."

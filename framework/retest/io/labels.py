@@ -1,7 +1,8 @@
 """Finds each measurement's item, session and stratum."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
@@ -11,7 +12,7 @@ import numpy as np
 from retest.errors import InputError
 from retest.io.joining import Metadata, loose_id
 from retest.io.names import ID, SESSION, SUBJECT, find_column, matching, named_like, plain
-from retest.io.numbers import MISSING
+from retest.io.numbers import MISSING, is_number
 from retest.io.options import ReadOptions
 from retest.io.patterns import as_columns, compile_pattern, conventional_fields
 from retest.io.table import MOST_NAMED
@@ -31,6 +32,8 @@ class Source:
     item_guesses: Sequence[str] = ()
     session_guesses: Sequence[str] = ()
     """The columns that may take these roles unasked."""
+    can_exclude: bool = True
+    """Whether exclude= can take a column out of those guesses."""
     ids: np.ndarray | None = None
     fields: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Labels already taken from file names."""
@@ -81,15 +84,12 @@ class Labeller:
 
     def candidates(self) -> str:
         """A sentence that lists the columns whose values repeat."""
-        found = [
-            name
-            for name in self.source.item_guesses[:200]
-            if name
-            and 1 < len(set(cells := self.source.column(name))) < len(cells)
-            and not any(
-                "." in cell and cell[-1].isdigit() and cell[0] in "-0123456789" for cell in cells
-            )
-        ]
+        found = []
+        for name in self.source.item_guesses[:200]:
+            cells = set(self.source.column(name))
+            measured = any(is_number(cell) and not cell.isdigit() for cell in cells)
+            if name and not measured and 1 < len(cells) < len(self.source.origins):
+                found.append(name)
         found += self.metadata.names if self.metadata else []
         return f" The candidates are {listing(found, 20)}." if found else ""
 
@@ -168,18 +168,10 @@ class Labeller:
         if found := named_like(self._fields, SUBJECT):
             return self.role(found[0])
         places = [self.source.item_guesses, self.metadata.names if self.metadata else []]
-        # 'target' and 'item' have other meanings, so they count only as the first column.
-        tiers = [
-            [
-                name
-                for name in named_like(names, kind)
-                if plain(name) not in ("target", "item")
-                or name == names[0]
-                or not self._id_columns[1:]
-            ]
-            for kind in (SUBJECT, ID)
-            for names in places
-        ]
+        tiers = [named_like(names, kind) for kind in (SUBJECT, ID) for names in places]
+        if len(self._id_columns) > 1:  # These two words also mean a class and a question.
+            first = self.source.item_guesses[0]
+            tiers[0] = [n for n in tiers[0] if n == first or plain(n) not in ("target", "item")]
         found = next(filter(None, tiers), [])
         if len(found) > 1:
             raise InputError(
@@ -204,20 +196,18 @@ class Labeller:
             "run" not in self._fields or len(set(self._fields["session"])) > 1
         ):
             return self.role("session")
-        places = [self._fields, self.source.session_guesses]
-        for names in [*places, self.metadata.names if self.metadata else []]:
-            found = []
-            for name in set(named_like(names, SESSION)) - self.used:
-                was_used = set(self.used)
-                try:
+        others = self.metadata.names if self.metadata else []
+        for names in (self._fields, self.source.session_guesses, others):
+            # Duplicates are an error, so a guess that cannot be overruled must mostly avoid them.
+            is_final = names is others or not self.source.can_exclude
+            fewest = max(len(set(items)), is_final * len(items) // 2)
+            found, was_used = [], set(self.used)
+            for name in set(named_like(names, SESSION)) - was_used:
+                with suppress(InputError):  # Incomplete, or a row per session joined by subject.
                     texts = self.role(name)
-                except InputError:  # Incomplete, or a row per session joined by subject.
-                    continue
-                finally:
-                    self.used = was_used
-                pairs = set(zip(items, texts, strict=True))
-                if len(pairs) > len(set(items)) and len(set(texts)) < len(texts):
-                    found.append(name)
+                    pairs = set(zip(items, texts, strict=True))
+                    found += [name] * (len(pairs) > fewest and len(set(texts)) < len(texts))
+            self.used = was_used
             if len(found) == 1:
                 self.notes.append(f"Took '{found[0]}' as the session; session= names another.")
                 return self.role(found[0])
@@ -226,16 +216,12 @@ class Labeller:
     def _check_spelling(self, texts: Sequence[str] | np.ndarray) -> None:
         """Labels are text, so 'S1' is not 's1'. But a spelling used only once is likely a slip."""
         times = Counter(texts)
-        groups = defaultdict(list)
-        for text in times:
-            groups[loose_id(normalize("NFKC", text).rstrip("."))].append(text)
-        alike = [text for group in groups.values() if len(group) > 1 for text in group]
-        folded = Counter(normalize("NFKC", text).rstrip(".").casefold() for text in alike)
-        slips = [
-            text
-            for text in alike
-            if times[text] == 1 and folded[normalize("NFKC", text).rstrip(".").casefold()] > 1
-        ]
+        folded = {text: normalize("NFKC", text).rstrip(".").casefold() for text in times}
+        loose, typed = Counter(map(loose_id, folded.values())), Counter(folded.values())
+        alike = sorted(
+            (text for text in times if loose[loose_id(folded[text])] > 1), key=folded.__getitem__
+        )
+        slips = [text for text in alike if times[text] == 1 and typed[folded[text]] > 1]
         if slips and self.options.loose_ids is not False:
             raise InputError(
                 f"{self.source.path}: {listing(alike, MOST_NAMED)} differ only in how they are "

@@ -17,7 +17,7 @@ from retest.io.from_table import distance_measurements, table_measurements
 from retest.io.joining import Metadata
 from retest.io.labels import noted
 from retest.io.layout import without_footnotes
-from retest.io.names import as_text, find_column, made_unique
+from retest.io.names import find_column, made_unique
 from retest.io.numbers import parse_numbers
 from retest.io.options import ReadOptions
 from retest.io.table import Table
@@ -58,10 +58,8 @@ def read_measurements(
             f"{path} is square and symmetric with a constant diagonal, so it is not a table of "
             "features. If it holds distances, add distance=precomputed; convert similarities first."
         )
-    what = "the distances between them" if precomputed else "a string each"
-    what = (
-        count(data.values.shape[1], "feature") if data.values.ndim > 1 and not precomputed else what
-    )
+    what = "a string each" if data.values.ndim == 1 else count(data.values.shape[1], "feature")
+    what = "their distances" if precomputed else what
     origins = np.asarray(data.origins)
     return noted(
         data,
@@ -127,11 +125,12 @@ def read_table(path: Path) -> "pd.DataFrame":
 def column_numbers(table: "pd.DataFrame", column: str, path: Path) -> np.ndarray:
     """A column of `read_table` as floats, NaN where missing. Any other text is an error."""
     name = find_column(table.columns, column, path)
-    # The other columns may show whether 1,234 has decimals or thousands.
     text = table[[name, *table.columns.drop(name)[:20]]].to_numpy().T
-    cells = pa.array(as_text(text.ravel()), pa.large_string())
-    numbers, words = parse_numbers(cells, len(text))
-    one = Table(
-        Path(path), [name], np.asarray(table.index), numbers, words, lambda rows, _: text[0, rows]
-    )
-    return one.numeric([0])[:, 0]
+    for shown in (text[:1], text):  # Other columns may show if 1,234 has decimals or thousands.
+        cells = pa.array(list(map(str, shown.flat)), pa.large_string())
+        numbers, words = parse_numbers(cells, len(shown))
+        if not words[:, 0].any():
+            break
+    rows = np.asarray(table.index)
+    column_alone = Table(Path(path), [name], rows, numbers, words, lambda at, _: text[0, at])
+    return column_alone.numeric([0])[:, 0]

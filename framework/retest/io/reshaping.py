@@ -1,6 +1,7 @@
 """Long tables, and tables with a row per subject, as a row per measurement."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,7 @@ def from_long(path: Path, data: Measurements, features: np.ndarray) -> Measureme
     )
 
 
-def split_names(names: Sequence[str]) -> list[tuple[str, str]] | None:
+def split_names(names: Sequence[str], any_stem: bool = True) -> list[tuple[str, str]] | None:
     """(feature, session) for names like judge1, judge2 or FA_pre, FA_post, MD_pre, MD_post."""
     for pattern, order in ((_FIRST, (2, 1)), (_LAST, (1, 2))):
         matches = [match for name in names if (match := pattern.fullmatch(name))]
@@ -73,10 +74,20 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str]] | None:
         crossed = {(plain(stem), session) for stem, session in pairs}
         if len(sessions) > 1 and len(names) == len(crossed) == len(stems) * len(sessions):
             named = all(stem and SESSION_STEM.fullmatch(stem) for stem in stems)
-            few = len(sessions) <= _MOST_UNNAMED_SESSIONS
+            few = any_stem and len(sessions) <= _MOST_UNNAMED_SESSIONS
             if named or (few and not stems <= _FEATURE_STEMS):
                 return pairs
     return None
+
+
+def likely_sessions(names: Sequence[str]) -> list[str]:
+    """The columns that would be read as sessions if the others were left out."""
+    stems = [plain(match[1]) if (match := _LAST.fullmatch(name)) else None for name in names]
+    times = Counter(stems)
+    found = [
+        n for n, stem in zip(names, stems, strict=True) if stem is not None and times[stem] > 1
+    ]
+    return found if split_names(found) else []
 
 
 def from_session_columns(data: Measurements, names: Sequence[str]) -> Measurements:

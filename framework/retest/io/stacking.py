@@ -1,27 +1,34 @@
 """Lines up the contents of many files, or the slices of one array, as rows of features."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
 from retest.io.checks import bounded, checked, duplicates
-from retest.io.connectomes import asymmetry, edge_names, edge_places, from_graphs, symmetric
+from retest.io.connectomes import DIRECTED, edge_names, edge_places, from_graphs, symmetric
 from retest.io.contents import as_graph, guess_content, has_names
-from retest.io.formats import load
+from retest.io.images import same_space, usual_affine
 from retest.io.label_columns import refuse_labels
 from retest.io.labels import noted, take_rows
 from retest.io.names import matching, selected
 from retest.io.options import ReadOptions
+from retest.io.table import MOST_NAMED
 from retest.io.time_series import from_series
 from retest.measurements import Measurements
-from retest.text import count
+from retest.text import count, listing
 
-_APPLIES_TO = {"nodes": ("edges",), "directed": ("edges", "matrix"), "mask": ("values",)}
+_APPLIES_TO = {"nodes": ("edges",), "directed": ("edges", "matrix")}
+_NEEDS = {
+    "edges": "an edge list",
+    "matrix": "a square matrix",
+    "series": "time points × regions",
+    "values": "an array",
+}
 
 
 def stacked(
@@ -30,43 +37,18 @@ def stacked(
     """Give `data` its values. A string among `contents` says why that file could not be read."""
     origins = np.asarray(data.origins)
     problems = duplicates(data)
-    rejected = {row: why for row, why in enumerate(contents) if isinstance(why, str)}
-    usable = {row: found for row, found in enumerate(contents) if not isinstance(found, str)}
-    kind = (
-        guess_content(path, [*usable.values()], list(origins[[*usable]]), options) if usable else ""
-    )
+    kind = guess_content(path, contents, origins, options)
     for name, kinds in _APPLIES_TO.items():
-        if kind and getattr(options, name) and kind not in kinds:
+        if getattr(options, name) and kind not in kinds:
             raise InputError(f"{path} holds {kind}, and {name}= does not apply to that.")
+    found = [
+        _as_kind(path, origin, content, kind, options)
+        for origin, content in zip(origins, contents, strict=True)
+    ]
+    _reject_misfits(found, origins, any_length=kind == "series")
 
-    graphs, arrays = {}, {}
-    for row, content in usable.items():
-        if kind == "edges" and (graph := as_graph(content)):
-            graphs[row] = graph
-        elif kind != "edges" and isinstance(content, Array) and _fits(content, kind):
-            arrays[row] = (
-                _time_in_rows(path / origins[row], content, options)
-                if kind == "series"
-                else content
-            )
-        else:
-            rejected[row] = f"{origins[row]} is {_form(content)}, which is not {_NEEDS[kind]}"
-    forms = {row: _form(array, any_length=kind == "series") for row, array in arrays.items()}
-    for usual, _ in Counter(forms.values()).most_common(1):
-        model = next(arrays[row] for row in forms if forms[row] == usual)
-        space = _usual_affine(arrays.values())
-        for row in list(arrays):
-            if forms[row] != usual:
-                rejected[row] = f"{origins[row]} is {forms[row]}, where most are {usual}"
-            elif not _same_space(arrays[row].affine, space):
-                rejected[row] = f"{origins[row]} has another affine than most: resample it"
-            else:
-                model = arrays[row]
-                continue
-            del arrays[row]
-
-    kept = [*graphs, *arrays]
-    lines = [f"\n  {rejected[row]}" for row in sorted(rejected)]
+    kept = [row for row, content in enumerate(found) if not isinstance(content, str)]
+    lines = [f"\n  {why}" for why in found if isinstance(why, str)]
     if lines and (options.missing != "drop_measurements" or not kept):
         problems.append(
             f"{count(len(lines), 'file')} cannot be used:{bounded(lines)}\n"
@@ -76,36 +58,59 @@ def stacked(
         data = noted(data, f"Dropped {count(len(lines), 'file')}:{bounded(lines)}")
     if not kept:
         raise InputError(f"{path}: " + "\n".join(problems))
+
     data = take_rows(data, np.array(kept))
+    arrays = [content for content in found if isinstance(content, Array)]
     if kind == "edges":
-        data, conflicts = from_graphs(path, data, [*graphs.values()], options)
-        problems += conflicts
+        graphs = [content for content in found if isinstance(content, Graph)]
+        data = from_graphs(path, data, graphs, options, problems)
     elif kind == "matrix":
-        data = _from_matrices(path, data, [*arrays.values()], options, problems)
+        data = _from_matrices(path, data, arrays, options, problems)
     elif kind == "series":
-        regions = _union(
-            path, (a.columns for a in arrays.values()), model.values.shape[1], options.exclude
-        )
-        scans = [_aligned(array.values, array.columns, regions, 1) for array in arrays.values()]
+        size = arrays[0].values.shape[1]
+        regions = _union(path, (array.columns for array in arrays), size, options.exclude)
+        scans = [_aligned(array.values, array.columns, regions, 1) for array in arrays]
         data = from_series(path, data, scans, regions, options, problems)
     else:
-        data = _from_values(path, data, [*arrays.values()], options)
+        data = _from_values(path, data, arrays, options)
+    if options.mask:
+        data = noted(data, f"Used only the voxels inside {Path(options.mask).name}.")
     return checked(path, data, options.missing, problems)
 
 
-_NEEDS = {
-    "edges": "an edge list",
-    "matrix": "a square matrix",
-    "series": "time points × regions",
-    "values": "an array",
-}
+def _as_kind(
+    path: Path, origin: str, content: Array | Graph | str, kind: str, options: ReadOptions
+) -> Array | Graph | str:
+    """The content in the form that this kind needs, or why it is not of this kind."""
+    if isinstance(content, str):
+        return content
+    if kind == "edges" and (graph := as_graph(content)):
+        return graph
+    if kind != "edges" and isinstance(content, Array) and _fits(content, kind):
+        return _time_in_rows(path / origin, content, options) if kind == "series" else content
+    return f"{origin} is {_form(content)}, which is not {_NEEDS[kind]}"
+
+
+def _reject_misfits(
+    found: list[Array | Graph | str], origins: np.ndarray, any_length: bool
+) -> None:
+    """Put the reason in place of each array that has another shape or space than most."""
+    arrays = {row: content for row, content in enumerate(found) if isinstance(content, Array)}
+    forms = {row: _form(array, any_length) for row, array in arrays.items()}
+    usual, space = mode(forms.values() or [""]), usual_affine(arrays.values())
+    for row, array in arrays.items():
+        if forms[row] != usual:
+            found[row] = f"{origins[row]} is {forms[row]}, where most are {usual}"
+        elif not same_space(array.affine, space):
+            found[row] = f"{origins[row]} has another affine than most: resample it"
 
 
 def _fits(array: Array, kind: str) -> bool:
     shape = array.values.shape
     if kind == "matrix":
         rows, columns = array.rows, array.columns
-        named_alike = not (has_names(rows) and has_names(columns)) or {*rows} == {*columns}  # type: ignore[misc]
+        both_named = has_names(rows) and has_names(columns)
+        named_alike = not both_named or set(rows or ()) == set(columns or ())
         return len(shape) == 2 and shape[0] == shape[1] and named_alike
     return array.values.size > 0 and (kind != "series" or len(shape) == 2)
 
@@ -121,18 +126,6 @@ def _form(content: Array | Graph, any_length: bool = False) -> str:
     if any_length:
         return f"a series of {sizes[1]} regions"
     return " × ".join(size for size in sizes if size != "1") or "1"
-
-
-def _usual_affine(arrays: Iterable[Array]) -> np.ndarray | None:
-    groups: dict[Hashable, list[np.ndarray]] = {}
-    for array in arrays:
-        if array.affine is not None:
-            groups.setdefault((array.affine.round(2) + 0).tobytes(), []).append(array.affine)
-    return max(groups.values(), key=len)[0] if groups else None
-
-
-def _same_space(a: np.ndarray | None, b: np.ndarray | None) -> bool:
-    return a is None or b is None or np.allclose(a, b, rtol=0, atol=1e-3)
 
 
 def _time_in_rows(file: Path, array: Array, options: ReadOptions) -> Array:
@@ -193,7 +186,10 @@ def _from_matrices(
             matrix = array.values
         values[row] = _aligned(_aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
     if lopsided:
-        problems.append(asymmetry(list(np.asarray(data.origins)[lopsided])))
+        problems.append(
+            f"not symmetric: {listing(np.asarray(data.origins)[lopsided], MOST_NAMED)}. {DIRECTED} "
+            "If these are not connectomes, say content=values or content=series."
+        )
     cells = "off" if options.directed else "above"
     return noted(
         replace(data, values=values, feature_names=edge_names(nodes, options.directed)),
@@ -225,9 +221,6 @@ def _from_values(
         inside = np.ones(first.values.size, bool)
         if options.exclude:
             raise InputError(f"{path}: its features have no names, so exclude= cannot apply.")
-    if options.mask:
-        inside &= _mask(options.mask, first).ravel()
-        data = noted(data, f"Used the {inside.sum():,} values inside {options.mask.name}.")
     dtype = np.result_type(np.float32, *{vector.dtype for vector in vectors})
     check_values(path, len(vectors) * int(inside.sum()), dtype.itemsize)
     values = np.empty((len(vectors), inside.sum()), dtype)
@@ -239,15 +232,3 @@ def _from_values(
     if len(first.values) == 1 and first.columns:
         refuse_labels(path, values, list(kept), data.items, options)
     return replace(data, values=values, feature_names=kept)
-
-
-def _mask(path: Path, image: Array) -> np.ndarray:
-    mask, _ = load(path, ReadOptions())
-    if not isinstance(mask, Array) or mask.values.shape != image.values.shape:
-        raise InputError(f"{path} is not {_form(image)} as the images are. Resample it to them.")
-    if not _same_space(mask.affine, image.affine):
-        raise InputError(f"{path} has another affine than the images. Resample it to them.")
-    inside = np.nan_to_num(mask.values) != 0
-    if not inside.any():
-        raise InputError(f"{path} is zero everywhere, so it leaves no voxel.")
-    return inside

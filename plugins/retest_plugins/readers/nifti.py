@@ -20,7 +20,7 @@ class Nifti(Reader):
     def read(self, path: Path) -> Array:
         import nibabel
 
-        image: Any = nibabel.load(path)
+        image: Any = nibabel.load(path, mmap=False)  # A map would keep each file open.
         check_values(path, prod(int(size) for size in image.shape))
         if isinstance(image, nibabel.Cifti2Image):
             return Array(np.asarray(image.dataobj))
