@@ -30,6 +30,8 @@ class Scenario:
     noise: float
     tail_df: float | None = None
     """If given, each measurement's noise is multivariate t with these degrees of freedom."""
+    broken: float = 0
+    """The share of measurements that get noise of SD 3 on top."""
     sites: int = 1
 
     @property
@@ -46,6 +48,8 @@ class Scenario:
         noise = scale * self.noise * rng.normal(size=signal.shape)
         if self.tail_df:
             noise /= np.sqrt(rng.chisquare(self.tail_df, (len(items), 1)) / self.tail_df)
+        if self.broken:
+            noise += 3 * rng.normal(size=noise.shape) * (rng.random((len(items), 1)) < self.broken)
         sessions = np.concatenate([np.arange(size) for size in self.sizes])
         strata = items % self.sites if self.sites > 1 else None
         X = signal + noise + 10 * (items % self.sites)[:, None]
@@ -58,7 +62,8 @@ SCENARIOS = {
     "unbalanced, 25 × 1 to 5": Scenario((1, 2, 2, 3, 5) * 5, 0.8),
     "heavy-tailed, 30 × 2": Scenario((2,) * 30, 0.5, tail_df=3),
     "near ceiling, 30 × 2": Scenario((2,) * 30, 0.25),
-    "near ceiling, heavy-tailed, 30 × 2": Scenario((2,) * 30, 0.1, tail_df=3),
+    "near ceiling, heavy-tailed, 30 × 2": Scenario((2,) * 30, 0.1, tail_df=2),
+    "near ceiling, 2% broken, 30 × 2": Scenario((2,) * 30, 0.25, broken=0.02),
     "three sites, 30 × 2": Scenario((2,) * 30, 0.8, sites=3),
     "few items, 5 × 3": Scenario((3,) * 5, 0.8),
     "two items, 2 × 32": Scenario((32, 32), 0.7),

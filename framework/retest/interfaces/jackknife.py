@@ -9,6 +9,7 @@ import numpy as np
 Alternative = Literal["two-sided", "greater", "less"]
 Bounds = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
+_UNSEEN_LOSS = 0.25  # keeps the coverage when 1 to 3% of measurements are broken
 
 
 class Interval(NamedTuple):
@@ -23,11 +24,18 @@ def rounding_error(value: float, bounds: Bounds) -> float:
 
 
 def t_interval(
-    value: float, standard_error: float, df: float, bounds: Bounds, confidence_level: float = 0.95
+    value: float,
+    standard_error: float,
+    df: float,
+    bounds: Bounds,
+    confidence_level: float = 0.95,
+    unseen_loss: float = _UNSEEN_LOSS,
 ) -> Interval:
     """value ± t·SE, on the scale that stretches `bounds` to infinity: logit, log or plain.
 
-    A share of exactly 1 in df + 1 units has the exact binomial bound, (α/2)^(1/(df + 1)).
+    A sample of K = df + 1 units can miss a kind of failure that 1 − (α/2)^(1/K) of all units have,
+    and its SE then says nothing of them. So the lower end for a share allows for that many units
+    that lose `unseen_loss` of their score, or all of it if the estimate is exactly 1.
     """
     from scipy.special import expit, logit, stdtrit
 
@@ -46,6 +54,7 @@ def t_interval(
                 if error < 1e-9:  # agreement by luck: take the most that shares can vary
                     error = np.sqrt(variance / (df + 1))
                 ends = expit(logit(share) + sides * error / variance)
+                ends[0] = min(ends[0], share * (1 - unseen_loss * (1 - sure)))
             else:
                 ends = np.array([sure, 1] if share > 0.5 else [0, 1 - sure])
             ends = low + (high - low) * ends
@@ -108,7 +117,8 @@ class Jackknife:
         low, high = np.isfinite(self.bounds)
         # Ratios of variances, which have only one bound, are the ones that outliers sway.
         df = min(self.df, self._effective_df) if low != high else self.df
-        return t_interval(self.value, self.standard_error, df, self.bounds, confidence_level)
+        loss = 0 if self.unit == "study" else _UNSEEN_LOSS
+        return t_interval(self.value, self.standard_error, df, self.bounds, confidence_level, loss)
 
     @property
     def _effective_df(self) -> float:
