@@ -37,7 +37,7 @@ class RowMatrix:
 
     def rows(self, rows: np.ndarray) -> np.ndarray:
         """A copy of some rows."""
-        return self._source(rows) if self._whole is None else self._whole[rows]
+        return self._source(rows)
 
     def blocks(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
         """Row numbers, by default all, cut into blocks that are small enough to work on."""
@@ -55,7 +55,7 @@ class RowMatrix:
 
             map_threads(fill, self.blocks(), "Distances")
             whole.flags.writeable = False
-            self._whole = whole
+            self._whole, self._source = whole, whole.__getitem__  # frees what it was made from
         return self._whole
 
     def kept(self) -> "RowMatrix":
