@@ -95,10 +95,8 @@ def main() -> None:
             peer, bare, whole = (
                 measure(c, folder, options.repeats)[0] for c in (SHA256SUM, BARE, DIFF)
             )
-        print(
-            f"{case:<36}{peer:>9.2f}s{bare:>7.2f}s{bare / peer:>7.2f}{whole:>8.2f}s{whole / peer:>7.2f}",
-            flush=True,
-        )
+        ours = f"{bare:>7.2f}s{bare / peer:>7.2f}{whole:>8.2f}s{whole / peer:>7.2f}"
+        print(f"{case:<36}{peer:>9.2f}s{ours}", flush=True)
     for size in (megabytes / 50, megabytes * 2):
         with TemporaryDirectory() as name:
             for last, side in enumerate("ab"):

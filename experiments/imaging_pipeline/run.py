@@ -41,10 +41,12 @@ def run_loop(ratio: float, seed: int, workers: int) -> tuple[dict[str, Any], dic
     if workers > 1:
         settings += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={workers}"]
     command = [*PIPELINE, "{subject}", "{out}", "{condition}"]
+    # Starting Python is a third of this pipeline's time, so every further round is dear.
+    planning = [f"ratio={ratio}", f"seed={seed}", "sampler=adaptive", "sampler.rounds=2"]
     source = "subjects=subjects.txt"
     for number in count(1):
         plan = f"plan-{number}"
-        if not retest("plan", plan, source, f"ratio={ratio}", f"seed={seed}")["n_to_run"]:
+        if not retest("plan", plan, source, *planning)["n_to_run"]:
             break
         executed = retest("execute", "study", plan, *settings, "--", *command)
         source = "study"
@@ -97,7 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("folder", type=Path, help="a new folder; 40 subjects take 1.5 GB")
+    parser.add_argument("folder", type=Path, help="a new folder; 40 subjects take 1.2 GB")
     parser.add_argument("--subjects", type=int, default=40)
     parser.add_argument("--ratio", type=float, default=0.3)
     parser.add_argument("--seed", type=int, default=0)

@@ -134,7 +134,7 @@ def test_links_are_followed_and_what_cannot_be_opened_is_unreadable(write, diff,
         (folder / "up").symlink_to("..")
         (folder / "self").symlink_to("self")
         os.mkfifo(folder / "pipe")
-    unreadable = dict.fromkeys(["broken", "up/", "self", "pipe"], ["unreadable"])
+    unreadable = {name: ["unreadable"] for name in ("broken", "up/", "self", "pipe")}
     assert rows(diff()) == {"plain": ["0"], "link": ["1"], "linked/file": ["1"], **unreadable}
 
 

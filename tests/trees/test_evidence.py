@@ -44,6 +44,10 @@ def test_a_rewrite_at_the_end_of_one_pilot_is_not_outrun_by_a_longer_pilot():
     assert "a" not in final(["abca", "abcd"], "abcd")[0]
 
 
+def test_a_short_pilot_does_not_keep_its_last_file_from_being_final():
+    assert final(["ab", "abcd"], "abc")[0] == {"a", "b"}
+
+
 def test_scratch_files_are_never_final_and_a_late_change_is_flagged():
     assert final(["atbTc"], "atb") == ({"a"}, [])
     assert final(["abc"], "abac") == ({"b"}, ["a"])
@@ -55,6 +59,5 @@ def test_rolling_back_leaves_no_file_whose_step_is_half_undone(tmp_path):
     watch = Watch(tmp_path, "s", ())
     stamps = watch.stamps()
     entries = {name: e._replace(stamp=stamps[name]) for name, e in timeline("abcbd").items()}
-    entries["c"] = entries["c"]._replace(cut_off=True)
-    watch.roll_back(Run("s", 0, False, False, 1.0, entries))
+    watch.roll_back(Run("s", 0, False, False, 1.0, entries), {"a", "b", "d"})
     assert [path.name for path in tmp_path.iterdir()] == list(watch.entries) == ["a"]

@@ -110,12 +110,20 @@ def test_later_evidence_of_a_rewrite_overturns_an_early_stop():
     assert cells(done.matrix, "q")["f1"] == 0
 
 
-def test_a_subject_that_leaves_the_pilots_path_runs_to_its_end():
-    quirks(q="extra0 draft1", r="skip1 hang7a hang7b")
-    execute({"p": None, "r": 3})
-    done = execute({"q": 3})
+@pytest.mark.parametrize("resumable", [True, False])
+def test_one_subject_scouts_a_new_branch_for_the_others(resumable):
+    quirks("resume", q="extra0", r="extra0 hang7a hang7b")
+    done = execute({"p": None, "q": 3, "r": 3}, resumable=resumable)
     assert cells(done.matrix, "q") == TRUTH | {"{subject}_extra": 0}
-    assert "1 subject could not be stopped" in done.matrix.notes[0]
+    assert cells(done.matrix, "r") == prefix(3) | {"{subject}_extra": 0}
+    assert outcomes(done, "r") == ["stopped", "stopped"]
+    assert "{subject}_extra" in done.matrix.notes[0]
+
+
+def test_a_new_branch_that_rewrites_a_file_is_not_taken_on_trust():
+    quirks(q="extra0 draft1", r="extra0 draft1")
+    done = execute({"p": None, "q": 3, "r": 3})
+    assert all(cells(done.matrix, subject).get("f1", 0) == 0 for subject in "qr")
     assert cells(done.matrix, "r")["f2"] == 1
 
 

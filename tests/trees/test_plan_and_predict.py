@@ -111,7 +111,6 @@ def test_verdicts_and_cells_that_are_neither_observed_nor_predicted():
     truth[0], truth[1], truth[2] = 0, 1, 0
     matrix = known(truth=truth)
     matrix.values[2, 5], matrix.states[2, 5] = np.nan, CellState.UNREADABLE
-    matrix.values[1, 6], matrix.states[1, 6] = np.nan, CellState.ABSENT
     record = predict_files(merge_matrices([matrix], ["new"]), rng=0).to_record()
     verdicts = ["reproducible", "not_reproducible", "unknown", "depends_on_subject"]
     assert record.tables["verdicts"]["verdict"][:4].tolist() == verdicts
@@ -122,6 +121,19 @@ def test_verdicts_and_cells_that_are_neither_observed_nor_predicted():
         np.nansum(np.minimum(chances, 1 - chances))
     )
     assert "Run next: 'new'" in record.notes[0]
+
+
+def test_which_files_a_subject_has_tells_its_branch():
+    took = np.arange(16) % 2 == 1
+    truth = np.where(np.arange(12)[:, None] >= 4, took, 0)
+    truth[[1, 6]] = 1
+    matrix = known(np.array([12] * 8 + [4] * 8), truth)
+    skipped = np.isin(np.arange(12), (1, 6))[:, None] & ~took & (matrix.states == 0)
+    matrix.values[skipped], matrix.states[skipped] = np.nan, CellState.ABSENT
+    verdicts = predict_files(matrix, rng=0)
+    assert np.array_equal(verdicts.calls[7:], truth[7:])
+    firsts = verdicts.to_record().tables["subjects"]["first_divergence"]
+    assert firsts.tolist() == ["", FILES[1]] * 8
 
 
 def test_sizes_are_predicted_beside_probabilities():

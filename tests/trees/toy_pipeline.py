@@ -47,7 +47,7 @@ for step in range(8):
     path.write_text(f"half {condition}")
     if f"hang{step}{condition}" in quirks:
         Path("hanging").touch()
-        time.sleep(120)
+        time.sleep(30)
     time.sleep(0.02)
     draft = f"draft{step}" in quirks
     path.write_text(condition if draft or step in (2, 5) else "same")

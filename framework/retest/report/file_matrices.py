@@ -10,13 +10,19 @@ from retest.file_matrix import CellState
 from retest.record import Record
 from retest.report import style
 from retest.report.style import Panel, name_ticks, new_figure
-from retest.reproducibility.divergence import DIFFERS, PREDICTED_DIFFERS, PREDICTED_SAME
+from retest.reproducibility.divergence import (
+    DIFFERS,
+    PREDICTED_ABSENT,
+    PREDICTED_DIFFERS,
+    PREDICTED_SAME,
+)
 
 PALE_BLUE, PALE_RED = "#C4DFEF", "#F7CDAE"
 # Where cells must share a pixel, the one that is later in this table shows.
 _LOOKS = {
     CellState.NOT_COMPUTED: ("not computed", "#FFFFFF"),
-    CellState.ABSENT: ("not written", "#C8C8C8"),
+    PREDICTED_ABSENT: ("not written, predicted", "#E8E8E8"),
+    CellState.ABSENT: ("not written", "#A0A0A0"),
     PREDICTED_SAME: ("same, predicted", PALE_BLUE),
     CellState.COMPUTED: ("same", style.BLUE),
     PREDICTED_DIFFERS: ("differs, predicted", PALE_RED),

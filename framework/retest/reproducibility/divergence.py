@@ -11,7 +11,9 @@ from retest.text import count, listing
 if TYPE_CHECKING:
     import pandas as pd
 
-DIFFERS, PREDICTED_SAME, PREDICTED_DIFFERS = range(len(CellState), len(CellState) + 3)
+DIFFERS, PREDICTED_SAME, PREDICTED_DIFFERS, PREDICTED_ABSENT = (
+    len(CellState) + i for i in range(4)
+)
 """Codes for cells, beside those of `CellState`, whose COMPUTED then means 'same'."""
 
 

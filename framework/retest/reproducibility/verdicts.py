@@ -7,10 +7,11 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.file_matrix import CellState, FileMatrix
-from retest.interfaces import Factorizer
+from retest.interfaces import Factorizer, is_binary
 from retest.record import Record
 from retest.registry import resolve
 from retest.reproducibility.divergence import (
+    PREDICTED_ABSENT,
     PREDICTED_DIFFERS,
     PREDICTED_SAME,
     Divergence,
@@ -40,6 +41,8 @@ class Verdicts(Result):
     known: FileMatrix
     probabilities: np.ndarray
     """That a cell differs. 0 or 1 where it was observed, NaN where it has no value."""
+    written: np.ndarray
+    """The chance that the subject has this file at all. `probabilities` take it that it has."""
     sizes: np.ndarray | None
     fallback: np.ndarray
     factorizer: Factorizer
@@ -51,8 +54,14 @@ class Verdicts(Result):
     @property
     def doubt(self) -> np.ndarray:
         """The chance that a cell is called wrongly."""
-        chance = np.minimum(self.probabilities, 1 - self.probabilities)
+        chance = np.minimum(self.probabilities, 1 - self.probabilities) * self.written
         return np.where(self.predicted, chance if self.factorizer.calibrated else np.nan, 0)
+
+    @property
+    def calls(self) -> np.ndarray:
+        """1 or 0, or NaN for a cell that has no value or is probably not written."""
+        has_value = ~np.isnan(self.probabilities) & (self.written >= 0.5)
+        return np.where(has_value, self.probabilities > 0.5, np.nan)
 
     def _filled(self, values: np.ndarray) -> FileMatrix:
         states = np.where(self.predicted, CellState.COMPUTED, self.known.states)
@@ -61,7 +70,7 @@ class Verdicts(Result):
     def files(self) -> "pd.DataFrame":
         import pandas as pd
 
-        differs, same = self.probabilities > 0.5, self.probabilities <= 0.5
+        differs, same = self.calls == 1, self.calls == 0
         seen = np.sum(self.known.values >= 0, axis=1)
         uncompared = np.isin(self.known.states, _UNCOMPARED).sum(axis=1)
         some_differ, some_same = differs.any(axis=1), same.any(axis=1)
@@ -87,8 +96,10 @@ class Verdicts(Result):
         import pandas as pd
 
         known, predicted, files = self.known, self.predicted, self.files()
-        calls = np.where(np.isnan(self.probabilities), np.nan, self.probabilities > 0.5)
-        divergence = Divergence.of(self._filled(calls))
+        calls, skipped = self.calls, predicted & (self.written < 0.5)
+        called = self._filled(calls)
+        called.states[skipped] = CellState.ABSENT
+        divergence = Divergence.of(called)
         subjects = divergence.subjects()
         first = divergence.diverges.argmax(axis=0), np.arange(len(known.subjects))
         source = np.where(predicted[first], "predicted", "observed")
@@ -116,7 +127,9 @@ class Verdicts(Result):
             f"{n_predicted:,} predicted"
             + (f", of which about {errors:,.1f} are expected to be wrong." if errors > 0 else ".")
         )
-        codes = np.where(calls > 0, PREDICTED_DIFFERS, PREDICTED_SAME)
+        codes = np.select(
+            [skipped, calls > 0], [PREDICTED_ABSENT, PREDICTED_DIFFERS], PREDICTED_SAME
+        )
         probabilities = self._filled(self.probabilities).to_frame()
         tables = {
             "overview": overview,
@@ -180,6 +193,11 @@ class Verdicts(Result):
                 f"{count(uncompared, 'cell')} on one side only or unreadable were neither learnt "
                 "from nor predicted. A file with such a cell is never called reproducible."
             )
+        if np.any(self.predicted & (self.written < 1)):
+            notes.append(
+                "Some files are written for some subjects only. A predicted cell of one is the "
+                "chance that it differs if it is written."
+            )
         if self.sizes is not None:
             notes.append(
                 "The matrix holds sizes, not only 0 and 1. matrix.csv has the expected sizes, and "
@@ -197,10 +215,19 @@ def predict_files(
         raise InputError("The matrix has negative cells. Give 0 and 1, or sizes of 0 and more.")
     empty = known.states == CellState.NOT_COMPUTED
     has_value = empty | ~np.isnan(known.values)
-    filled = forecast(known, factorizer=model, rng=rng)
+    # Whether a subject has a file tells which branch it took, so that is a row of its own.
+    absent = known.states == CellState.ABSENT
+    optional = np.flatnonzero(absent.any(axis=1))
+    branches = np.where(empty, np.nan, ~absent)[optional]
+    added = optional + np.arange(len(optional))
     sizes = None
-    if not filled.binary:
+    if not is_binary(known.values):
+        filled = forecast(known, factorizer=model, rng=rng)
         sizes = np.where(has_value, filled.values.clip(0), np.nan)
-        filled = forecast(np.sign(known.values), factorizer=model, rng=rng)
-    probabilities = np.where(has_value, filled.values, np.nan)
-    return Verdicts(known, probabilities, sizes, filled.fallback & empty, model)
+    differs = np.insert(np.sign(known.values), optional, branches, axis=0)
+    filled = forecast(differs, factorizer=model, rng=rng)
+    written = np.ones(empty.shape)
+    written[optional] = filled.values[added]
+    probabilities = np.where(has_value, np.delete(filled.values, added, axis=0), np.nan)
+    fallback = np.delete(filled.fallback, added, axis=0) & empty
+    return Verdicts(known, probabilities, written, sizes, fallback, model)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, combinations
 
 from retest.errors import InputError
@@ -29,8 +29,8 @@ def templates(names: Mapping[str, Collection[str]]) -> dict[str, dict[str, str]]
     }
     support = Counter(chain.from_iterable(readings for readings, _ in doubtful.values()))
     for (subject, name), (readings, by_words) in doubtful.items():
-        shared = (reading for reading in readings if support[reading] > 1)
-        found[subject][name] = next(shared, by_words)
+        shared = [reading for reading in readings if support[reading] > 1]
+        found[subject][name] = shared[0] if shared else by_words
     for subject, own in found.items():
         if len(set(own.values())) < len(own):
             clash = Counter(own.values()).most_common(1)[0][0]
@@ -56,8 +56,11 @@ def row_labels(folders: Collection[Collection[str]]) -> dict[str, str]:
     return labels | {template: row for template, row in merged.items() if row not in twice}
 
 
-def _readings(name: str, subject: str) -> tuple[list[str], str]:
+def _readings(name: str, subject: str) -> tuple[Sequence[str], str]:
     """The name with each choice of mentions replaced, fewest first; and with the whole words."""
+    head, _, tail = name.partition(subject)
+    if subject not in tail and not (head[-1:].isalnum() or tail[:1].isalnum()):
+        return (usual := head + SUBJECT + tail,), usual  # most names: one mention, as a word
     size = len(subject)
     starts, words = [], []
     start = name.find(subject)

@@ -28,14 +28,21 @@ def consensus(sequences: Sequence[np.ndarray], n_files: int) -> np.ndarray:
             known = np.where(new, len(order), place[sequence])
             order = np.insert(order, np.minimum.accumulate(known[::-1])[::-1][new], sequence[new])
             place[order] = np.arange(len(order))
-    unseen = np.flatnonzero(place < 0)
-    order, sequences = np.concatenate([order, unseen]), [*sequences, unseen]
-    voted = np.concatenate(sequences)
+    order = np.concatenate([order, np.flatnonzero(place < 0)])
+    # The long ones vote first: the short ones alone would confirm wherever their files stand.
+    longest = max(map(len, sequences), default=0)
+    return _vote(_vote(order, [s for s in sequences if len(s) >= 0.9 * longest]), sequences)
+
+
+def _vote(order: np.ndarray, sequences: Sequence[np.ndarray]) -> np.ndarray:
+    n_files = len(order)
+    unseen = np.setdiff1d(order, np.concatenate([order[:0], *sequences]))
+    voted = np.concatenate([*sequences, unseen])
     counts = np.bincount(voted, minlength=n_files)
     starts = np.cumsum(counts) - counts
     for _ in range(10):
-        place[order] = np.arange(n_files)
-        votes = np.concatenate([np.sort(place[sequence]) for sequence in sequences])
+        place = np.argsort(order)
+        votes = np.concatenate([*(np.sort(place[s]) for s in sequences), place[unseen]])
         votes = np.sort(voted * n_files + votes) % n_files  # by file, then by place
         medians = (votes[starts + (counts - 1) // 2] + votes[starts + counts // 2]) / 2
         order, before = order[np.argsort(medians[order], kind="stable")], order

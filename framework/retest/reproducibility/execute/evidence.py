@@ -46,16 +46,24 @@ class Witnesses:
         ]
         place = {name: i for i, name in enumerate(merge_orders(appearances))}
         needs: dict[str, float] = dict.fromkeys(kept, 0)
+        unwitnessed = set(kept)
         for timeline, names in zip(timelines, appearances, strict=True):
             firsts = [timeline[name].first for name in names]
-            reached = list(accumulate((place[name] for name in names), max))
-            places = [*sorted(place[name] for name in names), math.inf]
+            reached = [-1, *accumulate((place[name] for name in names), max)]
+            places = sorted(place[name] for name in names)
             for name in names:
-                before = reached[bisect_left(firsts, timeline[name].last + _SCANS_APART) - 1]
-                witness = (
-                    math.inf if timeline[name].cut_off else places[bisect_right(places, before)]
-                )
-                needs[name] = max(needs[name], witness)
+                entry = timeline[name]
+                before = reached[bisect_left(firsts, entry.last + _SCANS_APART)]
+                if entry.cut_off:
+                    need = math.inf
+                elif before < places[-1]:
+                    need = places[bisect_right(places, before)]
+                    unwitnessed.discard(name)
+                else:  # A short run's last file is no late rewrite: longer runs speak for it.
+                    rewritten = reached[bisect_left(firsts, entry.last)] > place[name]
+                    need = math.inf if rewritten else before + 1
+                needs[name] = max(needs[name], need)
+        needs |= dict.fromkeys(unwitnessed, math.inf)
         return cls(place, needs, {name for own in timelines for name in own} - kept)
 
     def judge(self, timeline: Timeline) -> tuple[set[str], list[str]]:
@@ -136,13 +144,29 @@ class Evidence:
         most_masked_first = sorted(known, key=lambda template: (-template.count(SUBJECT), template))
         return {template.replace(SUBJECT, subject): template for template in most_masked_first}
 
+    def strangers(self, run: Run) -> set[str]:
+        """The files of a stopped run that no finished run wrote: signs of another branch."""
+        if run.finished:
+            return set()
+        named, side = self.templates(run.subject), self.sides[run.side]
+        known = side.needs.keys() | side.scratch
+        reached = max((e.first for n, e in run.entries.items() if named.get(n) in known), default=0)
+        early = (name for name, e in run.entries.items() if e.stamp and e.first < reached)
+        return {name for name in early if named.get(name) not in known}
+
+    def decided(self, run: Run) -> set[str]:
+        """The templates that are final, or surely skipped, in a stopped run."""
+        named = self.templates(run.subject)
+        timeline = {named[name]: entry for name, entry in run.entries.items() if name in named}
+        return self.sides[run.side].judge(timeline)[0]
+
     def undecided(self, run: Run) -> set[str]:
         """The rows that this run cannot speak for."""
         if run.finished:
             return set()
-        named, side = self.templates(run.subject), self.sides[run.side]
-        decided, _ = side.judge({named[n]: entry for n, entry in run.entries.items() if n in named})
-        return {self.labels[template] for template in side.needs.keys() - decided}
+        if self.strangers(run):
+            return set(self.files)
+        return {self.labels[t] for t in self.sides[run.side].needs.keys() - self.decided(run)}
 
     def covers(self, run: Run, last_file: str | None) -> bool:
         planned = self.planned(last_file)

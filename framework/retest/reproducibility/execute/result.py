@@ -118,6 +118,7 @@ def collect(
     pipeline: Pipeline,
     comparison: Comparison,
     failed: Collection[str],
+    remarks: dict[str, str],
 ) -> Execution:
     """Judge every run by all the evidence, even that which came after it."""
     import pandas as pd
@@ -127,7 +128,7 @@ def collect(
     cells = np.full(values.shape, CellState.NOT_COMPUTED, np.int8)
     repeats = np.zeros(len(files), int)
     details, lines = [], []
-    remarks: dict[str, str] = {}
+    remarks = dict(remarks)
     for column, state in enumerate(states):
         for path, receipt in state.receipts().items():
             condition, log = pipeline.conditions[receipt["side"]], str(path.with_suffix(".log"))
@@ -187,7 +188,7 @@ def _notes(
     if remarks:
         subject, remark = next(iter(remarks.items()))
         notes.append(
-            f"{count(len(remarks), 'subject')} could not be stopped safely, and ran to the end. "
+            f"{count(len(remarks), 'subject')} ran to the end, past the plan, to be safe. "
             f"For '{subject}', {remark}. exclude= leaves logs and temporary files out."
         )
     if len(left := runs[(runs["outcome"] == "finished") & (runs["left_running"] > 0)]):

@@ -1,8 +1,9 @@
 """Carrying out a plan: the pilots first, then everyone else."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from retest.errors import InputError
 from retest.progress import progress
 from retest.reproducibility.diff.comparing import Comparison
+from retest.reproducibility.diff.naming import templates
 from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.keeper import save_json
 from retest.reproducibility.execute.pipeline import Pipeline
@@ -44,47 +46,81 @@ def execute_plan(
             pipeline.arguments(side, target.subject, SubjectState(root, target.subject).out(side))
     subjects = _enrol(root, [target.subject for target in plan], pipeline, comparison)
     states = {subject: SubjectState(root, subject, comparison.exclude) for subject in subjects}
-    failed: set[str] = set()
+    study = _Round(states, pipeline, comparison, launch, _evidence(states.values()))
+    study.run_pilots(active, pilots)
+    study.run_planned(active)
+    evidence, remarks = study.evidence, study.remarks
+    return collect(list(states.values()), evidence, pipeline, comparison, study.failed, remarks)
 
-    def run(jobs: Sequence[SubjectJob], label: str) -> Evidence:
-        outcomes = progress(launch(SubjectJob.run, jobs), label, len(jobs))
-        failed.update(
-            job.state.subject for good, job in zip(outcomes, jobs, strict=True) if not good
+
+@dataclass
+class _Round:
+    """Jobs run in waves, and evidence is renewed between them: the workers' number has no say."""
+
+    states: dict[str, SubjectState]
+    pipeline: Pipeline
+    comparison: Comparison
+    launch: Launch
+    evidence: Evidence
+    failed: set[str] = field(default_factory=set)
+    remarks: dict[str, str] = field(default_factory=dict)
+
+    def run_pilots(self, targets: Sequence[Target], pilots: int) -> None:
+        # Those planned to go furthest make the cheapest pilots.
+        ranked = sorted(targets, key=lambda t: -(t.n_files or (1 if t.last_file else math.inf)))
+        waiting = [t.subject for t in ranked if t.subject not in self.evidence.pilots]
+        while waiting and (lacking := pilots - len(self.evidence.pilots)) > 0:
+            self._wave(self._jobs(dict.fromkeys(waiting[:lacking])))
+            waiting = waiting[lacking:]
+
+    def run_planned(self, targets: Sequence[Target]) -> None:
+        evidence = self.evidence
+        ends = {t.subject: _last_file(t, evidence) for t in targets if t.subject not in self.failed}
+        for subject, state in self.states.items():
+            if seen := state.observation():  # no subject goes back
+                both = seen.last_file, ends.get(subject, seen.last_file)
+                ends[subject] = max(both, key=lambda file: evidence.length(file) or math.inf)
+        # Whole subjects go first, since each adds evidence.
+        self._wave(self._jobs({s: end for s, end in ends.items() if not evidence.planned(end)}))
+        # Newer evidence may show that a run was stopped too soon. That subject runs again, and
+        # the third time to its end.
+        for _ in range(2):
+            self._wave(jobs := self._jobs(ends))
+            while scouts := self._scouts([job.state for job in jobs]):
+                self._wave(self._jobs(dict.fromkeys(scouts)))
+        self._wave([replace(job, last_file=None) for job in self._jobs(ends)])
+
+    def _scouts(self, states: Sequence[SubjectState]) -> list[str]:
+        """A subject for each new branch, to be watched to its end on behalf of the others."""
+        strangers = {
+            state.subject: set().union(*map(self.evidence.strangers, seen.runs))
+            for state in states
+            if state.subject not in self.failed and (seen := state.observation())
+        }
+        scouts: list[str] = []
+        branches: set[str] = set()
+        for subject, named in templates(strangers).items():
+            if new := set(named.values()) - branches:
+                branches |= new
+                scouts.append(subject)
+                self.remarks[subject] = f"it wrote '{min(new)}', which no pilot had"
+        return scouts
+
+    def _jobs(self, last_files: Mapping[str, str | None]) -> list[SubjectJob]:
+        jobs = (
+            SubjectJob(self.states[subject], self.pipeline, self.comparison, self.evidence, last)
+            for subject, last in last_files.items()
+            if subject not in self.failed
         )
-        return _evidence(states.values())
+        return [job for job in jobs if not job.is_done()]
 
-    def job(subject: str, last_file: str | None) -> SubjectJob:
-        return SubjectJob(states[subject], pipeline, comparison, evidence, last_file)
-
-    def reach(last_file: str | None) -> int:
-        return evidence.length(last_file) or len(evidence.files) + 1
-
-    evidence = _evidence(states.values())
-    # Those planned to go furthest make the cheapest pilots.
-    waiting = sorted(active, key=lambda t: -(t.n_files or (1 if t.last_file else 1 << 62)))
-    waiting = [target for target in waiting if target.subject not in evidence.pilots]
-    while waiting and (lacking := pilots - len(evidence.pilots)) > 0:
-        evidence = run([job(target.subject, None) for target in waiting[:lacking]], "Pilots")
-        waiting = waiting[lacking:]
-
-    last_files = {t.subject: _last_file(t, evidence) for t in active if t.subject not in failed}
-    for subject, state in states.items():
-        if seen := state.observation():  # no subject goes back
-            last_files[subject] = max(
-                seen.last_file, last_files.get(subject, seen.last_file), key=reach
-            )
-    # Whole subjects go first, since each adds evidence. Evidence that comes later may show that
-    # a run was stopped too soon: that subject runs again, and the third time to its end.
-    for stage in ("whole", "planned", "again", "last"):
-        jobs = [job(subject, last) for subject, last in last_files.items() if subject not in failed]
-        if stage == "whole":
-            jobs = [job for job in jobs if evidence.planned(job.last_file) is None]
-        jobs = [job for job in jobs if not job.is_done()]
-        if stage == "last":
-            jobs = [replace(job, last_file=None) for job in jobs]
+    def _wave(self, jobs: Sequence[SubjectJob]) -> None:
         if jobs:
-            evidence = run(jobs, "Subjects")
-    return collect(list(states.values()), evidence, pipeline, comparison, failed)
+            outcomes = progress(self.launch(SubjectJob.run, jobs), "Subjects", len(jobs))
+            for succeeded, job in zip(outcomes, jobs, strict=True):
+                if not succeeded:
+                    self.failed.add(job.state.subject)
+            self.evidence = _evidence(self.states.values())
 
 
 def _last_file(target: Target, evidence: Evidence) -> str | None:

@@ -57,19 +57,20 @@ class SubjectJob:
     def _run_side(self, side: int, lock: int) -> Run | None:
         state, evidence = self.state, self.evidence
         watch = Watch(state.out(side), state.subject, self.comparison.exclude)
-        earlier = state.run(side)
+        earlier, named = state.run(side), evidence.templates(state.subject)
         if earlier and evidence.covers(earlier, self.last_file) and watch.still_holds(earlier):
             return earlier
         if earlier and not earlier.finished and self.pipeline.resumable:
             # Its record stays, so that a crash in this run loses nothing of that one.
-            watch.roll_back(earlier)
+            decided = evidence.decided(earlier)
+            watch.roll_back(earlier, {name for name in named if named[name] in decided})
         if not watch.entries:
             state.forget_run(side)
             if watch.folder.exists():
                 shutil.rmtree(watch.folder)
             watch.folder.mkdir(parents=True)
         rows = evidence.planned(self.last_file)
-        goal = Goal(evidence, side, evidence.templates(state.subject), rows) if rows else None
+        goal = Goal(evidence, side, named, rows) if rows else None
         if run := run_once(self.pipeline, state, side, watch, goal, lock):
             state.save_run(run)
         else:

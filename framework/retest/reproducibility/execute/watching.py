@@ -85,11 +85,13 @@ class Watch:
         stamps = self.stamps()
         return all(_same(run.entries[name], stamps.get(name)) for name in run.complete_files)
 
-    def roll_back(self, earlier: Run) -> None:
-        """Return the folder to the latest moment at which all of its files were complete."""
+    def roll_back(self, earlier: Run, final: Collection[str]) -> None:
+        """Return the folder to the latest moment at which all of its files were final."""
         stamps = self.stamps()
         existing = {name: entry for name, entry in earlier.entries.items() if entry.stamp}
-        spoilt = (e.first for n, e in existing.items() if e.cut_off or not _same(e, stamps.get(n)))
+        spoilt = (
+            e.first for n, e in existing.items() if n not in final or not _same(e, stamps.get(n))
+        )
         cut = min(spoilt, default=1 + max(entry.last for entry in earlier.entries.values()))
         for entry in sorted(existing.values(), key=lambda entry: -entry.last):
             if entry.last >= cut:
@@ -113,27 +115,23 @@ class Goal:
     rows: set[str]
     remark: str = ""
 
-    def final_files(self, watch: Watch) -> set[str] | None:
-        """The files that are final, if the planned ones are and the run is like its pilots."""
+    def files_to_keep(self, watch: Watch) -> set[str] | None:
+        """Once the planned files are final: those that are, and unknown ones that may prove so."""
         witnesses, named = self.evidence.sides[self.side], self.named
-        decided, late = witnesses.judge(
-            {named[n]: e for n, e in watch.entries.items() if n in named}
-        )
-        if any(
-            self.evidence.labels[t] in self.rows
-            for t in witnesses.needs.keys() - decided - set(late)
+        timeline = {named[name]: entry for name, entry in watch.entries.items() if name in named}
+        decided, late = witnesses.judge(timeline)
+        if late:
+            self.remark = f"it changed '{late[0]}' later than the pilots did"
+        if late or any(
+            self.evidence.labels[t] in self.rows for t in witnesses.needs.keys() - decided
         ):
             return None
-        known = witnesses.needs.keys() | witnesses.scratch
-        strangers = [n for n, e in watch.entries.items() if e.stamp and named.get(n) not in known]
-        if late or strangers:
-            self.remark = (
-                f"it changed '{late[0]}' later than the pilots did"
-                if late
-                else f"it wrote '{min(strangers)}', which no pilot did"
-            )
-            return None
-        return {name for name in watch.entries if named.get(name) in decided}
+        reached = max((entry.first for entry in timeline.values()), default=0)
+        return {
+            name
+            for name, entry in watch.entries.items()
+            if named.get(name) in decided or (name not in named and entry.last < reached)
+        }
 
     def is_planned(self, name: str) -> bool:
         return self.evidence.labels.get(self.named.get(name, "")) in self.rows
@@ -192,12 +190,12 @@ def settle(path: Path, grace: float) -> dict[str, Any]:
 def _follow(
     process: "subprocess.Popen[bytes]", watch: Watch, goal: Goal | None, timeout: float | None
 ) -> tuple[set[str], float]:
-    """Scan until the keeper ends or is told to. Returns the final files and the time taken."""
+    """Scan until the keeper ends or is told to. Returns the files to keep and the time taken."""
     started, final = time.monotonic(), None
     while process.poll() is None:
         elapsed, busy_since, word = time.monotonic() - started, time.thread_time(), b""
         if watch.scan(elapsed) and goal:
-            final = goal.final_files(watch)
+            final = goal.files_to_keep(watch)
         if goal and final is not None:
             family = keeper.with_descendants([psutil.Process(process.pid)])
             if any(map(goal.is_planned, busy := watch.among(keeper.open_for_writing(family)))):
