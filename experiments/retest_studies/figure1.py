@@ -65,16 +65,17 @@ class Figure1(Task):
         return study_record(
             "figure1",
             "simulated reliability (Bridgeford et al., Figure 1 A to D)",
-            [*_value_claims(values, self.repetitions), *_power_claims(power, self.repetitions)],
+            [*_value_claims(values), *_power_claims(power, self.repetitions)],
             tables={"values": values, "power": power},
             arrays={name: draws[0] for name, draws in examples.items()},
             notes=[
-                "The settings follow the authors' scripts where those differ from the paper's text. "
-                "In XOR, σ is a variance.",
-                "The scripts pass rows of the distance matrix to PICC, I2C2, MMD and fingerprinting "
-                "in panel D. Here they get the features.",
-                "The paper's fingerprinting uses Pearson correlation, which is ±1 for two features. "
-                "The verdicts use that form. Plain 'fingerprint' uses Euclidean distance.",
+                "The settings follow the authors' scripts where those differ from the paper's "
+                "text. In XOR, σ is a variance.",
+                "The scripts pass rows of the distance matrix to PICC, I2C2, MMD and "
+                "fingerprinting in panel D. Here they get the features.",
+                "The paper's fingerprinting uses Pearson correlation, which is ±1 for two "
+                "features. The verdicts use that form. Plain 'fingerprint' uses Euclidean "
+                "distance.",
             ],
             methods=f"Each setting was drawn {self.repetitions} times with 128 measurements, at "
             f"{self.levels} noise levels. Tests used {self.n_resamples} permutations at α = 0.05. "
@@ -85,7 +86,15 @@ class Figure1(Task):
 
     def _panel(self, panel: str, n_resamples: int) -> pd.DataFrame:
         shares, tables = np.linspace(0, 1, self.levels), []
-        everything = [DISCR, "picc", "i2c2", "fingerprint", "hsic", "mmd", *self.statistic]
+        everything: list[str | Statistic] = [
+            DISCR,
+            "picc",
+            "i2c2",
+            "fingerprint",
+            "hsic",
+            "mmd",
+            *self.statistic,
+        ]
         for setting in SETTINGS:
             noise = shares * setting.largest_noise[panel]
             if setting.simulation == "xor":
@@ -116,7 +125,8 @@ class Figure1(Task):
         for setting, (above, below) in zip(SETTINGS, examples.subplots(2, 5).T, strict=True):
             draws = record.arrays[setting.simulation]
             draw_items(above, draws)
-            below.imshow(cdist(*[draws.reshape(-1, 2)] * 2))
+            points = np.hstack([draws[:, ::2], draws[:, 1::2]]).reshape(-1, 2)  # XOR by corner
+            below.imshow(cdist(points, points))
             above.set(title=setting.title, xticks=[], yticks=[])
             below.set(xticks=[], yticks=[])
         return [
@@ -129,7 +139,7 @@ class Figure1(Task):
             Panel(
                 "values",
                 "C: statistics against noise",
-                "Each mean is scaled from 0 to 1, which magnifies the jitter of a flat curve.",
+                "Each mean is scaled from 0 to 1, unless it changes little beside its error.",
                 grid(record.tables["values"], "value", "Mean, scaled"),
             ),
             Panel(
@@ -141,14 +151,14 @@ class Figure1(Task):
         ]
 
 
-def _value_claims(table: pd.DataFrame, repetitions: int) -> list[Claim]:
+def _value_claims(table: pd.DataFrame) -> list[Claim]:
     def rows(setting: Setting, name: str) -> pd.DataFrame:
         return table[(table["setting"] == setting.title) & (table["statistic"] == name)]
 
     def follows(setting: Setting, name: str) -> bool:
         curve = rows(setting, name)
         first, last = curve.iloc[0], curve.iloc[-1]
-        error = np.hypot(first["sd"], last["sd"]) / np.sqrt(repetitions)
+        error = np.hypot(first["standard_error"], last["standard_error"])
         falls = first["value"] - last["value"] > 4 * error
         return bool(falls and curve["value"].corr(1 - curve["bayes_error"]) > 0.8)
 
@@ -156,7 +166,7 @@ def _value_claims(table: pd.DataFrame, repetitions: int) -> list[Claim]:
         return ", ".join(found.index[found]) or "none"
 
     clean = by_setting(lambda s: rows(s, DISCR)["value"].iloc[0], SETTINGS)
-    errors = by_setting(lambda s: rows(s, DISCR)["sd"].iloc[0]) / np.sqrt(repetitions)
+    errors = by_setting(lambda s: rows(s, DISCR)["standard_error"].iloc[0])
     ours = by_setting(lambda s: follows(s, DISCR))
     kernel = by_setting(lambda s: follows(s, s.kernel))
     rivals = {

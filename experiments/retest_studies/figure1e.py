@@ -66,13 +66,13 @@ class Figure1E(Task):
                 "As in the authors' scripts, the noisy sample is a fresh one from the same items, "
                 "so σ = 0 measures a test's size, and XOR has extra noise of variance 0.1.",
                 "The scripts pass rows of the distance matrix to the rival statistics, and build "
-                "HSIC's null with DISCO. Here each statistic gets the features and its own null, so "
-                "the paper's claims about single rivals are not tested.",
+                "HSIC's null with DISCO. Here each statistic gets the features and its own null, "
+                "so the paper's claims about single rivals are not tested.",
             ],
-            methods=f"Each setting was drawn {self.repetitions} times at {self.levels} noise levels, "
-            f"and {self.size_repetitions} times without noise. Both tests saw the same draws, "
-            f"one-sided at α = 0.05. The published test used {self.n_resamples} convex combinations "
-            "of each sample, as the mgc package builds them.",
+            methods=f"Each setting was drawn {self.repetitions} times at {self.levels} noise "
+            f"levels, and {self.size_repetitions} times without noise. Both tests saw the same "
+            f"draws, one-sided at α = 0.05. The published test used {self.n_resamples} convex "
+            "combinations of each sample, as the mgc package builds them.",
             references=[BRIDGEFORD],
         )
 

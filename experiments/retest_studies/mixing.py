@@ -4,6 +4,8 @@ Panel E scores over a million mixed samples, each with new distances. These are 
 statistics for stacks of balanced, tie-free samples; tests hold them equal to the plugins.
 """
 
+from typing import Any
+
 import numpy as np
 
 from retest.interfaces import resampling_pvalue
@@ -56,7 +58,7 @@ def _from_distances(sample: np.ndarray, same: np.ndarray) -> tuple[float, float,
     n_items, repeats, width = sample.shape
     size = n_items * repeats
     within_pairs, between_pairs = size * (repeats - 1), size * (size - repeats)
-    squares = sum(np.square(x[:, None] - x) for x in sample.reshape(size, width).T.copy())
+    squares: Any = sum(np.square(x[:, None] - x) for x in sample.reshape(size, width).T.copy())
 
     # Floats from 0 up sort as their bits do, so the last bit can carry the label through a sort.
     ordered = np.sort(squares.view(np.int32) & ~1 | same)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retest.report.pages.simulate import add_legend, draw_curves
+from retest.report.lines import add_legend
+from retest.report.pages.simulate import draw_curves
 from retest.report.style import GREY, new_figure
 
 ALPHA = 0.05

@@ -1,6 +1,8 @@
 """Running the repetitions of a simulation, with the same numbers on any number of cores."""
 
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
+from pickle import PicklingError
 from time import perf_counter
 from typing import TypeVar
 
@@ -31,8 +33,11 @@ def repeat(
     start = perf_counter()
     answers += [once(generator) for generator in generators[1:2]]
     cores = available_cores() if (perf_counter() - start) * (times - 2) > _WORTH_A_POOL else 1
-    rest = Parallel(cores, return_as="generator")(delayed(once)(g) for g in generators[2:])
-    return [*answers, *progress(rest, label, times - 2)]
+    try:
+        rest = Parallel(cores, return_as="generator")(delayed(once)(g) for g in generators[2:])
+        return [*answers, *progress(rest, label, times - 2)]
+    except (PicklingError, BrokenProcessPool):  # a user's component that workers cannot import
+        return [*answers, *map(once, progress(generators[2:], label))]
 
 
 def as_dataset(

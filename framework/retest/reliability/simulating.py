@@ -34,7 +34,8 @@ MOST_SHOWN = 256
 @dataclass(frozen=True, eq=False)
 class SimulationResult(Result):
     table: pd.DataFrame
-    """statistic, noise, value, sd, power (against chance), comparison_power, bayes_error."""
+    """statistic, noise, value (the mean), sd, standard_error, power (against chance),
+    comparison_power, bayes_error."""
     simulation: Simulation
     repetitions: int
     alpha: float
@@ -125,7 +126,7 @@ def simulate(
     simulation: str | Simulation = "gaussian",
     statistics: Sequence[str | Statistic] = (),
     *,
-    noise: Sequence[float] = (),
+    noise: Sequence[float] | np.ndarray = (),
     repetitions: int = 100,
     n_resamples: int = 99,
     tester: str | Tester | None = "paired_jackknife",
@@ -157,7 +158,9 @@ def simulate(
     index = pd.MultiIndex.from_product([[m.label for m in methods], levels])
     values = pd.DataFrame(found[..., 0].reshape(repetitions, -1), columns=index)
     with np.errstate(invalid="ignore"):
-        table = pd.DataFrame({"value": values.mean(), "sd": values.std()})
+        table = pd.DataFrame(
+            {"value": values.mean(), "sd": values.std(), "standard_error": values.sem()}
+        )
     for column, (name, ran) in enumerate({"power": n_resamples, "comparison_power": test}.items()):
         table[name] = (found[..., column + 1] <= alpha).mean(axis=0).ravel() if ran else np.nan
     table["bayes_error"] = [setting.bayes_error(level) for level in levels] * len(methods)

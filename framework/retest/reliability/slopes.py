@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import stats
 
 from retest.errors import InputError, NotApplicableError
 
@@ -27,6 +26,8 @@ def slope_test(x: np.ndarray, y: np.ndarray, covariance: Covariance = "hc3") -> 
     hc3 refers β to Student's t on m − 2 degrees of freedom, with var β = Σu²e²/(1 − h)²/S²;
     hc0 refers it to the normal, with var β = Σu²e²/S², and rejects too often when m is small.
     """
+    from scipy.special import ndtr, stdtr
+
     if covariance not in ("hc3", "hc0"):
         raise InputError(f"covariance must be 'hc3' or 'hc0', not {covariance!r}.")
     if len(x) < MIN_POINTS:
@@ -40,7 +41,7 @@ def slope_test(x: np.ndarray, y: np.ndarray, covariance: Covariance = "hc3") -> 
     error = np.linalg.norm(u * residuals) / (u @ u)
     with np.errstate(divide="ignore"):
         ratio = slope / error
-    pvalue = stats.t.sf(ratio, len(u) - 2) if covariance == "hc3" else stats.norm.sf(ratio)
+    pvalue = stdtr(len(u) - 2, -ratio) if covariance == "hc3" else ndtr(-ratio)
     return Slope(float(slope), float(error), float(pvalue))
 
 
@@ -56,5 +57,7 @@ def _centred(values: np.ndarray, what: str) -> np.ndarray:
 
 def fisher(pvalues: Sequence[float]) -> float:
     """Fisher's combination of independent p-values: −2 Σ ln p against χ² on 2M degrees."""
+    from scipy.stats import combine_pvalues
+
     with np.errstate(divide="ignore"):
-        return float(stats.combine_pvalues(pvalues, method="fisher").pvalue)
+        return float(combine_pvalues(pvalues, method="fisher").pvalue)

@@ -1,36 +1,32 @@
 """The figures of `retest simulate`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from retest.record import Record
-from retest.report.style import COLOURS, GREY, MARKERS, Panel, new_figure, shorten
+from retest.report.lines import add_legend, series_style
+from retest.report.style import GREY, Panel, new_figure, shorten
 
 BAYES = "Bayes accuracy"
-
-
-def series_style(number: int) -> dict[str, Any]:
-    """A colour, marker and dash that stay distinct when the colours run out."""
-    turn, place = divmod(number, len(COLOURS) - 1)  # grey is for reference lines
-    dash = ("-", "--", "-.")[turn % 3]
-    return {"color": COLOURS[place], "marker": MARKERS[number % 8], "ms": 3, "lw": 1.2, "ls": dash}
 
 
 def draw_curves(axes: Axes, table: pd.DataFrame, column: str, names: Sequence[str]) -> None:
     """A line per statistic against noise. Values are scaled from 0 to 1, with Bayes accuracy."""
 
-    def scaled(values: pd.Series) -> pd.Series:
+    def scaled(values: pd.Series, error: float = 0) -> pd.Series:
         values = values.where(np.isfinite(values))
-        span = values.max() - values.min()
-        return (values - values.min()) / span if span else values * 0 + 0.5
+        span = np.fmax(values.max() - values.min(), 12 * error)  # jitter must not fill the plot
+        return 0.5 + (values - (values.max() + values.min()) / 2) / (span or 1)
 
     for name, rows in table.groupby("statistic", sort=False):
-        y = scaled(rows[column]) if column == "value" else rows[column]
+        y = (
+            scaled(rows[column], rows["standard_error"].max())
+            if column == "value"
+            else rows[column]
+        )
         axes.plot(
             rows["noise"], y, label=f" {shorten(name, 24)}", **series_style(names.index(name))
         )
@@ -40,18 +36,11 @@ def draw_curves(axes: Axes, table: pd.DataFrame, column: str, names: Sequence[st
     axes.set_ylim(-0.04, 1.04)
 
 
-def add_legend(figure: Figure) -> None:
-    """One legend under the figure, for the lines of all its axes."""
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.get_lines()}
-    named = [line for label, line in lines.items() if not str(label).startswith("_")]
-    figure.legend(handles=named, loc="outside lower center", ncols=4, fontsize=8)
-
-
 def draw_items(axes: Axes, draws: np.ndarray) -> None:
     """The first two features of items × repeats × features, a colour and marker per item."""
     for item, points in enumerate(draws):
         y = points[:, 1] if points.shape[1] > 1 else np.full(len(points), item)
-        axes.plot(points[:, 0], y, **series_style(item) | {"ls": ""})
+        axes.plot(points[:, 0], y, **series_style(item, ls=""))
 
 
 def panels(record: Record) -> list[Panel]:
@@ -61,8 +50,8 @@ def panels(record: Record) -> list[Panel]:
         "value": (
             "Each statistic against noise",
             "Mean, scaled from 0 to 1",
-            "A useful statistic falls as the accuracy of the best classifier does. Scaling "
-            "magnifies a flat curve's jitter: the table has the means themselves.",
+            "A useful statistic falls as the accuracy of the best classifier does. A curve that "
+            "changes little beside its standard error stays near the middle.",
         ),
         "power": (
             "Power to beat chance",

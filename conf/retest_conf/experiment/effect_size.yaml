@@ -1,0 +1,3 @@
+# Bridgeford et al., Figure 4: DCorr with sex and age against each statistic.
+task: study.effect_size
+n_resamples: 9999

@@ -1,0 +1,3 @@
+# The arctan relation to ICC, unbiasedness, and the accuracy bound.
+task: study.theory
+repetitions: 2000

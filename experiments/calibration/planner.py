@@ -1,0 +1,135 @@
+"""How well plans from pilots of 20 items foretell studies of 50 to 200 items.
+
+python experiments/calibration/planner.py [PILOTS [STUDIES [KIND...]]]
+
+For each kind of data, many simulated studies give each design's true mean width and powers.
+`bias` is the mean predicted width over the true one, less 1, at the design where that is worst:
+with the pilot's repeats, and with others. `miss` is the mean absolute error of a single pilot.
+The other columns say how often a range held the truth, at the design where that is rarest.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import retest
+from retest.interfaces import Question
+from retest.reliability import plan_study
+from retest.reliability.repetitions import as_dataset, repeat
+
+ITEMS, REPEATS = (50, 100, 200), (2, 4)
+MEASURES = ("width", "power_chance", "power_threshold", "power_difference")
+Scales = Callable[[np.random.Generator, int, int], np.ndarray]
+
+
+def even(rng: np.random.Generator, items: int, repeats: int) -> np.ndarray:
+    return np.ones((items, repeats))
+
+
+def heavy_tails(rng: np.random.Generator, items: int, repeats: int) -> np.ndarray:
+    """Student's t on 3 degrees of freedom."""
+    return np.sqrt(3 / rng.chisquare(3, (items, repeats)))
+
+
+def noisy_items(rng: np.random.Generator, items: int, repeats: int) -> np.ndarray:
+    return rng.lognormal(0, 0.4, (items, 1))
+
+
+def bad_scans(rng: np.random.Generator, items: int, repeats: int) -> np.ndarray:
+    return np.where(rng.random((items, repeats)) < 0.1, 3, 1)
+
+
+@dataclass(frozen=True)
+class Kind:
+    signal_features: int
+    features: int
+    noise: float
+    scales: Scales = even
+    pilot_repeats: int = 2
+    statistic: str = "discriminability"
+
+    def draw(self, rng: np.random.Generator, items: int, repeats: int) -> list[np.ndarray]:
+        """Two pipelines; the second adds noise of its own."""
+        centres = rng.normal(size=(items, 1, self.features))
+        centres[..., self.signal_features :] = 0
+        shared, own = self.noise * rng.normal(size=(2, items, repeats, self.features))
+        first = centres + self.scales(rng, items, repeats)[..., None] * shared
+        return [first, first + 0.4 * own]
+
+
+KINDS = {
+    "one_feature": Kind(1, 1, 0.6),
+    "gaussian": Kind(5, 5, 0.9),
+    "weak": Kind(5, 5, 3.2),
+    "many_features": Kind(8, 100, 0.8),
+    "heavy_tails": Kind(10, 10, 0.7, heavy_tails),
+    "noisy_items": Kind(30, 30, 1.2, noisy_items),
+    "bad_scans": Kind(30, 30, 1.0, bad_scans),
+    "four_repeats": Kind(10, 10, 0.9, noisy_items, pilot_repeats=4),
+    "near_ceiling": Kind(10, 10, 0.6),
+    "i2c2": Kind(5, 5, 0.7, statistic="i2c2"),
+}
+
+
+def study(kind: Kind, rng: np.random.Generator) -> list[list[float]]:
+    """For each design: the value, its interval, and both p-values."""
+    statistic, rows = retest.component("statistic", kind.statistic), []
+    permutation, drawn = retest.component("tester", "permutation"), kind.draw(rng, 200, 4)
+    for items in ITEMS:
+        for repeats in REPEATS:
+            a, b = (as_dataset(x[:items, :repeats]) for x in drawn)
+            first, second = (data.estimate(statistic).jackknife for data in (a, b))
+            chance = permutation(statistic, [a], Question(rng, 199)).pvalue
+            rows.append([first.value, *first.interval(), chance, (first - second).pvalue()])
+    return rows
+
+
+def plan(kind: Kind, threshold: float, rng: np.random.Generator) -> pd.DataFrame:
+    pilots = [x.reshape(-1, kind.features) for x in kind.draw(rng, 20, kind.pilot_repeats)]
+    return plan_study(
+        dict(zip("ab", pilots, strict=True)),
+        np.repeat(np.arange(20), kind.pilot_repeats),
+        statistic=kind.statistic,
+        threshold=threshold,
+        n_items=ITEMS,
+        n_repeats=REPEATS,
+        rng=rng,
+    ).grid
+
+
+def calibrate(kind: Kind, pilots: int, studies: int) -> dict[str, float]:
+    rng = np.random.default_rng(0)
+    value, low, high, chance, difference = np.array(
+        repeat(partial(study, kind), studies, rng, "")
+    ).T
+    threshold = float(np.median(low[2]))  # so that 100 × 2 has a power of one half
+    outcomes = [high - low, chance <= 0.05, low > threshold, difference <= 0.05]
+    truth = dict(zip(MEASURES, np.mean(outcomes, axis=2), strict=True))
+    plans = repeat(partial(plan, kind, threshold), pilots, rng, "")
+
+    def column(name: str) -> np.ndarray:
+        return np.array([grid[name] for grid in plans])
+
+    errors = column("width") / truth["width"] - 1
+    same = plans[0]["repeats"].to_numpy() == kind.pilot_repeats
+    row = {
+        "value": value.mean(),
+        "bias": max(errors.mean(axis=0)[same], key=abs),
+        "bias_other_repeats": max(errors.mean(axis=0)[~same], key=abs),
+        "miss": np.abs(errors).mean(),
+    }
+    for name, true in truth.items():
+        slack = 0 if name == "width" else 0.01  # a true power is only known from the studies
+        held = (column(f"{name}_low") - slack <= true) & (true <= column(f"{name}_high") + slack)
+        row[name] = held.mean(axis=0).min()
+    return row
+
+
+if __name__ == "__main__":
+    pilots, studies = map(int, [*sys.argv[1:3], *(100, 400)[len(sys.argv) - 1 :]])
+    table = {name: calibrate(KINDS[name], pilots, studies) for name in sys.argv[3:] or KINDS}
+    print(pd.DataFrame(table).T.round(2).to_string())

@@ -1,0 +1,47 @@
+"""The CoRR connectomes, and the authors' table of scores."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from retest.io import ReadOptions, read_measurements
+from retest.measurements import Measurements
+from retest_studies.datasets import DataStudy
+
+FOLDER = "corr_connectomes"
+STUDIES = ("BNU1", "KKI2009")
+EDGES = ("raw", "rank", "log")
+STAGES = ("Reg", "FF", "Scr", "GSR", "Parcellation", "xfm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorrStudy(DataStudy):
+    def graphs(self, study: str) -> dict[str, Measurements]:
+        """Each pipeline's connectomes. The origin has dmri_ndmg only as Python 2 pickles."""
+        folders = {
+            name: self.files(f"{FOLDER}/{name}/{study}/*")[0].parent
+            for name in ("fmri_cpac", "dmri_native")
+        }
+        if converted := self.converted(f"{FOLDER}/dmri_ndmg/{study}"):
+            folders["dmri_ndmg"] = converted
+        options = ReadOptions(nodes=70)
+        return {name: read_measurements(folder, options) for name, folder in folders.items()}
+
+    def graph_notes(self) -> list[str]:
+        found = self.converted(f"{FOLDER}/dmri_ndmg")
+        return [
+            "The paper's graphs cannot be had in full. These stand in: BNU1 and KKI2009 on the "
+            "70-region Desikan atlas, from one fMRI pipeline (FSL, scrubbing, global signal "
+            "removed) and the dMRI pipeline in native space"
+            + (", with the paper's own ndmg graphs from the data folder." if found else "."),
+            *[
+                "The paper's own dMRI graphs (dmri_ndmg) were not used: their origin holds only "
+                "Python 2 pickles. Put them in data= as edge lists to add them."
+            ]
+            * (not found),
+        ]
+
+    def published_scores(self) -> pd.DataFrame:
+        """A row per study and pipeline, named as in the paper."""
+        table = pd.read_csv(self.file(f"{FOLDER}/reference/discr_fmri_results.csv"))
+        return table.assign(pipeline=table[list(STAGES)].sum(axis=1)).reset_index(drop=True)

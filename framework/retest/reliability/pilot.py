@@ -1,0 +1,151 @@
+"""What a plan starts from: one pilot, two, or only an assumed reliability."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from retest.errors import InputError, NotApplicableError
+from retest.interfaces import Dataset, Estimate, Statistic
+from retest.interfaces.jackknife import Bounds
+from retest.reliability.precision import (
+    Precision,
+    errors_with_two_repeats,
+    jackknives,
+    own_interval,
+    shape_of,
+    simulated_precision,
+)
+from retest.reliability.repetitions import as_dataset
+from retest.reliability.working_model import MOST_DIMENSIONS, Repeats, WorkingModel, draw
+from retest.text import count
+
+FEWEST_ITEMS = 5
+_ADVISED_ITEMS = 20
+
+
+@dataclass(frozen=True)
+class Belief:
+    """A value to plan for, where the truth may lie, and how precisely studies would estimate it."""
+
+    value: float
+    limits: Bounds
+    precision: Precision
+    df: float
+
+
+@dataclass(frozen=True)
+class Basis:
+    reliability: Belief
+    difference: Belief | None
+    chance: float
+    null_variance: float
+    """Of the statistic under permutation, times the number of within-item pairs."""
+    description: str
+    notes: tuple[str, ...]
+
+
+def from_assumption(
+    statistic: Statistic, value: float, dimensions: float, rng: np.random.Generator
+) -> Basis:
+    if not 1 <= dimensions <= MOST_DIMENSIONS:
+        raise InputError(f"dimensions must be from 1 to {MOST_DIMENSIONS:g}, not {dimensions}.")
+    model = WorkingModel(dimensions, dimensions)
+    chance, _ = _null(as_dataset(draw([model], 0, 100, 2, rng)[0]).estimate(statistic), rng)
+    if not chance < value < statistic.bounds[1]:
+        raise InputError(
+            f"An assumed '{statistic.label}' must lie between chance, {chance:.2g}, and "
+            f"{statistic.bounds[1]:g}, not {value:g}. If it is an ICC, add statistic=icc."
+        )
+    model = model.tuned(statistic, value, int(rng.integers(2**63)), samples=40)
+    _, variance = _null(as_dataset(draw([model], 0, 100, 2, rng)[0]).estimate(statistic), rng)
+    ((precision, _),) = simulated_precision(statistic, [model], 0, None, 120, rng)
+    note = (
+        "Without a pilot, the powers have no range, and the noise is taken to be Gaussian and "
+        "alike for everyone. Real data with some poor subjects or scans need more items than this."
+    )
+    description = f"an assumed value of {value:g} in {count(round(dimensions), 'dimension')}"
+    belief = Belief(value, (value, value), precision, np.inf)
+    return Basis(belief, None, chance, variance, description, (note,))
+
+
+def from_pilots(
+    statistic: Statistic, pilots: Sequence[Dataset], level: float, rng: np.random.Generator
+) -> Basis:
+    estimates = [_usable(pilot.estimate(statistic)) for pilot in pilots]
+    sizes, notes = estimates[0].design.sizes, list(estimates[0].notes)
+    n_items, repeats = shape_of(sizes)
+    chance, variance = _null(estimates[0], rng)
+    # A perfect pilot does not show a perfect method: count half an item as if at chance.
+    top, seed = statistic.bounds[1], int(rng.integers(2**63))
+    values = [e.value if e.value < top else top - (top - chance) / (2 * n_items) for e in estimates]
+    # A statistic's own interval, such as ICC's F interval, assumes even noise whatever the data.
+    shapes, own = [Repeats(pilot) for pilot in pilots], own_interval(estimates[0], level)
+    even = {"item_spread": 0.0, "measurement_spread": 0.0} if own else {}
+    models = [
+        replace(shape.model(), **even).tuned(statistic, value, seed, samples=5)
+        for shape, value in zip(shapes, values, strict=True)
+    ]
+    laws = simulated_precision(statistic, models, shapes[0].agreement(shapes[-1]), sizes, 30, rng)
+    twice = errors_with_two_repeats(statistic, pilots, rng) if repeats >= 2.5 else None
+
+    beliefs = []
+    for index, jackknife in enumerate(jackknives(statistic, pilots)):
+        law, expected = laws[index]
+        limits = own if own and not index else jackknife.interval(level)
+        if jackknife.standard_error > 1e-12 and limits is not own:
+            anchors = [(repeats, jackknife.standard_error / expected)]
+            if twice is not None:
+                error = max(twice[index], jackknife.standard_error)
+                anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
+            law = replace(law, anchors=tuple(anchors))
+        beliefs.append(Belief(jackknife.value, limits, law, jackknife.df))
+    if values[0] != estimates[0].value:
+        again = replace(beliefs[0].precision, flawless=0.5 ** (1 / sizes.sum()))
+        beliefs[0] = replace(beliefs[0], value=values[0], precision=again)
+        notes.append(
+            f"The pilot scores a perfect {top:g}, which shows no spread and does not rule out rare "
+            f"failures. The plan assumes {values[0]:.4f}, as if half an item had scored at chance; "
+            "rely on the ranges."
+        )
+    if len(pilots) == 2 and beliefs[1].limits[0] == beliefs[1].limits[1]:
+        raise NotApplicableError(
+            "The two pilots score alike with any item left out, so they show no difference to plan "
+            "for. Plan with one of them, or use a larger pilot or another statistic."
+        )
+    if n_items < _ADVISED_ITEMS:
+        notes.append(f"The pilot has only {n_items} repeated items, so rely on the ranges.")
+    notes.append(
+        f"Designs with more than the pilot's {repeats:.3g} repeats rest on a model fitted to it. "
+        "All designs assume that new items and repeats are like the pilot's."
+    )
+    description = f"a pilot of {n_items:,} repeated items, which scores {estimates[0].value:.3f}"
+    difference = beliefs[1] if len(pilots) == 2 else None
+    return Basis(beliefs[0], difference, chance, variance, description, tuple(notes))
+
+
+def _usable(estimate: Estimate) -> Estimate:
+    n_items, _ = shape_of(estimate.design.sizes)
+    if n_items < FEWEST_ITEMS or estimate.jackknife.unit != "item":
+        raise InputError(
+            f"A pilot needs at least {FEWEST_ITEMS} repeated items to show how items vary, and "
+            f"this one has {n_items}. Measure more, or plan from an assumed value with "
+            "reliability=."
+        )
+    title, (low, high) = estimate.statistic.title, estimate.jackknife.interval()
+    if estimate.reason:
+        raise InputError(f"{title} is undefined for the pilot: {estimate.reason}.")
+    if not low < high:
+        raise InputError(
+            f"{title} of the pilot, {estimate.value:g}, has no interval. Check that its repeats "
+            "are not copies, or plan from an assumed value with reliability=."
+        )
+    return estimate
+
+
+def _null(estimate: Estimate, rng: np.random.Generator) -> tuple[float, float]:
+    """The chance level, and the null variance times the number of pairs."""
+    null = estimate.null(999, rng)
+    known = np.isfinite(estimate.chance) and not estimate.within_sessions
+    chance = estimate.chance if known else np.nanmean(null)
+    return float(chance), float(np.nanvar(null) * estimate.design.n_pairs)

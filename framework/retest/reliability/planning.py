@@ -1,0 +1,132 @@
+"""Planning a study: how many items, and how many repeats?"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.errors import InputError
+from retest.interfaces import Statistic, serial_blas
+from retest.interfaces.jackknife import UNBOUNDED, Bounds
+from retest.registry import resolve
+from retest.reliability.forecast import Forecast, Ranged
+from retest.reliability.inputs import (
+    DistanceLike,
+    Seed,
+    TransformLike,
+    as_distance,
+    dataset,
+    require_level,
+    seeded,
+)
+from retest.reliability.matching import gather
+from retest.reliability.pilot import FEWEST_ITEMS, Basis, Belief, from_assumption, from_pilots
+from retest.reliability.plan_result import StudyPlan, Target
+from retest.reliability.precision import require_one_value
+from retest.text import listing
+
+ITEMS = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 500)
+REPEATS = (2, 3, 4, 6)
+MOST_DESIGNS = 2_000
+
+
+def plan_study(
+    pilot: Any = None,
+    items: Any = None,
+    *,
+    reliability: float | None = None,
+    dimensions: float = 1,
+    n_items: Sequence[int] = ITEMS,
+    n_repeats: Sequence[int] = REPEATS,
+    width: float | None = None,
+    threshold: float | None = None,
+    power: float = 0.8,
+    cost_per_item: float = 0.0,
+    cost_per_repeat: float = 1.0,
+    statistic: str | Statistic = "discriminability",
+    distance: DistanceLike = "euclidean",
+    transform: TransformLike = "raw",
+    sessions: Any = None,
+    strata: Any = None,
+    confidence_level: float = 0.95,
+    rng: Seed = None,
+) -> StudyPlan:
+    """Interval width and power for a grid of designs, and the cheapest that meets the target.
+
+    `pilot` is measurements as `score` takes them, or a mapping of two pipelines as `rank` takes
+    them. Without one, give `reliability`. A design costs items × (`cost_per_item` + repeats ×
+    `cost_per_repeat`). It must have `power` to beat chance, to clear `threshold` and to tell two
+    pipelines apart, and an interval within `width`: 0.1 if nothing but chance is asked.
+    """
+    method = resolve("statistic", statistic)
+    require_level(confidence_level)
+    pipelines = pilot if isinstance(pilot, Mapping) else {"pilot": pilot}
+    if (pilot is None) == (reliability is None) or len(pipelines) not in (1, 2):
+        raise InputError("Give one pilot, two pilots, or else an assumed reliability=.")
+    if width is None and threshold is None and len(pipelines) == 1:
+        width = 0.1
+    target = Target(width, threshold, power, cost_per_item, cost_per_repeat)
+    if threshold is not None and not method.bounds[0] < threshold < method.bounds[1]:
+        raise InputError(f"threshold must lie inside {method.bounds}, not {threshold:g}.")
+    grid = _grid(n_items, n_repeats)
+    generator, seed = seeded(rng)
+    notes: list[str] = []
+    with serial_blas():
+        require_one_value(method)
+        if reliability is not None:
+            basis = from_assumption(method, reliability, dimensions, generator)
+        else:
+            precomputed = as_distance(distance).name == "precomputed"
+            shared, notes = gather(pipelines, items, sessions, strata, precomputed)
+            notes += [note for data in shared.values() for note in data.notes]
+            pilots = [dataset(x, distance=distance, transform=transform) for x in shared.values()]
+            basis = from_pilots(method, pilots, confidence_level, generator)
+    for name, columns in _forecasts(grid, basis, method, threshold, confidence_level).items():
+        grid[name], grid[f"{name}_low"], grid[f"{name}_high"] = columns
+    grid.insert(2, "cost", grid["items"] * (cost_per_item + grid["repeats"] * cost_per_repeat))
+    return StudyPlan(
+        grid.assign(meets_target=target.met(grid)),
+        target,
+        basis,
+        method,
+        tuple(map(str, pipelines)),
+        confidence_level,
+        seed,
+        tuple(dict.fromkeys([*notes, *basis.notes])),
+    )
+
+
+def _grid(n_items: Sequence[int], n_repeats: Sequence[int]) -> pd.DataFrame:
+    axes = {"items": np.unique(n_items), "repeats": np.unique(n_repeats)}
+    for (name, sizes), least in zip(axes.items(), (FEWEST_ITEMS, 2), strict=True):
+        if not (
+            len(sizes) and sizes.dtype.kind in "iu" and least <= sizes[0] <= sizes[-1] <= 10**6
+        ):
+            raise InputError(
+                f"n_{name} must be whole numbers from {least} to 1,000,000, not [{listing(sizes)}]."
+            )
+    if len(axes["items"]) * len(axes["repeats"]) > MOST_DESIGNS:
+        raise InputError(f"The grid may hold {MOST_DESIGNS:,} designs. Give fewer n_items.")
+    return pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
+
+
+def _forecasts(
+    grid: pd.DataFrame, basis: Basis, statistic: Statistic, threshold: float | None, level: float
+) -> dict[str, Ranged]:
+    items, repeats = grid[["items", "repeats"]].to_numpy(float).T
+
+    def forecast(of: Belief, bounds: Bounds) -> Forecast:
+        return Forecast(of.value, of.limits, bounds, of.precision, of.df, items, repeats, level)
+
+    reliability = forecast(basis.reliability, statistic.bounds)
+    null_sd = np.sqrt(basis.null_variance / (items * repeats * (repeats - 1)))
+    found = {
+        "width": reliability.width(),
+        "power_chance": reliability.power_above_chance(basis.chance, null_sd),
+    }
+    if threshold is not None:
+        found["power_threshold"] = reliability.power_above(threshold)
+    if basis.difference:
+        found["power_difference"] = forecast(basis.difference, UNBOUNDED).power_nonzero()
+    return found

@@ -1,0 +1,188 @@
+import runpy
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.spatial.distance import pdist, squareform
+
+import retest
+from retest import InputError, NotApplicableError
+from retest.interfaces import Statistic
+from retest.reliability import plan_study
+from retest.reliability.repetitions import as_dataset
+from retest.reliability.working_model import Repeats, WorkingModel, draw
+
+
+def pilot(items=20, repeats=2, noise=0.9, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(items, 1, 5)) + noise * rng.normal(size=(items, repeats, 5))
+    return X.reshape(-1, 5), np.repeat(np.arange(items), repeats)
+
+
+def test_an_assumed_icc_gives_the_textbook_width_and_power():
+    rho = 0.3
+    grid = plan_study(
+        reliability=rho, statistic="icc", n_items=[40, 400], n_repeats=[2, 4, 12], rng=0
+    ).grid
+    n, k = grid["items"], grid["repeats"]
+    freedom = n - 1, n * (k - 1)
+    ratio = 1 + k * rho / (1 - rho)
+    ends = ratio / stats.f.isf(0.025, *freedom), ratio * stats.f.isf(0.025, *freedom[::-1])
+    low, high = ((end - 1) / (end + k - 1) for end in ends)
+    assert grid["width"].to_numpy() == pytest.approx(high - low, rel=0.1)
+    exact = stats.f.sf(stats.f.isf(0.05, *freedom) / ratio, *freedom)
+    assert grid["power_chance"].to_numpy() == pytest.approx(exact, abs=0.05)
+    assert grid["width_low"].equals(grid["width_high"])
+
+
+def test_an_assumed_discriminability_matches_simulated_studies():
+    from retest_studies.theory import gaussian, gaussian_relation
+
+    rng, statistic = np.random.default_rng(0), retest.component("statistic", "discriminability")
+    grid = plan_study(
+        reliability=float(gaussian_relation(0.8)),
+        threshold=0.66,
+        n_items=[50],
+        n_repeats=[2, 3],
+        rng=0,
+    ).grid
+    for row in grid.itertuples():
+        studies = (as_dataset(gaussian(0.8)(rng, 50, row.repeats)) for _ in range(400))
+        low, high = np.transpose([s.estimate(statistic).jackknife.interval() for s in studies])
+        assert row.width == pytest.approx(np.mean(high - low), rel=0.07)
+        assert row.power_threshold == pytest.approx(np.mean(low > 0.66), abs=0.08)
+
+
+def test_calibration_at_a_small_size(root):
+    script = runpy.run_path(root / "experiments/calibration/planner.py")
+    row = script["calibrate"](script["KINDS"]["gaussian"], pilots=4, studies=20)
+    assert max(abs(row["bias"]), abs(row["bias_other_repeats"])) < 0.15
+    assert min(row[name] for name in script["MEASURES"]) > 0.8
+
+
+@pytest.mark.parametrize("spreads", [(0, 0), (0.3, 0), (0, 0.3)])
+@pytest.mark.parametrize("distance", ["euclidean", "sqeuclidean"])
+def test_the_model_is_recovered_from_its_own_data(spreads, distance):
+    truth = WorkingModel(6, 40, *spreads)
+    (sample,) = draw([truth], 0, 120, 2, np.random.default_rng(0))
+    fitted = Repeats(as_dataset(sample, distance)).model()
+    assert (fitted.signal_dimensions, fitted.noise_dimensions) == pytest.approx((6, 40), rel=0.25)
+    assert (fitted.item_spread, fitted.measurement_spread) == pytest.approx(spreads, abs=0.12)
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return plan_study(*pilot(40, 3), threshold=0.65, cost_per_item=200, cost_per_repeat=30, rng=0)
+
+
+def test_the_cheapest_design_is_the_cheapest_that_meets_the_target(plan):
+    grid = plan.to_frame()
+    passing = [
+        row for row in grid.itertuples() if min(row.power_threshold, row.power_chance) >= 0.8
+    ]
+    best = min(passing, key=lambda row: row.items * (200 + 30 * row.repeats))
+    assert 0 < len(passing) < len(grid)
+    assert f"{best.items} items × {best.repeats} repeats" in str(plan)
+    assert plan.to_record().figures["cost"] == best.cost
+    assert plan.cheapest(cautious=True)["cost"] > best.cost
+
+
+def test_more_of_either_narrows_the_interval_and_ranges_hold_their_value(plan):
+    widths = plan.grid.pivot(index="items", columns="repeats", values="width").to_numpy()
+    assert (np.diff(widths, axis=0) < 0).all()
+    assert (np.diff(widths, axis=1) < 0).all()
+    for name in ("width", "power_chance", "power_threshold"):
+        assert plan.grid[name].between(plan.grid[f"{name}_low"], plan.grid[f"{name}_high"]).all()
+    own = plan.grid.query("items == 40 and repeats == 3")["width"].item()
+    assert own == pytest.approx(np.ptp(retest.score(*pilot(40, 3)).interval), rel=0.1)
+
+
+def test_precomputed_distances_give_the_same_plan(plan):
+    X, items = pilot(40, 3)
+    again = plan_study(squareform(pdist(X)), items, distance="precomputed", rng=0)
+    assert again.grid["width"].to_numpy() == pytest.approx(plan.grid["width"], rel=1e-3)
+
+
+def test_a_threshold_above_the_pilot_cannot_be_met():
+    result = plan_study(*pilot(), threshold=0.97, rng=0)
+    assert result.cheapest() is None
+    assert str(result).startswith("No design")
+    assert "would not help" in str(result)
+    assert result.plot("power_threshold").axes
+
+
+def test_a_perfect_pilot_does_not_promise_a_perfect_study():
+    result = plan_study(*pilot(noise=0.01), threshold=0.9, rng=0)
+    row = result.grid.query("items == 20 and repeats == 2").iloc[0]
+    assert row["width"] > 0.08  # a perfect study of 20 items has an interval 0.17 wide
+    assert row["power_threshold"] <= 0.5
+    assert result.grid["power_threshold_low"].max() < 0.1
+    assert "perfect" in " ".join(result.notes)
+
+
+def test_a_pilot_at_chance_leaves_the_power_open():
+    X, items = pilot(noise=1e6, seed=2)
+    assert retest.score(X, items).value < 0.5
+    grid = plan_study(X, items, rng=0).grid
+    assert grid["power_chance"].to_numpy() == pytest.approx(0.05)
+    assert grid["power_chance_high"].iloc[-1] > 0.9
+
+
+def test_a_plain_third_party_statistic_on_an_unbalanced_pilot():
+    @dataclass(frozen=True)
+    class Plain(Statistic):
+        name = "plain_dbicc"
+
+        def __call__(self, distances, design):
+            same, squares = design.items[:, None] == design.items, distances**2
+            return 1 - squares[same].sum() / design.n_pairs / squares[~same].mean()
+
+    X, items = (part[3:] for part in pilot(30))
+    grids = [
+        plan_study(X, items, statistic=s, n_items=[200], rng=0).grid for s in (Plain(), "dbicc")
+    ]
+    assert grids[0]["width"].to_numpy() == pytest.approx(grids[1]["width"], rel=0.04)
+
+
+@pytest.mark.parametrize("name", ["fingerprint", "disco", "dcorr", "hsic"])
+def test_a_statistic_that_changes_with_the_design_is_refused(name):
+    with pytest.raises(NotApplicableError, match="changes with"):
+        plan_study(*pilot(), statistic=name)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "cause"),
+    [
+        ((), {}, "one pilot"),
+        (pilot(), {"reliability": 0.8}, "one pilot"),
+        ((), {"reliability": 0.4}, "statistic=icc"),
+        ((), {"reliability": 1}, "between chance"),
+        (pilot(4), {}, "at least 5 repeated"),
+        (pilot(noise=0), {"statistic": "i2c2"}, "copies"),
+        (pilot(), {"power": 80}, "such as 0.8"),
+        (pilot(), {"threshold": 1}, "threshold"),
+        (pilot(), {"n_repeats": [1, 2]}, "n_repeats"),
+        (pilot(), {"cost_per_item": -1}, "cost_per_item"),
+        (({"a": pilot()[0], "b": pilot()[0]}, pilot()[1]), {}, "score alike"),
+    ],
+)
+def test_refusals(arguments, options, cause):
+    with pytest.raises(InputError, match=cause):
+        plan_study(*arguments, **options)
+
+
+def test_two_pilots_are_matched_by_id_on_the_command_line(cli, tmp_path):
+    X, items = pilot()
+    labels = {"subject": [f"s{i:02}" for i in items], "visit": np.tile([1, 2], 20)}
+    worse = X + 0.6 * np.random.default_rng(1).normal(size=X.shape)
+    a, b = (pd.DataFrame(x).add_prefix("f").assign(**labels) for x in (X, worse))
+    a.to_csv(tmp_path / "a.csv", index=False)
+    b[2:].sample(frac=1, random_state=0).to_csv(tmp_path / "b.csv", index=False)
+    run = cli("power", "a.csv", "b.csv", "item=subject", "session=visit", "report=true")
+    expected = retest.compare(X[2:], worse[2:], items[2:])
+    assert run.result["difference"] == pytest.approx(expected.difference)
+    assert run.result["power_difference"] >= 0.8
+    assert "Left out 2 measurements" in run.stdout
+    assert (run.folder / "figures" / "power_difference.png").exists()
