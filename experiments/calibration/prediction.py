@@ -17,6 +17,8 @@ from retest.cores import available_cores
 from retest.io import read_matrix
 from retest.reproducibility import evaluate_many, synthetic_matrix
 from retest_studies.barghi import FOLDER, MATRICES, REAL
+from retest_studies.barghi.claims import IN_TABLE_ONE, TABLE_ONE
+from retest_studies.barghi.runs import ALS, AUTHORS, SAMPLERS
 
 RATIOS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9)
 ADAPTIVE = {"8_types": 0.75, "64_types": 0.9, "PFS_5v7": 0.3, "FS_100files": 0.3}
@@ -48,6 +50,25 @@ def runs(name: str, folder: Path, repetitions: int, seed: int) -> pd.DataFrame:
         if name in ADAPTIVE:
             found.append(evaluate_many(matrix, [ADAPTIVE[name]], samplers=["adaptive"], **same))
     return pd.concat(part.runs for part in found).assign(matrix=name)
+
+
+def table_one(folder: Path, repetitions: int, seed: int) -> pd.DataFrame:
+    """Our Table I less the published one, with the standard error of a mean of five samples."""
+    samplers = {name: name for name in SAMPLERS} | {s: name for name, s in AUTHORS.items()}
+    rows = {}
+    for sampler, name in samplers.items():
+        rng, found = np.random.default_rng(seed), []
+        for matrix in IN_TABLE_ONE:
+            options = {"samplers": [sampler], "factorizers": [ALS], "repetitions": repetitions}
+            trials = evaluate_many(
+                read_matrix(folder / MATRICES[matrix]), [0.9], **options, rng=rng
+            )
+            found.append(trials.runs.query("factorizer == @ALS.name")[TABLE_ONE.columns])
+        gap = pd.DataFrame([part.mean() for part in found]).mean() - TABLE_ONE.loc[name]
+        error = np.sqrt(sum(part.var() for part in found) / 5) / len(found)
+        title = name if sampler == name else f"{name} as by the authors"
+        rows[title] = pd.concat([gap.add_suffix("_gap"), error.add_suffix("_se")])
+    return pd.DataFrame(rows).T
 
 
 def targets(means: pd.DataFrame, published: pd.DataFrame) -> Iterator[tuple[str, pd.Series, str]]:
@@ -99,6 +120,9 @@ def main(data: Path, repetitions: int = 10, seed: int = 0) -> None:
         worst = margins.idxmin()
         rows.append((check, round(values[worst], 4), worst, bound, margins[worst] >= 0))
     print(pd.DataFrame(rows, columns=["check", "worst", "on", "target", "met"]).to_string())
+
+    print("\nTable I: the target is a gap within 0.07")
+    print(table_one(folder, repetitions, seed).round(3).to_string())
 
     for model in ("file_majority", "nonnegative_als"):
         print(f"\nAccuracy of {model}")

@@ -19,8 +19,8 @@ IN_TABLE_ONE = ["FS_100files", *VARIED]
 NOTES = (
     "The paper's ALS is `nonnegative_als`, which solves Spark's problem without Spark.",
     "Our RFNT samplers keep the stated distributions. The authors' script meets the ratio by "
-    "taking files from random subjects, which leaves easy last files to predict. The rows "
-    "`authors_rfnt` of Table I do the same.",
+    "taking files from random subjects, which leaves RFNT-S easy last files to predict. The "
+    "rows `authors_rfnt` of Table I do the same.",
     "A prediction above 1.5 counts as 'differs' here. The authors round it to 2, and count an "
     "error.",
     "Sensitivity and specificity are left out of a mean where their class is absent. The authors "

@@ -7,8 +7,6 @@ import numpy as np
 
 from retest.interfaces import Budget, Sampler, is_binary
 
-_PILOT_SUBJECTS = 12
-_PILOT_SHARE = 0.2
 _LEARNING = 0.25
 """The n-th subject to reach a file also settles this share, over n², of the doubt of all."""
 
@@ -17,10 +15,10 @@ _LEARNING = 0.25
 class Adaptive(Sampler):
     """Works in rounds, and extends the subjects that remove the most expected errors per cost.
 
-    The first round runs a pilot of whole subjects: max(12, √S) of S, within a fifth of the
-    budget. Each later round fits `propagation` to what is known, credits each cell with the
-    doubt min(p, 1 − p) that computing it would settle, in itself and in the files that follow
-    it, and spends an equal share of the budget on the prefixes with the best credit per cost.
+    The first round runs a pilot of whole subjects. Each later round fits `propagation` to what
+    is known, credits each cell with the doubt min(p, 1 − p) that computing it would settle, in
+    itself and in the files that follow it, and spends an equal share of the budget on the
+    prefixes with the best credit per cost.
     """
 
     name = "adaptive"
@@ -39,9 +37,7 @@ class Adaptive(Sampler):
         # Among equals, the subjects furthest on come first, and the others at random.
         order = np.lexsort((rng.random(n_subjects), -budget.taken.sum(axis=0)))
         places = np.argsort(order)
-        affordable = int(_PILOT_SHARE * budget.total / budget.costs.sum())
-        pilot_size = min(max(_PILOT_SUBJECTS, isqrt(n_subjects)), affordable)
-        pilot = budget.spend(np.where(places < pilot_size, places, np.inf))
+        pilot = budget.spend(np.where(places < _pilot_size(budget), places, np.inf))
         if (pilot & ~budget.computed)[-1].any():
             return pilot
 
@@ -51,6 +47,16 @@ class Adaptive(Sampler):
         credits += _LEARNING * credits.sum(axis=1, keepdims=True) / (places + 1) ** 2
         yields = _yields(credits, budget)
         return replace(budget, total=total).spend(1e-12 * places - yields)
+
+
+def _pilot_size(budget: Budget) -> int:
+    """max(12, √S) of S subjects, within a fifth of the budget; but 5, within half of it.
+
+    Fewer than five often agree by chance on a file that varies, which hides errors.
+    """
+    affordable = budget.total / budget.costs.sum()
+    usual = min(max(12, isqrt(budget.shape[1])), affordable / 5)
+    return int(max(usual, min(5, affordable / 2)))
 
 
 def _credits(known: np.ndarray) -> np.ndarray:

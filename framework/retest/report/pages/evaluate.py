@@ -59,8 +59,8 @@ def _series(means: pd.DataFrame) -> Series:
 
 
 def line_style(number: int) -> dict[str, Any]:
-    colours = COLOURS[:6]  # black and grey are the baselines'
-    return {"color": colours[number % 6], "marker": MARKERS[number % 7], "markersize": 5}
+    colours = (*COLOURS[:6], "#882255")  # black and grey are the baselines'
+    return {"color": colours[number % 7], "marker": MARKERS[number % 8], "markersize": 5}
 
 
 def baseline_style(name: str) -> dict[str, Any]:
