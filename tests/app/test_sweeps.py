@@ -65,11 +65,7 @@ def test_failures_are_all_shown_and_only_they_run_again(shell, study, fragile, t
 
     first = shell(*command)
     assert first.returncode == 3
-    assert list(table(tmp_path / "s").status) == ["done", "failed", "done"] + [
-        "done",
-        "failed",
-        "done",
-    ]
+    assert list(table(tmp_path / "s").status) == ["done", "failed", "done"] * 2
     for said in ("p2.csv: no such file", "RuntimeError: the plugin broke", "incomplete"):
         assert said in first.stdout
     assert calls(tmp_path) == [1, 3, 4, 5, 6]

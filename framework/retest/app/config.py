@@ -157,7 +157,7 @@ def build_task(config: Config) -> Task:
 
 
 def _build_choice(option: Option, chosen: Config | None) -> Any:
-    built = {}
+    built: dict[str, Any] = {}
     for name, node in _nodes(chosen).items():
         cls = registry().entry(str(option.kind), name).component
         defaults = _defaults(options_of(cls))

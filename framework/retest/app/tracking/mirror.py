@@ -104,7 +104,8 @@ def _runs(store: Store, tag: str, value: str) -> "dict[str, Run]":
 
     if not value.isalnum():
         raise ValueError(f"{value!r} is not an ID that retest wrote.")
-    runs, token = {}, None
+    runs: dict[str, Run] = {}
+    token = None
     while True:
         page = store.client.search_runs(
             [store.experiment], f"tags.`{tag}` = '{value}'", ViewType.ALL, page_token=token

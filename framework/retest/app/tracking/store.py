@@ -97,8 +97,9 @@ def _store(uri: str, name: str, artifacts: Path | None) -> Store:
     client = _client(uri)
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
+        location = artifacts.as_uri() if artifacts else None
         try:
-            return Store(client, client.create_experiment(name, artifacts and artifacts.as_uri()))
+            return Store(client, client.create_experiment(name, location))
         except MlflowException:
             experiment = client.get_experiment_by_name(name)  # another process was quicker
             if experiment is None:
