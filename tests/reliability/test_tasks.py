@@ -154,3 +154,9 @@ def test_rank_does_not_lose_items_to_leading_zeros(cli, tmp_path):
     arguments = "a.csv", "b.csv", "item=subject", "session=visit"
     assert "loose_ids=true" in cli("rank", *arguments).stderr
     assert cli("rank", *arguments, "loose_ids=true").result["n_measurements"] == 24
+
+
+def test_strings_of_digits_stay_text(cli, tmp_path):
+    codes = ["0001", "1001", "0110", "1110"]  # as numbers, each is nearer the other item
+    save(tmp_path / "t.csv", pd.DataFrame({"subject": list("aabb"), "code": codes}))
+    assert cli("score", "t.csv", "distance=edit").result["value"] == 1

@@ -57,6 +57,7 @@ class PipelineOptions(ReadOptions, Task):
     ) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
         """Each input's measurements by study, and the readers' notes."""
         precomputed = any(distance.name == "precomputed" for distance in self.distance)
+        strings = any(distance.takes_text for distance in self.distance)
         labels = (*labels, self.study) if self.study else labels
         inputs: dict[Options, dict[str, Measurements]] = {}
         said: dict[str, list[str]] = {}
@@ -64,7 +65,9 @@ class PipelineOptions(ReadOptions, Task):
         if self.layout:
             named = _parse_layout(self.layout, self.inputs)
         for path, fields in progress(list(zip(self.inputs, named, strict=True)), "Inputs"):
-            data = read_measurements(path, self, labels=labels, precomputed=precomputed)
+            data = read_measurements(
+                path, self, labels=labels, precomputed=precomputed, strings=strings
+            )
             for note in data.notes:
                 said.setdefault(note, []).append("/".join(fields.values()))
             folder = fields.pop("study", "")

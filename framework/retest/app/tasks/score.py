@@ -38,7 +38,8 @@ class Score(ReadOptions, Task):
         if len(self.inputs) != 1:
             raise InputError("Give one file or folder of measurements: retest score INPUT.")
         path = self.inputs[0]
-        data = read_measurements(path, self, precomputed=self.distance.name == "precomputed")
+        precomputed, strings = self.distance.name == "precomputed", self.distance.takes_text
+        data = read_measurements(path, self, precomputed=precomputed, strings=strings)
         try:
             return score(
                 data,
