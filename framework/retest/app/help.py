@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 from retest.app.schema import Option, options_of, task_class
+from retest.io import ReadOptions
 from retest.registry import registry
 from retest.tables import cell_text
 
@@ -25,12 +26,13 @@ def task_help(name: str, command: str, settings: dict[str, list[Any]]) -> str:
     if cls.examples:
         lines += ["", "Examples:", *(f"  {example}" for example in cls.examples)]
     options = {key: option for key, option in options_of(cls).items() if key != "inputs"}
-    # A task's own options come before those that it inherits.
-    own = sorted(options, key=lambda key: key not in inspect.get_annotations(cls))
-    lines += ["", "Options:"]
-    for key in own:
-        default = settings[key][0] if key in settings else options[key].default
-        lines.append(_entry(f"{key}={spelled(default)}", _explanation(options[key])))
+    reading = options_of(ReadOptions) if issubclass(cls, ReadOptions) else {}
+    own = sorted((key for key in options if key not in reading), key=lambda key: key == "seed")
+    for heading, keys in (("Options:", own), ("Reading the input:", list(reading))):
+        lines += ["", heading] if keys else []
+        for key in keys:
+            default = settings[key][0] if key in settings else options[key].default
+            lines.append(_entry(f"{key}={spelled(default)}", _explanation(options[key])))
     lines += ["", "For every task:", *(_entry(*pair) for pair in _EVERY_TASK.items())]
     return "\n".join(lines)
 

@@ -1,5 +1,6 @@
 """A sweep: many jobs, each saved as it ends, and one table of them all."""
 
+import re
 import shutil
 import time
 from collections import Counter
@@ -185,7 +186,7 @@ def _record(request: Request, slots: list[Slot]) -> Record:
         | {"jobs": jobs},
         tables={"results": pd.DataFrame(rows, dtype=object)},
         notes=_shared_notes(slots),
-        methods=" ".join(_shared([[record.methods] for record in done])),
+        methods=_methods(request, done),
         references=list(dict.fromkeys(r for record in done for r in record.references)),
         exit_status=max(statuses),
     )
@@ -208,8 +209,13 @@ def _summary(slots: list[Slot], tally: Counter, headline: str | None, values: li
     return text
 
 
-def _shared(lists: list[list[str]]) -> list[str]:
-    return [text for text in lists[0] if all(text in other for other in lists)] if lists else []
+def _methods(request: Request, done: list[Record]) -> str:
+    """The sentences that all the jobs' methods share."""
+    each = [re.split(r"(?<=\.) (?=[A-Z])", record.methods) for record in done] or [[]]
+    shared = [sentence for sentence in each[0] if all(sentence in other for other in each)]
+    varied = f" that varied {' and '.join(request.swept)}" if request.swept else ""
+    own = [] if all(other == shared for other in each) else ["Each job's result has the details."]
+    return " ".join([f"The figures come from {count(len(done), 'job')}{varied}.", *shared, *own])
 
 
 def _shared_notes(slots: list[Slot]) -> list[str]:
