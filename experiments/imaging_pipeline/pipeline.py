@@ -90,8 +90,13 @@ class Pipeline:
         yield "contrast.nii.gz", lambda: ndimage.morphological_gradient(read("median"), 3)
         yield "standard.nii.gz", lambda: self.normalise(read("corrected"))
         yield "standard_mask.nii.gz", lambda: self.normalise(read("mask")) > 0.5
-        yield "standard_grey.nii.gz", lambda: self.normalise(read("grey"))
-        yield "smooth_grey.nii.gz", lambda: self.smooth(read("standard_grey"), 2)
+        for tissue in TISSUES:
+            yield f"standard_{tissue}.nii.gz", lambda t=tissue: self.normalise(read(t))
+            yield f"smooth_{tissue}.nii.gz", lambda t=tissue: self.smooth(read(f"standard_{t}"), 2)
+        yield "surface.nii.gz", lambda: read("depth") == 1
+        yield "laplacian.nii.gz", lambda: ndimage.laplace(read("prepared"))
+        yield "peaks.nii.gz", lambda: ndimage.maximum_filter(read("mean"), 5)
+        yield "profile.tsv", lambda: read("mask").sum(axis=(0, 1))
         yield "slices.npz", lambda: read("prepared")[::8]
 
     def run(self) -> None:

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import count, product
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from retest import component
+from retest.file_matrix import CellState
+from retest.io import read_matrix
+from retest.reproducibility.planning import plan_pilot, plan_round
+from retest.reproducibility.verdicts import predict_files
+
 PIPELINE = [sys.executable, str(Path(__file__).resolve().with_name("pipeline.py"))]
 CONDITIONS = ("direct", "fft")
+ROUNDS = 2  # starting Python is a large part of this pipeline, so each further round is dear
 
 
 def retest(task: str, out: str, *arguments: str, report: bool = False) -> dict[str, Any]:
@@ -41,8 +49,7 @@ def run_loop(ratio: float, seed: int, workers: int) -> tuple[dict[str, Any], dic
     if workers > 1:
         settings += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={workers}"]
     command = [*PIPELINE, "{subject}", "{out}", "{condition}"]
-    # Starting Python is a third of this pipeline's time, so every further round is dear.
-    planning = [f"ratio={ratio}", f"seed={seed}", "sampler=adaptive", "sampler.rounds=2"]
+    planning = [f"ratio={ratio}", f"seed={seed}", "sampler=adaptive", f"sampler.rounds={ROUNDS}"]
     source = "subjects=subjects.txt"
     for number in count(1):
         plan = f"plan-{number}"
@@ -95,11 +102,28 @@ def accuracy() -> dict[str, float]:
     }
 
 
+def replay(ratio: float, seed: int) -> float:
+    """The accuracy that the loop would have had with another seed, replayed on the full run."""
+    truth = read_matrix(Path("truth/matrix.csv"))
+    n_files = len(truth.files)
+    lengths = n_files * np.isin(truth.subjects, plan_pilot(truth.subjects, ratio, rng=seed).chosen)
+    sampler = component("sampler", "adaptive", rounds=ROUNDS)
+    while True:
+        seen = np.arange(n_files)[:, None] < lengths
+        states = np.where(seen, truth.states, CellState.NOT_COMPUTED)
+        known = replace(truth, values=np.where(seen, truth.values, np.nan), states=states)
+        planned = plan_round(known, ratio, sampler=sampler, resumable=True, rng=seed).n_files
+        if np.array_equal(planned, lengths):
+            right = (predict_files(known, rng=seed).probabilities > 0.5) == truth.values
+            return right[~seen & ~np.isnan(truth.values)].mean()
+        lengths = planned
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("folder", type=Path, help="a new folder; 40 subjects take 1.2 GB")
+    parser.add_argument("folder", type=Path, help="a new folder; 40 subjects take 1.5 GB")
     parser.add_argument("--subjects", type=int, default=40)
     parser.add_argument("--ratio", type=float, default=0.3)
     parser.add_argument("--seed", type=int, default=0)
@@ -119,8 +143,12 @@ def main() -> None:
     seconds, cpu_seconds = run_in_full(subjects, options.workers)
     full_elapsed = time.monotonic() - started
     retest("diff", "truth", *(f"full/{condition}" for condition in CONDITIONS), report=True)
+    replays = np.array([replay(options.ratio, seed) for seed in range(20)])
     figures = accuracy() | {
         "errors expected": predicted["expected_errors"],
+        "mean accuracy, replayed with 20 seeds": replays.mean(),
+        "lowest accuracy of those": replays.min(),
+        "seeds with at least 0.95": np.sum(replays >= 0.95),
         "pipeline starts": executed["n_runs"],
         "pipeline CPU seconds, loop": executed["cpu_seconds_spent"],
         "pipeline CPU seconds, full run": cpu_seconds,

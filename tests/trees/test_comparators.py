@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import CHUNK, Comparator, Criteria, Difference, compare_values
 from retest.registry import component, installed
 from retest.reproducibility.diff import Comparison
 from retest.testing.comparator import check_comparator
@@ -180,7 +180,7 @@ DIFFERENT = {
     "prefix": ("t.bin", b"ab", b"abc"),
     "empty": ("t.txt", b"", b"a"),
 }
-NOISE = np.random.default_rng(0).bytes(3 * content.CHUNK)
+NOISE = np.random.default_rng(0).bytes(3 * CHUNK)
 BGZF_BLOCK = b"\x1f\x8b\x08\x04" + bytes(6) + b"\x06\x00BC\x02\x00\0\0" + gz(b"x")[10:]
 DAMAGED = {
     "half a gzip": ("t.nii.gz", gz(nifti()), half(gz(nifti()))),
@@ -300,7 +300,7 @@ def naive_gaps(a, b, atol, rtol):
 @given(data=st.data(), atol=st.sampled_from([0, 1.5]), rtol=st.sampled_from([0, 0.3]))
 def test_values_match_a_naive_loop(dtype, data, atol, rtol):
     a, b = data.draw(arrays(dtype, (2, 6)))
-    found, gaps = content.compare_values(a, b, Criteria(atol, rtol)), naive_gaps(a, b, atol, rtol)
+    found, gaps = compare_values(a, b, Criteria(atol, rtol)), naive_gaps(a, b, atol, rtol)
     assert (found.n_different, found.n_values) == (len(gaps), 6)
     assert found.max_abs == pytest.approx(max(gaps, default=0))
     assert found.norm == pytest.approx(math.hypot(*gaps))

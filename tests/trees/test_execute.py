@@ -188,6 +188,14 @@ def test_a_later_round_carries_on_or_pays_again(resumable):
     assert len(execute({"q": 1, "p": 2}, resumable=resumable).runs) == 6
 
 
+def test_carrying_on_starts_again_if_the_pipeline_skips_a_half_undone_step():
+    quirks("resume extra0", q="hang4a hang4b")
+    execute({"p": None, "q": 3}, resumable=True)
+    Path("study/trees/a/q/q_extra").unlink()
+    quirks("resume extra0")
+    assert cells(execute({"q": None}, resumable=True).matrix, "q")["{subject}_extra"] == 0
+
+
 def test_cleaning_up_never_deletes_through_a_link():
     Path("raw").mkdir()
     Path("raw/scan").write_text("precious")

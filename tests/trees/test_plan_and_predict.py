@@ -46,7 +46,7 @@ def test_a_plan_before_any_value_takes_prefixes_in_the_pipeline_s_order(cli):
 )
 def test_a_pilot_is_planned_within_the_budget_from_any_list(cli, name, text):
     Path(name).write_text(text)
-    plan = read_plan(cli("plan", f"subjects={name}", "ratio=0.5").folder)
+    plan = read_plan(cli("plan", f"subjects={name}", "ratio=1").folder)
     assert sorted(target.subject for target in plan) == ["001", "002", "003", "004"]
     assert [target.n_files for target in plan] == [None, None, 0, 0]
 

@@ -54,6 +54,7 @@ for step in range(8):
     if f"hold{step}" in quirks:
         held.append(path.open("a"))
     if f"extra{step}" in quirks:
+        time.sleep(0.05)
         (out / f"{subject}_extra").write_text("same")
     if step == 6:
         for early in range(6):

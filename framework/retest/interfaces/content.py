@@ -54,7 +54,7 @@ def read_exactly(stream: IO[bytes], size: int) -> bytes:
     return data
 
 
-def skip(stream: IO[bytes], size: int) -> None:
+def skip_bytes(stream: IO[bytes], size: int) -> None:
     """Move on by `size` bytes, which must exist."""
     if size < 0:
         raise ValueError("the header holds a negative size")

@@ -37,7 +37,9 @@ _MOST_BARS = 20
 
 def matrix_panel(record: Record) -> Panel:
     cells, table = record.arrays["cells"], record.tables["matrix"]
-    order = np.argsort(record.tables["subjects"]["group"].to_numpy(), kind="stable")
+    subjects = record.tables["subjects"]
+    keys = [column for column in ("group", "files_done") if column in subjects]
+    order = subjects.sort_values(keys, kind="stable").index.to_numpy()
     ranks = np.argsort(list(_LOOKS)).astype(np.int8)[cells[:, order]]
     shown = ranks
     for axis, size in enumerate(cells.shape):
@@ -57,9 +59,9 @@ def matrix_panel(record: Record) -> Panel:
     name_ticks(axes.xaxis, table.columns[1:][order].tolist(), 25, fontsize=8, rotation=90)
     axes.set(xlabel="Subject", ylabel="File, in creation order")
     looks = [list(_LOOKS.values())[rank] for rank in np.unique(ranks)]
-    keys = [Patch(facecolor=c, edgecolor=style.GREY, label=label) for label, c in looks]
+    patches = [Patch(facecolor=c, edgecolor=style.GREY, label=label) for label, c in looks]
     figure.legend(
-        handles=keys, loc="outside upper center", ncols=3 if len(keys) > 4 else 4, fontsize=9
+        handles=patches, loc="outside upper center", ncols=3 if len(patches) > 4 else 4, fontsize=9
     )
 
     caption = "Subjects that behave alike stand together."

@@ -175,9 +175,9 @@ class PilotPlan(Result):
 
 
 def plan_pilot(
-    subjects: Sequence[str], ratio: float, size: int = 3, *, rng: Any = None
+    subjects: Sequence[str], ratio: float, size: int = 5, *, rng: Any = None
 ) -> PilotPlan:
-    """Up to `size` subjects at random, as many as the budget allows."""
+    """Up to `size` subjects at random: at least one, and within half of the budget."""
     if size < 1:
         raise InputError(f"pilots must be 1 or more, not {size}.")
     if not (affordable := int(as_ratio(ratio) * len(subjects) + 1e-9)):
@@ -185,5 +185,7 @@ def plan_pilot(
             f"A ratio of {ratio:g} does not pay for one whole subject of {len(subjects):,}. "
             f"It must be at least 1/{len(subjects)}."
         )
-    drawn = np.random.default_rng(rng).choice(len(subjects), min(size, affordable), replace=False)
+    drawn = np.random.default_rng(rng).choice(
+        len(subjects), min(size, max(1, affordable // 2)), replace=False
+    )
     return PilotPlan(subjects, [subjects[i] for i in sorted(drawn)])

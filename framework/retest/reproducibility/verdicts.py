@@ -125,7 +125,7 @@ class Verdicts(Result):
         summary = (
             f"Of {count(len(known.files), 'file')}: {tally}. {count(n_observed, 'cell')} observed, "
             f"{n_predicted:,} predicted"
-            + (f", of which about {errors:,.1f} are expected to be wrong." if errors > 0 else ".")
+            + (f"; expected number of errors: {errors:,.2f}." if errors > 0 else ".")
         )
         codes = np.select(
             [skipped, calls > 0], [PREDICTED_ABSENT, PREDICTED_DIFFERS], PREDICTED_SAME
@@ -172,7 +172,7 @@ class Verdicts(Result):
     def _notes(self, subjects: "pd.DataFrame") -> list[str]:
         notes = []
         doubtful = subjects[subjects["expected_errors"] > 0].nlargest(3, "expected_errors")
-        if len(doubtful):
+        if doubtful["expected_errors"].sum() >= 0.05:
             notes.append(
                 f"Run next: {listing(doubtful['subject'])}. Finishing them settles at least "
                 f"{doubtful['expected_errors'].sum():.1f} of the expected errors. `retest plan` "

@@ -10,7 +10,16 @@ from typing import IO
 
 import numpy as np
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import (
+    Comparator,
+    Criteria,
+    Difference,
+    compare_bytes,
+    compare_values,
+    open_content,
+    read_values,
+    skip_bytes,
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Header:
         return f"{self.dtype.name} {self.shape}"
 
     def voxels(self, stream: IO[bytes]) -> Iterator[np.ndarray]:
-        return content.read_values(stream, self.dtype, prod(self.shape))
+        return read_values(stream, self.dtype, prod(self.shape))
 
     def scale(self, block: np.ndarray) -> np.ndarray:
         return block.astype(np.result_type(block, np.float64)) * self.scaling[0] + self.scaling[1]
@@ -47,20 +56,20 @@ class Volume(Comparator):
         return b""
 
     def check(self, path: Path) -> None:
-        with content.open_content(path) as stream:
+        with open_content(path) as stream:
             header = self.header(stream)
-            content.skip(stream, prod(header.shape) * header.dtype.itemsize)
+            skip_bytes(stream, prod(header.shape) * header.dtype.itemsize)
             self.trailer(stream)
 
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
-        with content.open_content(a) as x, content.open_content(b) as y:
+        with open_content(a) as x, open_content(b) as y:
             one, other = self.header(x), self.header(y)
             if one.layout == other.layout:
                 fields = _compare_fields(one, other, criteria.for_geometry())
                 voxels = _compare_voxels(one, other, x, y, criteria)
                 trailers = BytesIO(self.trailer(x)), BytesIO(self.trailer(y))
-                rest = content.compare_bytes(*trailers, criteria)
-                rest += content.compare_bytes(x, y, criteria)
+                rest = compare_bytes(*trailers, criteria)
+                rest += compare_bytes(x, y, criteria)
                 after = Difference.mismatch("data after the voxels") if rest else Difference()
                 return fields + voxels + after
         self.check(a)
@@ -73,7 +82,7 @@ def _compare_fields(a: Header, b: Header, criteria: Criteria) -> Difference:
     if a.fields.keys() != b.fields.keys():
         return Difference.mismatch("format version")
     parts = (
-        content.compare_values(np.ravel(value), np.ravel(b.fields[name]), criteria).named(name)
+        compare_values(np.ravel(value), np.ravel(b.fields[name]), criteria).named(name)
         for name, value in a.fields.items()
     )
     return sum(filter(None, parts), Difference())
@@ -86,8 +95,8 @@ def _compare_voxels(
     total = Difference()
     for one, other in zip(a.voxels(x), b.voxels(y), strict=True):
         pair = (a.scale(one), b.scale(other)) if scaled else (one, other)
-        part = content.compare_values(*pair, criteria)
+        part = compare_values(*pair, criteria)
         if scaled and criteria.exact and not part:  # scaling may round a change away
-            part = content.compare_values(one, other, criteria)
+            part = compare_values(one, other, criteria)
         total += part
     return total.named("voxels")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import Comparator, Criteria, Difference, compare_bytes, open_content
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,9 @@ class Bytes(Comparator):
     structured = False
 
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
-        with content.open_content(a) as x, content.open_content(b) as y:
-            return content.compare_bytes(x, y, criteria)
+        with open_content(a) as x, open_content(b) as y:
+            return compare_bytes(x, y, criteria)
 
     def check(self, path: Path) -> None:
-        with content.open_content(path):
+        with open_content(path):
             pass

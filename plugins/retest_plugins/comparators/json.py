@@ -9,7 +9,15 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import (
+    CHUNK,
+    Comparator,
+    Criteria,
+    Difference,
+    compare_bytes,
+    compare_numbers,
+    open_content,
+)
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 # An object becomes a tuple of pairs, which keeps a key that is given twice.
@@ -42,8 +50,8 @@ class Json(Comparator):
         x, y = self._documents(a), self._documents(b)
         if x is not None and y is not None:
             return sum(_differences(x, y, "", criteria), Difference())
-        with content.open_content(a) as one, content.open_content(b) as other:
-            if not content.compare_bytes(one, other, Criteria()):
+        with open_content(a) as one, open_content(b) as other:
+            if not compare_bytes(one, other, Criteria()):
                 return Difference()
         raise ValueError(
             f"the bytes differ, and JSON over {self.max_megabytes:g} MB is not parsed. "
@@ -56,8 +64,8 @@ class Json(Comparator):
     def _documents(self, path: Path) -> list[Any] | None:
         """The values in the file, or None if it is too large."""
         data, size, last = bytearray(), 0, b""
-        with content.open_content(path) as stream:
-            while chunk := stream.read(content.CHUNK):
+        with open_content(path) as stream:
+            while chunk := stream.read(CHUNK):
                 size, last = size + len(chunk), chunk.rstrip()[-1:] or last
                 if size <= self.max_megabytes * 1e6:
                     data += chunk
@@ -92,6 +100,6 @@ def _differences(a: Any, b: Any, key: str, criteria: Criteria) -> Iterator[Diffe
             for x, y in zip(a, b, strict=True):
                 yield from _differences(x, y, key, criteria)
     elif isinstance(a, Decimal):
-        yield content.compare_numbers(a, b, criteria).named(f"value{key}")
+        yield compare_numbers(a, b, criteria).named(f"value{key}")
     else:
         yield Difference(0, 1) if a == b else Difference.mismatch(f"value{key}")

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from retest.interfaces import content
+from retest.interfaces import CHUNK, read_exactly
 from retest_plugins.comparators._volume import Header, Volume
 
 _DATA_OFFSET = 284
@@ -33,7 +33,7 @@ class Mgh(Volume):
     def header(self, stream: IO[bytes]) -> Header:
         from nibabel.freesurfer.mghformat import data_type_codes, header_dtype
 
-        header = np.frombuffer(content.read_exactly(stream, _DATA_OFFSET), header_dtype, 1)[0]
+        header = np.frombuffer(read_exactly(stream, _DATA_OFFSET), header_dtype, 1)[0]
         if header["version"] & 0xFF != 1 or header["type"] not in data_type_codes.value_set():
             raise ValueError("it is not an MGH file of a known type")
         fields = {
@@ -45,7 +45,7 @@ class Mgh(Volume):
 
     def trailer(self, stream: IO[bytes]) -> bytes:
         kept = [stream.read(_FOOTER_SIZE)]
-        tags = b"".join(stream.read(content.CHUNK) for _ in range(_MOST_TAG_BYTES // content.CHUNK))
+        tags = b"".join(stream.read(CHUNK) for _ in range(_MOST_TAG_BYTES // CHUNK))
         start = 0
         while start + _TAG.size <= len(tags):
             tag, length = _TAG.unpack_from(tags, start)

@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 
-from retest.interfaces import content
+from retest.interfaces import read_exactly, read_values
 from retest_plugins.comparators._volume import Header, Volume
 
 _SET_APART = ("descrip", "vox_offset", "dim", "datatype", "bitpix", "scl_slope", "scl_inter")
@@ -27,9 +27,9 @@ class Nifti(Volume):
     def header(self, stream: IO[bytes]) -> Header:
         from nibabel import Nifti1Header, Nifti2Header
 
-        block = content.read_exactly(stream, Nifti1Header.sizeof_hdr)
+        block = read_exactly(stream, Nifti1Header.sizeof_hdr)
         if block[4:8] == b"n+2\0":
-            block += content.read_exactly(stream, Nifti2Header.sizeof_hdr - len(block))
+            block += read_exactly(stream, Nifti2Header.sizeof_hdr - len(block))
             header: Nifti1Header = Nifti2Header(block, check=False)
         elif block[-4:] == b"n+1\0":
             header = Nifti1Header(block, check=False)
@@ -53,7 +53,7 @@ class Nifti(Volume):
 def _extensions(stream: IO[bytes], size: int) -> np.ndarray:
     """A digest of the bytes between the header and the voxels, unless all are zero."""
     digest, used = hashlib.sha256(), False
-    for block in content.read_values(stream, np.dtype(np.uint8), size):
+    for block in read_values(stream, np.dtype(np.uint8), size):
         digest.update(block.tobytes())
         used = used or bool(block.any())
     return np.array(digest.hexdigest() if used else "")

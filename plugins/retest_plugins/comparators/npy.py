@@ -10,7 +10,16 @@ from typing import IO
 
 import numpy as np
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import (
+    Comparator,
+    Criteria,
+    Difference,
+    compare_bytes,
+    compare_values,
+    open_content,
+    read_values,
+    skip_bytes,
+)
 
 
 @dataclass(frozen=True)
@@ -22,11 +31,11 @@ class Npy(Comparator):
     ignores = "an array's byte order and memory layout"
 
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
-        with content.open_content(a) as x, content.open_content(b) as y:
+        with open_content(a) as x, open_content(b) as y:
             return compare_arrays(x, y, criteria)
 
     def check(self, path: Path) -> None:
-        with content.open_content(path) as stream:
+        with open_content(path) as stream:
             _Array(stream).skip()
 
 
@@ -43,11 +52,11 @@ class _Array:
         self.stream = stream
 
     def skip(self) -> None:
-        content.skip(self.stream, self.size * self.dtype.itemsize)
+        skip_bytes(self.stream, self.size * self.dtype.itemsize)
 
     def blocks(self, reorder: bool) -> Iterator[np.ndarray]:
         """The values as they are stored, or in C order, which takes a copy on disk."""
-        stored = content.read_values(self.stream, self.dtype, self.size)
+        stored = read_values(self.stream, self.dtype, self.size)
         if not (reorder and self.fortran and self.size):
             yield from stored
             return
@@ -67,5 +76,5 @@ def compare_arrays(a: IO[bytes], b: IO[bytes], criteria: Criteria) -> Difference
         return Difference.mismatch(f"{x.dtype.name} {x.shape} against {y.dtype.name} {y.shape}")
     reorder = x.fortran != y.fortran
     blocks = zip(x.blocks(reorder), y.blocks(reorder), strict=True)
-    values = sum((content.compare_values(*pair, criteria) for pair in blocks), Difference())
-    return values.named("values") + content.compare_bytes(a, b, criteria)
+    values = sum((compare_values(*pair, criteria) for pair in blocks), Difference())
+    return values.named("values") + compare_bytes(a, b, criteria)

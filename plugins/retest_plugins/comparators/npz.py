@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import Comparator, Criteria, Difference, open_content
 from retest_plugins.comparators.npy import compare_arrays
 
 
@@ -19,8 +19,8 @@ class Npz(Comparator):
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
         total = Difference()
         with (
-            content.open_content(a) as x,
-            content.open_content(b) as y,
+            open_content(a) as x,
+            open_content(b) as y,
             ZipFile(x) as first,
             ZipFile(y) as second,
         ):
@@ -40,7 +40,7 @@ class Npz(Comparator):
         return total
 
     def check(self, path: Path) -> None:
-        with content.open_content(path) as stream, ZipFile(stream) as archive:
+        with open_content(path) as stream, ZipFile(stream) as archive:
             if damaged := archive.testzip():
                 raise ValueError(f"the member '{damaged}' is damaged")
 

@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import IO
 
-from retest.interfaces import Criteria, Difference, content
+from retest.interfaces import CHUNK, Criteria, Difference, compare_numbers, open_content
 from retest_plugins.comparators.bytes import Bytes
 
 _BREAKS = rb"""\s,;:=|()\[\]{}<>"'"""
@@ -35,7 +35,7 @@ class Text(Bytes):
         if (criteria.exact and not criteria.sizes) or _is_binary(a) or _is_binary(b):
             return super().compare(a, b, criteria)
         difference, n_equal = Difference(), 0
-        with content.open_content(a) as x, content.open_content(b) as y:
+        with open_content(a) as x, open_content(b) as y:
             for one, other in zip_longest(_tokens(x, criteria), _tokens(y, criteria)):
                 if one == other:
                     n_equal += not _BREAK.match(one)
@@ -47,8 +47,8 @@ class Text(Bytes):
 
 
 def _is_binary(path: Path) -> bool:
-    with content.open_content(path) as stream:
-        return b"\0" in stream.read(content.CHUNK)
+    with open_content(path) as stream:
+        return b"\0" in stream.read(CHUNK)
 
 
 def _tokens(stream: IO[bytes], criteria: Criteria) -> Iterator[bytes]:
@@ -56,9 +56,9 @@ def _tokens(stream: IO[bytes], criteria: Criteria) -> Iterator[bytes]:
 
     def blocks() -> Iterator[list[bytes]]:
         unfinished = b""
-        while chunk := stream.read(content.CHUNK):
+        while chunk := stream.read(CHUNK):
             tokens = _TOKEN.findall(unfinished + chunk)
-            unfinished = tokens.pop() if len(tokens[-1]) < content.CHUNK else b""
+            unfinished = tokens.pop() if len(tokens[-1]) < CHUNK else b""
             yield tokens
         yield [unfinished] if unfinished else []
 
@@ -68,7 +68,7 @@ def _tokens(stream: IO[bytes], criteria: Criteria) -> Iterator[bytes]:
 
 def _compare_tokens(a: bytes, b: bytes, criteria: Criteria) -> Difference:
     if _NUMBER.fullmatch(a) and _NUMBER.fullmatch(b):
-        difference = content.compare_numbers(Decimal(a.decode()), Decimal(b.decode()), criteria)
+        difference = compare_numbers(Decimal(a.decode()), Decimal(b.decode()), criteria)
         if difference or not criteria.exact:
             return difference.named("numbers")
     return Difference.mismatch("text")

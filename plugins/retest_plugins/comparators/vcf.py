@@ -8,7 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import IO
 
-from retest.interfaces import Comparator, Criteria, Difference, content
+from retest.interfaces import CHUNK, Comparator, Criteria, Difference, open_content
 
 _PROVENANCE = re.compile(rb"##(?:(?:file)?date|[\w.\- ]*(?:command|cmd)[\w.\-]*)=", re.IGNORECASE)
 
@@ -27,7 +27,7 @@ class Vcf(Comparator):
 
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
         n_different = n_lines = 0
-        with content.open_content(a) as x, content.open_content(b) as y:
+        with open_content(a) as x, open_content(b) as y:
             for one, other in zip_longest(_lines(x), _lines(y)):
                 n_different += one != other
                 n_lines += 1
@@ -35,7 +35,7 @@ class Vcf(Comparator):
         return Difference(n_different, n_lines, gap, gap).named("lines")
 
     def check(self, path: Path) -> None:
-        with content.open_content(path) as stream:
+        with open_content(path) as stream:
             for _ in _lines(stream):
                 pass
 
@@ -44,7 +44,7 @@ def _lines(stream: IO[bytes]) -> Iterator[bytes]:
     """The lines that count. A very long one comes in pieces."""
     in_header, at_start, ignored = True, True, False
     tabs_above = tabs = 0
-    while piece := stream.readline(content.CHUNK):
+    while piece := stream.readline(CHUNK):
         if at_start:
             in_header = in_header and piece.startswith(b"##")
             ignored = in_header and _PROVENANCE.match(piece) is not None

@@ -38,7 +38,7 @@ class Plan(MatricesTask):
     resumable: bool | None = option(
         None, "The pipeline skips finished steps. By default as `execute` was told, else false."
     )
-    pilots: int = option(3, "Subjects in the pilot.")
+    pilots: int = option(5, "Subjects in the pilot, within half of the budget.")
 
     def run(self, context: Context) -> Record:
         from retest.io.costs import read_costs

@@ -25,10 +25,8 @@ class Listing:
 
     def problem(self, name: str) -> str | None:
         """Why this file, or a folder above it, cannot be read."""
-        for path, cause in self.problems.items():
-            if path in (name, "/") or (path.endswith("/") and name.startswith(path)):
-                return cause
-        return None
+        above = (name[: i + 1] for i, character in enumerate(name) if character == "/")
+        return next(filter(None, map(self.problems.get, (name, "/", *above))), None)
 
 
 def excluder(patterns: Sequence[str], subject: str) -> Callable[[str], object] | None:

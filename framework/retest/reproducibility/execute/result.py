@@ -1,6 +1,6 @@
 """What the runs so far have shown, and what they cost."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -105,8 +105,8 @@ class Execution(Result):
                 f"of which {self.n_pilots:,} ran to the end while their output was watched. The "
                 "others were stopped once their planned files were closed and the pipeline had "
                 "passed the latest point at which a watched run changed them. "
-                f"{rules} Compute is the wall time of all runs, failed, "
-                "interrupted and repeated ones included."
+                f"{rules} Compute is the wall time of all runs, failed, interrupted "
+                "and repeated ones included."
             ),
             exit_status=int(bool(self.failed or n_unreadable)),
         )
@@ -117,7 +117,7 @@ def collect(
     evidence: Evidence,
     pipeline: Pipeline,
     comparison: Comparison,
-    failed: Collection[str],
+    failed: dict[str, str],
     remarks: dict[str, str],
 ) -> Execution:
     """Judge every run by all the evidence, even that which came after it."""
@@ -174,15 +174,9 @@ def collect(
 
 
 def _notes(
-    runs: "pd.DataFrame", failed: Collection[str], remarks: dict[str, str], pipeline: Pipeline
+    runs: "pd.DataFrame", failed: dict[str, str], remarks: dict[str, str], pipeline: Pipeline
 ) -> list[str]:
-    last = runs[runs["subject"].isin(failed)].drop_duplicates("subject", keep="last")
-    notes = [
-        f"'{run.subject}' under '{run.condition}': "
-        + (f"exit status {run.status}" if run.outcome == "failed" else run.outcome)
-        + f". See {run.log}"
-        for run in last.head(10).itertuples()
-    ]
+    notes = [f"'{subject}': {failed[subject]}" for subject in list(failed)[:10]]
     if failed:
         notes.append("runs.csv lists every run. The same command tries the failed subjects again.")
     if remarks:

@@ -62,7 +62,7 @@ class _Round:
     comparison: Comparison
     launch: Launch
     evidence: Evidence
-    failed: set[str] = field(default_factory=set)
+    failed: dict[str, str] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
 
     def run_pilots(self, targets: Sequence[Target], pilots: int) -> None:
@@ -117,9 +117,9 @@ class _Round:
     def _wave(self, jobs: Sequence[SubjectJob]) -> None:
         if jobs:
             outcomes = progress(self.launch(SubjectJob.run, jobs), "Subjects", len(jobs))
-            for succeeded, job in zip(outcomes, jobs, strict=True):
-                if not succeeded:
-                    self.failed.add(job.state.subject)
+            for cause, job in zip(outcomes, jobs, strict=True):
+                if cause:
+                    self.failed[job.state.subject] = cause
             self.evidence = _evidence(self.states.values())
 
 

@@ -8,8 +8,11 @@ from retest.reproducibility.diff.listing import list_files
 from retest.reproducibility.diff.trees import Pairs
 from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.pipeline import Pipeline
+from retest.reproducibility.execute.running import Goal, run_once, settle
 from retest.reproducibility.execute.state import SIDES, Observation, Run, SubjectState
-from retest.reproducibility.execute.watching import Goal, Watch, run_once, settle
+from retest.reproducibility.execute.watching import Watch
+
+_CUT_OFF = "a process that outlived the command was still writing it"
 
 
 @dataclass(frozen=True)
@@ -29,30 +32,38 @@ class SubjectJob:
             and (seen.last_file == self.last_file or all(run.finished for run in seen.runs))
         )
 
-    def run(self) -> bool:
-        """Run what is missing under each condition, and compare. False if the pipeline failed."""
-        state = self.state
-        with state.locked() as lock:
-            for receipt in state.receipts():
-                settle(receipt, self.pipeline.grace)
-            runs = []
-            for side in SIDES:
-                if not (run := self._run_side(side, lock)):
-                    return False
-                runs.append(run)
-            repeated = []
-            if seen := state.observation():
-                repeated = list(seen.repeated)
-                if any(
-                    new != old and not new.carried_on
-                    for new, old in zip(runs, seen.runs, strict=True)
-                ):
-                    repeated.append(self.evidence.length(seen.last_file) or 0)
-            findings = self._compare(runs)
-            state.save_observation(
-                Observation(runs, self.last_file, repr(self.comparison), findings, repeated)
-            )
-        return True
+    def run(self) -> str | None:
+        """Run what is missing under each condition, and compare. Returns the cause of a failure."""
+        try:
+            with self.state.locked() as lock:
+                for path in self.state.receipts():
+                    settle(path, self.pipeline.grace)
+                runs = []
+                for side in SIDES:
+                    if not (run := self._run_side(side, lock)):
+                        return self._cause()
+                    runs.append(run)
+                self._observe(runs)
+        except OSError as error:
+            return str(error)
+        return None
+
+    def _cause(self) -> str:
+        path, receipt = self.state.receipts().popitem()
+        outcome, condition = receipt["outcome"], self.pipeline.conditions[receipt["side"]]
+        what = f"exit status {receipt['status']}" if outcome == "failed" else outcome
+        return f"{what} under '{condition}'. See {path.with_suffix('.log')}"
+
+    def _observe(self, runs: list[Run]) -> None:
+        repeated = []
+        if seen := self.state.observation():
+            repeated = list(seen.repeated)
+            if any(not (run.carried_on or run in seen.runs) for run in runs):
+                repeated.append(self.evidence.length(seen.last_file) or 0)
+        findings = self._compare(runs)
+        self.state.save_observation(
+            Observation(runs, self.last_file, repr(self.comparison), findings, repeated)
+        )
 
     def _run_side(self, side: int, lock: int) -> Run | None:
         state, evidence = self.state, self.evidence
@@ -71,11 +82,20 @@ class SubjectJob:
             watch.folder.mkdir(parents=True)
         rows = evidence.planned(self.last_file)
         goal = Goal(evidence, side, named, rows) if rows else None
-        if run := run_once(self.pipeline, state, side, watch, goal, lock):
+        run = run_once(self.pipeline, state, side, watch, goal, lock)
+        if run and not (run.carried_on and earlier and self._skipped(earlier, run)):
             state.save_run(run)
-        else:
-            state.forget_run(side)
-        return run
+            return run
+        state.forget_run(side)
+        return run and self._run_side(side, lock)
+
+    def _skipped(self, earlier: Run, run: Run) -> bool:
+        """Whether the pipeline took a step for done although one of its files was rolled back."""
+        lost = {name for name, entry in earlier.entries.items() if entry.stamp} - run.entries.keys()
+        if run.finished:
+            return bool(lost)
+        named = self.evidence.templates(run.subject)
+        return not self.evidence.decided(run).isdisjoint(map(named.get, lost))
 
     def _compare(self, runs: list[Run]) -> dict[str, Finding | None]:
         subject, pairs = self.state.subject, Pairs()
@@ -87,6 +107,3 @@ class SubjectJob:
         pairs.add(subject, folders, listings)
         found = self.comparison.compare_all(pairs.paths).found | pairs.refused
         return {name: found.get(i) for i, name in enumerate(pairs.names[subject])}
-
-
-_CUT_OFF = "a process that outlived the command was still writing it"
