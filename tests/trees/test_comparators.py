@@ -7,6 +7,7 @@ import tracemalloc
 import zipfile
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -15,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from retest.interfaces import CHUNK, Comparator, Criteria, Difference, compare_values
+from retest.interfaces import CHUNK, Comparator, Criteria, Difference, compare_values, open_content
 from retest.registry import component, installed
 from retest.reproducibility.diff import Comparison
 from retest.testing.comparator import check_comparator
@@ -166,6 +167,7 @@ DIFFERENT = {
     "complex": ("t.npy", npy(np.array([complex(np.nan, 1)])), npy(np.array([complex(np.nan, 2)]))),
     "objects": ("t.npy", npy(np.array([{1: 2}])), npy(np.array([{1: 3}]))),
     "member": ("t.npz", npz(x=A), npz(x=NUDGED)),
+    "other member": ("t.zip", *(npz(x=x).replace(b"x.npy", b"x.bin") for x in (A, NUDGED))),
     "member's name": ("t.npz", npz(x=A), npz(y=A)),
     "true and 1": ("t.json", b"[true]", b"[1]"),
     "long integers": ("t.json", b"[9007199254740993]", b"[9007199254740992.0]"),
@@ -231,6 +233,23 @@ def test_a_damaged_file_is_unreadable_even_beside_its_copy(compare, case):
     assert f"/b/{name}" in finding.difference.reason
     assert f"/a/{name}" not in finding.difference.reason
     assert word(compare(name, damaged, damaged)) == "unreadable"
+
+
+@pytest.mark.parametrize(
+    "name", ["test.mgz", "example4d.nii.gz", "example_nifti2.nii.gz", "row_major.dconn.nii"]
+)
+def test_images_written_by_other_software_are_read_as_nibabel_reads_them(compare, name):
+    path = Path(nib.__file__).parent / "tests" / "data" / name
+    image = nib.load(path)
+    with open_content(path) as stream:
+        raw = bytearray(stream.read())
+    plain = name.removesuffix(".gz").replace(".mgz", ".mgh")
+    assert word(compare(f"{name} {plain}", path.read_bytes(), raw)) == "same"
+    raw[image.dataobj.offset + 1] ^= 1
+    found = compare(f"{name} {plain}", path.read_bytes(), raw).difference
+    changed = type(image).from_bytes(bytes(raw)).get_fdata()
+    assert (found.n_different, found.n_values) == (1, changed.size)
+    assert found.max_abs == pytest.approx(np.abs(changed - image.get_fdata()).max())
 
 
 def test_one_float_step_has_its_size_and_yields_to_a_tolerance(compare):

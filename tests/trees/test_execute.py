@@ -232,6 +232,16 @@ def test_bad_commands_are_refused_before_anything_runs(command, message):
     assert not Path("study").exists()
 
 
+def test_a_command_that_never_works_is_reported_and_can_be_mended(cli):
+    Path("plan.csv").write_text("subject,n_files\np,all\nq,1\n")
+    run = cli("execute", "plan.csv", "out=study", "report=true", "--", "true", "{out}")
+    assert (run.status, run.result["n_failed"], "wrote no files" in run.stdout) == (1, 2, True)
+    assert (run.folder / "report.html").exists()
+    assert cli("predict", "study").status == 2
+    run = cli("execute", "plan.csv", "out=study", "--", "touch", "{out}/x")
+    assert (run.status, run.result["n_observed"]) == (0, 2)
+
+
 def test_one_folder_never_mixes_two_commands_and_new_tolerances_rerun_nothing(cli):
     Path("plan.csv").write_text("subject,n_files\np,all\n")
     command = ["--", "sh", "-c", "echo {condition} > {out}/x.txt"]

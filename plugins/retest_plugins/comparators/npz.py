@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from retest.interfaces import Comparator, Criteria, Difference, open_content
+from retest.interfaces import Comparator, Criteria, Difference, compare_bytes, open_content
 from retest_plugins.comparators.npy import compare_arrays
 
 
@@ -30,7 +30,7 @@ class Npz(Comparator):
             else:
                 for one, other in zip(ones, others, strict=True):
                     is_array = one.filename.endswith(".npy")
-                    compare = compare_arrays if is_array else content.compare_bytes
+                    compare = compare_arrays if is_array else compare_bytes
                     with first.open(one) as left, second.open(other) as right:
                         part = compare(left, right, criteria)
                     total += replace(part, reason=part.reason and f"{one.filename}: {part.reason}")
