@@ -8,11 +8,8 @@ HOLDS, PARTLY, FAILS, UNTESTED = "holds", "partly holds", "does not hold", "not 
 
 @pytest.fixture
 def run_study(cli):
-    runs = []
-
     def run(name, *options):
-        run = cli("experiment", name, *options, f"out={len(runs)}", "tracking=off", "report=true")
-        runs.append(run)
+        run = cli("experiment", name, *options, "report=true")
         assert run.status == 0, run.stderr
         assert list(run.folder.glob("figures/*.png"))
         return lambda table="verdicts": pd.read_csv(run.folder / f"{table}.csv")

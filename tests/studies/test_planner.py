@@ -146,6 +146,16 @@ def test_a_plain_third_party_statistic_on_an_unbalanced_pilot():
     assert grids[0]["width"].to_numpy() == pytest.approx(grids[1]["width"], rel=0.04)
 
 
+def test_a_two_way_icc_plans_from_the_items_that_have_every_session():
+    X, items = pilot(24, 3)
+    sessions, statistic = np.tile(range(3), 24), retest.component("statistic", "icc", model=3)
+    widths = [
+        plan_study(X[rows], items[rows], sessions=sessions[rows], statistic=statistic, rng=0).grid
+        for rows in (np.delete(np.arange(72), [0, 4, 8]), np.arange(9, 72))
+    ]
+    assert widths[0]["width"].to_numpy() == pytest.approx(widths[1]["width"], rel=0.1)
+
+
 @pytest.mark.parametrize("name", ["fingerprint", "disco", "dcorr", "hsic"])
 def test_a_statistic_that_changes_with_the_design_is_refused(name):
     with pytest.raises(NotApplicableError, match="changes with"):
@@ -161,6 +171,7 @@ def test_a_statistic_that_changes_with_the_design_is_refused(name):
         ((), {"reliability": 1}, "between chance"),
         (pilot(4), {}, "at least 5 repeated"),
         (pilot(noise=0), {"statistic": "i2c2"}, "copies"),
+        ((np.ones(40), pilot()[1]), {}, "equally far"),
         (pilot(), {"power": 80}, "such as 0.8"),
         (pilot(), {"threshold": 1}, "threshold"),
         (pilot(), {"n_repeats": [1, 2]}, "n_repeats"),

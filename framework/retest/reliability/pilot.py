@@ -96,7 +96,7 @@ def from_pilots(
         if jackknife.standard_error > 1e-12 and limits is not own:
             anchors = [(repeats, jackknife.standard_error / expected)]
             if twice is not None:
-                error = max(twice[index], jackknife.standard_error)
+                error = np.fmax(twice[index], jackknife.standard_error)
                 anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
             law = replace(law, anchors=tuple(anchors))
         beliefs.append(Belief(jackknife.value, limits, law, jackknife.df))
@@ -146,6 +146,8 @@ def _usable(estimate: Estimate) -> Estimate:
 def _null(estimate: Estimate, rng: np.random.Generator) -> tuple[float, float]:
     """The chance level, and the null variance times the number of pairs."""
     null = estimate.null(999, rng)
+    if not np.nanmax(null) > np.nanmin(null):
+        raise InputError("The pilot's measurements are all equally far apart. Check the features.")
     known = np.isfinite(estimate.chance) and not estimate.within_sessions
     chance = estimate.chance if known else np.nanmean(null)
     return float(chance), float(np.nanvar(null) * estimate.design.n_pairs)

@@ -124,10 +124,10 @@ class StudyPlan(Result):
             largest = self.grid.iloc[-1]
             cure = "Try larger n_items or n_repeats, or an easier target."
             if belief.value <= max(self.basis.chance, target.threshold or -np.inf):
-                cure = "The value itself is too low, so a larger study would not help."
+                cure = "If the true value is as low as that, a larger study would not help."
             return (
-                f"No design on the grid meets the target ({goal}). The largest, {_design(largest)}, "
-                f"gives {self._outlook(largest)}. {basis}. {cure}"
+                f"No design on the grid meets the target ({goal}). The largest, "
+                f"{_design(largest)}, gives {self._outlook(largest)}. {basis}. {cure}"
             )
         text = (
             f"The cheapest design that meets the target ({goal}) is {_design(best)}, at a "

@@ -62,8 +62,10 @@ class Precision:
         return ratio * correction * np.sqrt(_terms(repeats) @ self.components / items)
 
     def margin_factor(self, items: float, repeats: float) -> float:
-        excess = np.interp(-1 / repeats, -1 / _REPEATS, self.widening) - 1
-        return 1 + excess * _MANY / max(items, 2 * _FEW)
+        """The widening fades as items are added."""
+        return np.interp(-1 / repeats, -1 / _REPEATS, self.widening) ** (
+            _MANY / max(items, 2 * _FEW)
+        )
 
 
 def simulated_precision(
@@ -135,13 +137,14 @@ def errors_with_two_repeats(
     statistic: Statistic, pilots: Sequence[Dataset], rng: np.random.Generator
 ) -> np.ndarray:
     """The mean standard errors of the pilot's items, had each been measured only twice."""
-    design, found = pilots[0].design, []
+    used, found = pilots[0].estimate(statistic), []
+    design = used.design
     members = [rows for rows in split_by(design.items) if len(rows) > 1]
     for _ in range(int(np.clip(1000 // len(members), 2, 20))):
         rank = rng.permutation(len(design))  # of sessions, if there are any, so that items agree
         rank = rank if design.sessions is None else rank[design.sessions]
         rows = np.concatenate([own[np.argsort(rank[own])[:2]] for own in members])
-        pairs = [_some(pilot, rows) for pilot in pilots]
+        pairs = [_some(pilot, used.rows[rows]) for pilot in pilots]
         found.append([j.standard_error for j in jackknives(statistic, pairs)])
     return np.mean(found, axis=0)
 

@@ -46,6 +46,9 @@ class SimulationResult(Result):
     methods: str = field(repr=False)
     references: tuple[str, ...] = field(repr=False)
 
+    def to_frame(self) -> pd.DataFrame:
+        return self.table
+
     def to_record(self) -> Record:
         by_statistic = self.table.groupby("statistic", sort=False)
         means = (
@@ -61,13 +64,16 @@ class SimulationResult(Result):
                 best, figures[column] = means[column].idxmax(), means[column].max()
                 leader = f"highest for '{best}'," if len(means) > 1 else f"for '{best}',"
                 summary += f" The mean power to {aim} is {leader} at {figures[column]:.2f}."
+        tables = {"curves": self.table}
         if len(means) == 1:
             figures["value"] = self.table["value"].mean()
+        else:
+            tables = {"means": means.add_prefix("mean_").reset_index()} | tables
         return Record(
             "simulate",
             summary,
             figures | {"repetitions": self.repetitions, "alpha": self.alpha},
-            {"curves": self.table},
+            tables,
             {"example": self.example},
             {
                 f"{name}.{column}": list(enumerate(rows[column]))
@@ -143,7 +149,9 @@ def simulate(
     """
     setting = resolve("simulation", simulation)
     given = [statistics] if isinstance(statistics, str | Statistic) else statistics
-    methods = [resolve("statistic", name) for name in given] or installed("statistic")
+    methods = [resolve("statistic", name) for name in given] or sorted(
+        installed("statistic"), key=lambda each: each.name != "discriminability"
+    )
     levels = np.unique(noise if np.size(noise) else np.linspace(0, setting.max_noise, 6).round(12))
     _check(levels, repetitions, n_resamples, alpha)
     test = None if tester is None else as_tester(tester, n_datasets=2)

@@ -8,6 +8,7 @@ from retest.app.task import Context, Task
 from retest.errors import InputError
 from retest.interfaces import Distance, Statistic, Transform
 from retest.io import ReadOptions, read_measurements
+from retest.io.spelling import spelled_alike
 from retest.options import choice, option
 from retest.record import Record
 from retest.reliability.planning import ITEMS, REPEATS, plan_study
@@ -54,7 +55,7 @@ class Power(ReadOptions, Task):
         }
         try:
             return plan_study(
-                pilots or None,
+                spelled_alike(pilots, bool(self.loose_ids)) or None,
                 reliability=self.reliability,
                 dimensions=self.dimensions,
                 n_items=self.n_items,
