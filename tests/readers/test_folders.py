@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from retest import InputError
-from retest.io import connectomes
+from retest.io import ReadOptions, connectomes, files_read
 
 NAMES = ["sub-01_ses-1", "sub-01_ses-2", "sub-02_ses-1", "sub-02_ses-2"]
 MATRIX = np.array([[0, 1.5, 2, 0], [1.5, 0, 3, 4], [2, 3, 0, 5], [0, 4, 5, 0]])
@@ -243,6 +243,13 @@ def test_cleaning_equals_one_regression(tmp_path, read):
     )
     np.testing.assert_allclose(found.values[0], upper(residuals), atol=1e-9)
     assert not np.allclose(found.values[1], found.values[0])
+
+
+def test_files_read_are_the_measurements_and_their_confounds(tmp_path, write):
+    wanted = ["a/sub-1_motion.txt", "a/sub-1_series.txt"]
+    for name in [*wanted, "a/sub-2_motion.txt", "a/sub-1_bold.nii.gz"]:
+        write(name, "")
+    assert files_read(tmp_path, ReadOptions(files="*_series.txt", confounds="*motion*")) == wanted
 
 
 def test_windows(tmp_path, read):

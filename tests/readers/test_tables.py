@@ -251,6 +251,11 @@ def test_distances_are_not_read_as_features(write, read):
     assert read(path, precomputed=True).values.tolist() == DISTANCES
 
 
+def test_features_are_not_read_as_distances(write, read):
+    with pytest.raises(InputError, match="8 rows and 4 columns, so it is not a square"):
+        read(write("t.csv", LONG), precomputed=True)
+
+
 def test_an_option_that_cannot_apply_is_refused(write, read):
     with pytest.raises(InputError, match="windows= is for a file per measurement"):
         read(write("t.csv", CASE), windows=2)

@@ -18,7 +18,7 @@ from retest.io.names import (
     plain,
     selected,
 )
-from retest.io.numbers import is_number
+from retest.io.numbers import are_whole, is_number
 from retest.io.options import ReadOptions
 from retest.io.reshaping import split_names
 from retest.io.table import Table
@@ -43,14 +43,14 @@ class Columns:
         self.unnamed = np.array([is_unnamed(name) for name in table.names])
         self.row_numbers = self.unnamed.copy()
         ordered = np.sort(table.numbers[:, self.unnamed], axis=0)
-        distinct = (np.diff(ordered, axis=0) > 0).all(axis=0) | (np.flatnonzero(self.unnamed) == 0)
-        self.row_numbers[self.unnamed] = distinct & (ordered % 1 == 0).all(axis=0)
+        distinct = (ordered[1:] > ordered[:-1]).all(axis=0) | (np.flatnonzero(self.unnamed) == 0)
+        self.row_numbers[self.unnamed] = distinct & are_whole(ordered).all(axis=0)
         self.unused_text: list[int] = []
 
     def source(self, ids: np.ndarray | None) -> Source:
         table = self.table
         if ids is None and self.unnamed[0]:
-            numbered = (table.numbers[:, 0] % 1 == 0).all()
+            numbered = are_whole(table.numbers[:, 0]).all()
             named = (
                 self.options.item or self.options.metadata or named_like(table.names, SUBJECT, ID)
             )

@@ -15,6 +15,7 @@ from retest.io.formats import blaming, load
 from retest.io.label_columns import counts_rows
 from retest.io.layout import numbered_header
 from retest.io.names import as_text, is_unnamed, made_unique, named_like, plain, spelled_like
+from retest.io.numbers import are_whole
 from retest.io.options import ReadOptions
 from retest.io.table import Table
 
@@ -100,7 +101,7 @@ def _edge_list(table: Table, indexed: bool, options: ReadOptions) -> Graph | Non
     rest = [column for column in rest if not table.words[:, column].all()] or rest
     if len(rest) > 1:
         raise InputError(f"{table.path} has several weights an edge. Call one 'weight'.")
-    if not is_text.any() and not (table.numeric(ends) % 1).any():
+    if not is_text.any() and are_whole(table.numeric(ends)).all():
         sources, targets = table.numbers[:, ends].T.astype(int)
     elif not (is_text.all() and all(sources) and all(targets)):
         raise InputError(f"{table.path}: each edge needs two nodes, as names or whole numbers.")
@@ -174,7 +175,7 @@ def _guess(content: Array | Graph, origin: str) -> str | None:
     if square:
         return "matrix"
     named_series = named_rows != named_columns and shape[named_rows] >= _FEWEST_TIME_POINTS
-    named_series &= not all(float(value).is_integer() for value in content.values[:, 0])
+    named_series &= not are_whole(content.values[:, 0]).all()
     return "series" if named_series or _SERIES_FILE.search(origin) else None
 
 

@@ -22,6 +22,7 @@ from retest.io.options import ReadOptions
 from retest.io.patterns import Fields, as_columns, compile_pattern, conventional_fields
 from retest.io.stacking import stacked
 from retest.io.table import MOST_NAMED
+from retest.io.time_series import confound_files
 from retest.measurements import Measurements
 from retest.progress import progress
 from retest.text import count, listing
@@ -38,7 +39,7 @@ def folder_measurements(
 ) -> Measurements:
     formats = Formats(options.reader)
     everything = sorted(_walk(folder), key=natural_order)
-    named = _named_files(folder, everything, formats, options, metadata)
+    named = _named_files(folder, everything, formats, options)
     files = np.array(list(named), object)
     bare = np.array([name.rpartition("/")[2] for name in files], object)
     stems = np.array([_stem(name, formats) for name in bare], object)
@@ -73,6 +74,18 @@ def folder_measurements(
     return stacked(folder, data, contents, options)
 
 
+def files_read(folder: Path, options: ReadOptions) -> list[str]:
+    """The measurements and confounds that reading this folder opens, as sorted relative paths."""
+    names = sorted(_walk(folder), key=natural_order)
+    files = set(_named_files(folder, names, Formats(options.reader), options))
+    if options.confounds:
+        beside = [
+            path for name in files for path in confound_files(folder / name, options.confounds)
+        ]
+        files.update(path.relative_to(folder).as_posix() for path in beside)
+    return sorted(files)
+
+
 def _walk(folder: Path) -> Iterator[str]:
     """The visible files under the folder, as relative paths. Each real folder counts once."""
     seen, total = set(), 0
@@ -95,11 +108,7 @@ def _stem(name: str, formats: Formats) -> str:
 
 
 def _named_files(
-    folder: Path,
-    names: list[str],
-    formats: Formats,
-    options: ReadOptions,
-    metadata: Metadata | None,
+    folder: Path, names: list[str], formats: Formats, options: ReadOptions
 ) -> dict[str, Fields]:
     """The files that are measurements, with the labels in their paths."""
     given = {os.path.realpath(path) for path in (options.metadata, options.mask) if path}
@@ -145,7 +154,7 @@ def _named_files(
                 f"{folder}: {listing(odd, MOST_NAMED)} are not named like {next(iter(named))}. "
                 "Rename them, or choose the files with files= or pattern=."
             )
-    if not named and metadata and not options.pattern:
+    if not named and options.metadata and not options.pattern:
         return {name: {} for name in files}
     if not named:
         expected = f"pattern={options.pattern}" if options.pattern else "sub-01_ses-1_..."

@@ -72,6 +72,7 @@ def distance_measurements(
     size = len(table.rows)
     columns = Columns(table, options)
     has_row_names = len(table.names) > size
+    _require_square(table, min(len(table.names), size))
     ids = table.text(0) if has_row_names else np.array(table.names, object)
     source = columns.source(ids)
     labeller = Labeller(source, options, metadata)
@@ -87,14 +88,18 @@ def distance_measurements(
         places = [place_of.pop(name) for name in ids] + list(place_of.values())
     elif names != list(ids) and sorted(names) == sorted(ids):
         raise InputError(f"{table.path}: put the columns in the order of the rows.")
-    if len(places) != size:
-        raise InputError(
-            f"{table.path} has {count(size, 'row')} and {count(len(places), 'column')} of "
-            "numbers, so it is not a square matrix of distances. Leave other columns out with "
-            "exclude=, or drop distance=precomputed if these are features."
-        )
+    _require_square(table, len(places))
     unique_ids = data.ids if data.ids is not None and len(set(data.ids)) == size else None
     return replace(data, values=table.numeric(places), ids=unique_ids, precomputed=True)
+
+
+def _require_square(table: Table, width: int) -> None:
+    if width != len(table.rows):
+        raise InputError(
+            f"{table.path} has {count(len(table.rows), 'row')} and {count(width, 'column')}, so it "
+            "is not a square matrix of distances. Leave other columns out with exclude=, or drop "
+            "distance=precomputed if these are features."
+        )
 
 
 def _no_repeats(table: Table, labeller: Labeller, names: list[str]) -> str:

@@ -16,6 +16,7 @@ from retest.io.names import (
     named_like,
     selected,
 )
+from retest.io.numbers import are_whole
 from retest.io.options import ReadOptions
 from retest.text import list_argument, listing
 
@@ -37,7 +38,7 @@ def refuse_labels(
         "varies between items but never within one": fixed,
         "only counts the repeats": counting,
         "only counts the rows": counts_rows(values) & (len(names) > 1),
-        "is named like a label": varies & [name in by_name for name in names],
+        "is named like a label": varies & np.array([name in by_name for name in names], bool),
     }
     free = ~selected(names, options.include, path)
     lines, found = [], np.zeros(len(names), bool)
@@ -60,7 +61,7 @@ def refuse_labels(
 def counts_rows(values: np.ndarray) -> np.ndarray:
     """Which columns run 0, 1, 2, ... or 1, 2, 3, ..."""
     found = np.isin(values[0], (0, 1)) & (len(values) > 3)
-    found[found] = (np.diff(values[:, found], axis=0) == 1).all(axis=0)
+    found[found] = (values[1:, found] == values[:-1, found] + 1).all(axis=0)
     return found
 
 
@@ -77,13 +78,13 @@ def _suspects(values: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.nda
     fixed = varies & (pairs > 0) & (ties == pairs)
     for column in np.flatnonzero(fixed):  # Gaps can hide a change from neighbouring rows.
         fixed[column] = _distinct(values[:, column], items) == _distinct(
-            0 * values[:, column], items
+            np.where(np.isnan(values[:, column]), np.nan, 0), items
         )
 
     most_repeats = np.bincount(items).max()
     counting = varies & (pairs > 0) & (ties == 0) & (items.max() > 0)
     early = np.sort(values[: 2 * most_repeats + 8, counting], axis=0)
-    counting[counting] = (np.diff(early, axis=0) > 0).sum(axis=0) < most_repeats + 2
+    counting[counting] = (early[1:] > early[:-1]).sum(axis=0) < most_repeats + 2
     for column in np.flatnonzero(counting):
         cells = values[:, column]
         observed = cells[~np.isnan(cells)]
@@ -123,7 +124,7 @@ def _expected_by_chance(
     sparse = peers & (zeros >= 0.25)
     if sparse.sum() < 3:
         return expected
-    peers &= sparse | (ties > 0) | ~(values % 1 > 0).any(axis=0)
+    peers &= sparse | (ties > 0) | are_whole(values).all(axis=0)
     means = np.nansum(values, axis=0) / len(values)
     for column in np.flatnonzero(fixed | counting):
         alike = peers & (means >= means[column] / 4) & (means <= means[column] * 4)

@@ -125,20 +125,26 @@ def _windows(file: Path, series: np.ndarray, options: ReadOptions) -> list[np.nd
     return np.split(residuals[: length * options.windows], options.windows)
 
 
-def _confounds(file: Path, points: int, options: ReadOptions) -> np.ndarray:
+def confound_files(file: Path, glob: str) -> list[Path]:
+    """The files beside a time series that match `glob` and belong to its scan."""
+
     def entities(name: str) -> dict[str, str]:
         return dict(re.findall(r"(?:^|_)(sub|ses|task|acq|dir|run|echo)-([^_.]+)", name))
 
     found = [
         other
         for other in sorted(file.parent.iterdir())
-        if fnmatch(other.name, options.confounds or "")
+        if fnmatch(other.name, glob)
         and not other.name.startswith(".")
         and other.suffix != ".json"
         and entities(other.name).items() <= entities(file.name).items()
     ]
     start = file.name.split(".")[0].rpartition("_")[0] + "_"
-    found = [other for other in found if other.name.startswith(start)] or found
+    return [other for other in found if other.name.startswith(start)] or found
+
+
+def _confounds(file: Path, points: int, options: ReadOptions) -> np.ndarray:
+    found = confound_files(file, options.confounds or "")
     if not found:
         raise InputError(f"no file beside it matches confounds={options.confounds}.")
     if len({other.read_bytes() for other in found}) > 1:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from retest.errors import InputError
 from retest.io.joining import Metadata
 from retest.io.names import ID, SUBJECT, matching, named_like, selected
 from retest.io.numbers import is_number
@@ -42,6 +43,8 @@ def transposed(
     describes[is_text] = ~np.array(has_digits, bool)
     describes[0] |= not recognised[0] or names[0].lower().endswith("id")
     samples = np.flatnonzero(~describes & ~selected(table.names, of_columns, table.path))
+    if not len(samples):
+        raise InputError(f"{table.path} has no column of numbers to read as a sample.")
     features = table.text(int(describes.argmax())) if describes.any() else table.origins
     notes = [f"Read the columns of {table.path.name} as samples, and its rows as features."]
     if describes.sum() > 1:
