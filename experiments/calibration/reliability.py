@@ -6,6 +6,7 @@ Parts: discriminability, tied_set, statistics, sessions, power. Rates are shares
 """
 
 import argparse
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -200,6 +201,7 @@ PARTS: dict[str, Callable[[int], pd.DataFrame]] = {
 }
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The number of replications is low")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--trials", type=int, default=1000)

@@ -153,3 +153,16 @@ def test_a_table_of_scores():
 def test_row_numbers_do_not_match_tables_of_different_lengths():
     with pytest.raises(retest.InputError, match="row numbers cannot say"):
         retest.compare(pd.DataFrame(GOOD), pd.DataFrame(POOR[1:]), ITEMS)
+
+
+@pytest.mark.parametrize(("variant", "draws"), [("mgc", 30), ("paper", 30 * 29)])
+def test_the_convex_combination_null_is_that_of_chance(variant, draws):
+    tester = retest.component("tester", "convex_combination", variant=variant)
+    found = retest.compare(
+        FAIR, GOOD, ITEMS, tester=tester, alternative="greater", n_resamples=30, rng=0
+    )
+    null, chance = found.null_distribution, retest.permutation_test(GOOD, ITEMS, rng=0)
+    assert len(null) == 30 * 29
+    assert null.std() == pytest.approx(np.sqrt(2) * chance.null_distribution.std(), rel=0.3)
+    share = np.mean(null >= found.difference - 1e-12)
+    assert found.pvalue == pytest.approx((draws * share + 1) / (draws + 1))
