@@ -60,8 +60,6 @@ class ScoreResult(Result):
         figures = {
             "value": self.value,
             "interval": list(self.interval),
-            "low": self.interval[0],
-            "high": self.interval[1],
             "pvalue": self.pvalue,
             "chance": self.chance,
             "standard_error": self.standard_error,

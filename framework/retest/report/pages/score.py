@@ -108,8 +108,8 @@ def _worst_items(record: Record) -> Panel:
 def _value(record: Record) -> Panel:
     figure = new_figure(height=1.6)
     axes = figure.subplots()
-    if "low" in record.figures:
-        axes.hlines(0, record.number("low"), record.number("high"))
+    if "score" in record.tables:
+        axes.hlines(0, *record.tables["score"].loc[0, ["low", "high"]].astype(float))
     axes.plot(record.number("value"), 0, "o")
     axes.set(xlabel=record.figures["title"], yticks=[])
     return Panel("value", "The value", "The estimate and its interval.", figure)
