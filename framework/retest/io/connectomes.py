@@ -53,16 +53,18 @@ def from_graphs(
     problems: list[str],
 ) -> Measurements:
     """A feature per pair of the nodes of all the graphs. Conflicts are added to `problems`."""
-    from scipy.sparse import csr_array
-
     codes, names, present = _coded(graphs)
     nodes = _all_nodes(path, data, names, present, options)
     size, position = len(nodes), {node: at for at, node in enumerate(nodes)}
-    lookup = np.array([position.get(name, -1) for name in names], int)
+    lookup = np.array([position.get(name, -1) for name in names], np.int32)
     width = size * (size - 1) // (1 if options.directed else 2)
+    listed = sum(len(graph.weights) for graph in graphs)
+    dense = len(graphs) * width <= max(_DENSE_UP_TO, 4 * listed)
+    check_values(path, len(graphs) * width * dense)
+    values = np.zeros((len(graphs), width * dense))
     places, weights, conflicts, loops = [], [], [], 0
-    for origin, graph, coded in zip(np.asarray(data.origins), graphs, codes, strict=True):
-        u, v = lookup[coded]
+    for row, (graph, coded) in enumerate(zip(graphs, codes, strict=True)):
+        u, v = lookup.take(coded)
         low, high = np.minimum(u, v), np.maximum(u, v)
         if options.directed:
             place = u * (size - 1) + v - (v > u)
@@ -75,18 +77,20 @@ def from_graphs(
             order = order[np.argsort(place[order], kind="stable")]
             again = np.flatnonzero(place[order[1:]] == place[order[:-1]])
             if conflict := _conflict(graph, order[again], order[again + 1]):
-                conflicts.append(f"\n  {origin}: {conflict}")
+                conflicts.append(f"\n  {np.asarray(data.origins)[row]}: {conflict}")
             order = np.delete(order, again)
             place, weight = place[order], weight[order]
-        places.append(place)
-        weights.append(weight)
-    ends = np.cumsum([0, *map(len, places)])
-    values = csr_array(
-        (np.concatenate(weights), np.concatenate(places), ends), (len(graphs), width)
-    )
-    if len(graphs) * width <= max(_DENSE_UP_TO, 4 * values.nnz):
-        check_values(path, len(graphs) * width)
-        values = values.toarray()
+        if dense:
+            values[row][place] = weight
+        else:
+            places.append(place)
+            weights.append(weight)
+    if not dense:
+        from scipy.sparse import csr_array
+
+        ends = np.cumsum([0, *map(len, places)])
+        stored = np.concatenate(weights), np.concatenate(places), ends
+        values = csr_array(stored, (len(graphs), width))
     data = replace(
         data, values=values, feature_names=edge_names(list(map(str, nodes)), options.directed)
     )
@@ -116,7 +120,9 @@ def _coded(graphs: Sequence[Graph]) -> tuple[list[np.ndarray], list, list[np.nda
 
     numbered = all(graph.sources.dtype.kind == "i" for graph in graphs)
     ends = [
-        np.concatenate([g.sources, g.targets, np.array(g.nodes, int if numbered else object)])
+        np.concatenate(
+            [g.sources, g.targets, np.array(g.nodes, g.sources.dtype if numbered else object)]
+        )
         for g in graphs
     ]
     if numbered and all(0 <= e.min(initial=0) <= e.max(initial=0) <= MAX_NODES for e in ends):
