@@ -205,3 +205,15 @@ def test_slurm_runs_more_jobs_than_its_array_limit_with_the_local_numbers(
 def test_a_machine_without_slurm_says_so(shell, study):
     run = shell("score", study(), *UNTRACKED, "-m", "hydra/launcher=submitit_slurm", PATH="")
     assert (run.returncode, "Slurm does not answer" in run.stderr) == (2, True)
+
+
+def test_only_the_files_that_are_read_decide_reuse(cli, tmp_path):
+    (tmp_path / "scans").mkdir()
+    for row in range(6):
+        (tmp_path / f"scans/sub-{row // 2}_ses-{row % 2}.txt").write_text(f"{row}\n{row**2}\n1\n")
+    command = ["score", "scans", "-m", "seed=1,2", "out=s"]
+    assert cli(*command).result["done"] == 2
+    (tmp_path / "scans/notes.md").write_text("Scanner serviced.")
+    assert "Reused 2" in cli(*command).stdout
+    (tmp_path / "scans/sub-0_ses-0.txt").write_text("9\n9\n8\n")
+    assert "Reused" not in cli(*command).stdout

@@ -119,3 +119,10 @@ def test_results_pickle_and_the_input_is_untouched():
     assert pickle.loads(pickle.dumps(result)).to_record().summary == str(result)
     assert np.array_equal(given, X)
     assert given.flags.writeable
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e160])
+def test_values_whose_squares_cannot_be_held_are_refused(scale):
+    X = np.random.default_rng(0).normal(size=(6, 3))
+    with pytest.raises(retest.InputError, match="Rescale"):
+        retest.score(X * scale, list("AABBCC"))

@@ -11,8 +11,8 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from retest.errors import InputError
-from retest.io.hashing import RUNS_FOLDER
 from retest.io.records import RESULT, read_record, record_files, write_record
+from retest.io.walking import RUNS_FOLDER
 from retest.record import Record
 from retest.text import listing
 

@@ -39,7 +39,7 @@ class Job:
     def run(self, context: Context) -> Record:
         started = time.monotonic()
         record = self.task.run(context)
-        if not self.task.compares_trees and self.task.input_hashes() != self.hashes:
+        if not self.task.resumes and self.task.input_hashes() != self.hashes:
             raise InputError("An input changed while the task was running. Run it again.")
         provenance = stamp(self.config, self.tags, started) | {
             "seed": self.task.seed,

@@ -14,8 +14,8 @@ from retest.app.schema import task_class
 from retest.app.task import Context
 from retest.app.tracking import track_or_warn
 from retest.errors import InputError
-from retest.io.hashing import RUNS_FOLDER
 from retest.io.records import read_record
+from retest.io.walking import RUNS_FOLDER
 from retest.record import Record
 from retest.text import count
 

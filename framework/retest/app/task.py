@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from retest.io import side_files
-from retest.io.hashing import content_hash
+from retest import io
+from retest.io.hashing import content_hash, folder_hash
 from retest.options import option
 from retest.record import Record
 
@@ -65,5 +65,11 @@ class Task(ABC):
         ]
         flat = [v for value in values for v in (value if isinstance(value, tuple) else (value,))]
         paths = [path for path in flat if isinstance(path, Path)]
-        paths += [side for path in paths for side in side_files(path)]
-        return {str(path): content_hash(path) for path in paths}
+        paths += [side for path in paths for side in io.side_files(path)]
+        return {str(path): self._hash(path) for path in paths}
+
+    def _hash(self, path: Path) -> str:
+        """Of a folder of measurements, only the files that are read: the rest may be terabytes."""
+        if isinstance(self, io.ReadOptions) and path in self.inputs and path.is_dir():
+            return folder_hash(path, io.files_read(path, self))
+        return content_hash(path)

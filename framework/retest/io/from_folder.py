@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
 from retest.io.contents import read_content
 from retest.io.formats import Formats
-from retest.io.hashing import RUNS_FOLDER
 from retest.io.images import masking
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, Source, noted
@@ -23,11 +22,11 @@ from retest.io.patterns import Fields, as_columns, compile_pattern, conventional
 from retest.io.stacking import stacked
 from retest.io.table import MOST_NAMED
 from retest.io.time_series import confound_files
+from retest.io.walking import visible_files
 from retest.measurements import Measurements
 from retest.progress import progress
 from retest.text import count, listing
 
-MAX_FILES = 1_000_000
 _SIDECAR = re.compile(
     r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(events|scans|sessions|channels|electrodes)\.tsv$"
     r"|_desc-confounds_|_(physio|stim)\.tsv"
@@ -38,7 +37,7 @@ def folder_measurements(
     folder: Path, options: ReadOptions, metadata: Metadata | None, wanted: Sequence[str]
 ) -> Measurements:
     formats = Formats(options.reader)
-    everything = sorted(_walk(folder), key=natural_order)
+    everything = sorted(visible_files(folder), key=natural_order)
     named = _named_files(folder, everything, formats, options)
     files = np.array(list(named), object)
     bare = np.array([name.rpartition("/")[2] for name in files], object)
@@ -76,7 +75,7 @@ def folder_measurements(
 
 def files_read(folder: Path, options: ReadOptions) -> list[str]:
     """The measurements and confounds that reading this folder opens, as sorted relative paths."""
-    names = sorted(_walk(folder), key=natural_order)
+    names = sorted(visible_files(folder), key=natural_order)
     files = set(_named_files(folder, names, Formats(options.reader), options))
     if options.confounds:
         beside = [
@@ -84,23 +83,6 @@ def files_read(folder: Path, options: ReadOptions) -> list[str]:
         ]
         files.update(path.relative_to(folder).as_posix() for path in beside)
     return sorted(files)
-
-
-def _walk(folder: Path) -> Iterator[str]:
-    """The visible files under the folder, as relative paths. Each real folder counts once."""
-    seen, total = set(), 0
-    for place, subfolders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(place)) in seen:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(
-            name for name in subfolders if name[0] != "." and name != RUNS_FOLDER
-        )
-        if (total := total + len(names)) > MAX_FILES:
-            raise InputError(f"{folder} has over {MAX_FILES:,} files. Give a folder further down.")
-        prefix = "" if Path(place) == folder else Path(place).relative_to(folder).as_posix() + "/"
-        yield from (prefix + name for name in names if not name.startswith((".", "~$")))
 
 
 def _stem(name: str, formats: Formats) -> str:

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from retest.errors import InputError
-
-RUNS_FOLDER = "retest-runs"
+from retest.io.walking import visible_files
 
 
 def content_hash(path: Path) -> str:
@@ -19,17 +19,15 @@ def content_hash(path: Path) -> str:
         return _file_hash(path.absolute(), status.st_ino, status.st_size, status.st_ctime_ns)
     if not path.is_dir():
         raise InputError(f"{path} is not a regular file. Save the data to a file first.")
+    return folder_hash(path, sorted(visible_files(path)))
+
+
+def folder_hash(folder: Path, names: Iterable[str]) -> str:
+    """SHA-256 of the names and contents of some files under a folder."""
     digest = hashlib.sha256()
-    seen = set()
-    for folder, subfolders, names in os.walk(path, followlinks=True):
-        real = os.path.realpath(folder)
-        wanted = [name for name in subfolders if name[0] != "." and name != RUNS_FOLDER]
-        subfolders[:] = [] if real in seen else sorted(wanted)
-        seen.add(real)
-        for child in sorted(Path(folder, name) for name in names if name[0] != "."):
-            if child.is_file():
-                digest.update(os.fsencode(child.relative_to(path)) + b"\0")
-                digest.update(content_hash(child).encode())
+    for name in names:
+        content = content_hash(folder / name) if (folder / name).is_file() else ""
+        digest.update(os.fsencode(name) + b"\0" + content.encode())
     return digest.hexdigest()
 
 

@@ -19,6 +19,7 @@ from retest.reliability.function_distance import FunctionDistance
 from retest.text import count, listing
 
 MOST_MEASUREMENTS = 100_000
+MOST_MAGNITUDE = 1e60  # some statistics sum fourth powers
 
 DistanceLike = str | Distance | Callable[[Any, Any], float]
 TransformLike = str | Transform | list[Any] | tuple[Any, ...]
@@ -219,8 +220,16 @@ def _checked_design(data: Measurements) -> Design:
 
 def _require_finite(data: Measurements, cure: str) -> None:
     X = data.values
-    if is_text(X) or (finite := np.isfinite(stored(X))).all():
+    if is_text(X):
         return
+    largest = max(-stored(X).min(initial=0), stored(X).max(initial=0))
+    if largest == 0 or 1 / MOST_MAGNITUDE <= largest <= MOST_MAGNITUDE:
+        return
+    if (finite := np.isfinite(stored(X))).all():
+        raise InputError(
+            f"The largest value is {largest:g}, and sums of its powers cannot be held. Rescale "
+            f"the data to lie between {1 / MOST_MAGNITUDE:g} and {MOST_MAGNITUDE:g}."
+        )
     row, column = first_cell(X, ~finite)
     with locating(data):
         problem = f"is {X[row, column]}; in all, {count(int((~finite).sum()), 'value')} missing"

@@ -18,8 +18,8 @@ from retest.app.tracking import brief
 from retest.app.tracking.mirror import mirror
 from retest.app.tracking.store import opened, store_name
 from retest.errors import InputError
-from retest.io.hashing import RUNS_FOLDER
 from retest.io.records import RESULT
+from retest.io.walking import RUNS_FOLDER
 from retest.text import count
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from retest.io.hashing import RUNS_FOLDER
+from retest.io.walking import RUNS_FOLDER
 from retest.io.writing import atomically
 
 if TYPE_CHECKING:
