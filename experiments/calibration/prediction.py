@@ -7,6 +7,7 @@ DATA is the folder that holds `reproducibility_matrices`. Figures are means over
 
 import argparse
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,12 +72,17 @@ def table_one(folder: Path, repetitions: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def table_of(
+    means: pd.DataFrame, model: str, measure: str = "accuracy", sampler: str = "rfnu"
+) -> pd.DataFrame:
+    """Matrices × ratios."""
+    return means.loc[(sampler, model), measure].unstack("ratio").sort_index(axis=1)
+
+
 def targets(means: pd.DataFrame, published: pd.DataFrame) -> Iterator[tuple[str, pd.Series, str]]:
     """What is measured, its value on each matrix, and the bound that all must keep."""
 
-    def curves(model: str, measure: str = "accuracy", sampler: str = "rfnu") -> pd.DataFrame:
-        return means.loc[(sampler, model), measure].unstack("ratio")
-
+    curves = partial(table_of, means)
     real = list(REAL)
     default, paper = curves("propagation"), curves("nonnegative_als")
     theirs = published.query("study == 'samplers' and model == 'als' and sampler == 'rfnu'")
@@ -126,11 +132,11 @@ def main(data: Path, repetitions: int = 10, seed: int = 0) -> None:
 
     for model in ("file_majority", "nonnegative_als"):
         print(f"\nAccuracy of {model}")
-        print(means.loc[("rfnu", model), "accuracy"].unstack().round(3).to_string())
+        print(table_of(means, model).round(3).to_string())
     for sampler in ("rfnu", "adaptive"):
         for measure, digits in (("accuracy", 3), ("errors", 0), ("expected_errors", 0)):
             print(f"\npropagation with {sampler}: {measure}")
-            table = means.loc[(sampler, "propagation"), measure].unstack()
+            table = table_of(means, "propagation", measure, sampler)
             print(table.round(digits).to_string(na_rep=""))
 
 
