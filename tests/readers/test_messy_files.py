@@ -66,6 +66,11 @@ def test_each_form_gives_the_same_values(form, write, read):
     assert (list(found.items), found.values.tolist()) == (ITEMS, VALUES)
 
 
+def test_a_last_subject_called_total_is_kept(write, read):
+    found = read(write("t.csv", CLEAN.replace("007", "Total")))
+    assert (list(found.items[-2:]), found.values.tolist()) == (["Total", "Total"], VALUES)
+
+
 @pytest.mark.parametrize("name", ["t.CSV.gz", "t.xlsx", "t.parquet", "t.parquet.gz"])
 def test_each_format_gives_the_same_values(name, write, read):
     frame = pd.DataFrame(VALUES, pd.Index(ITEMS, name="subject"), ["size", "shift"])

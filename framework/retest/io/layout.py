@@ -216,12 +216,13 @@ def _without_extra_rows(table: Table) -> Table:
         for cell in cells(first_summary - 1, every_column[table.words[first_summary - 1]][:1])
     ):
         first_summary -= 1
-    for row in range(first_summary, n_rows):
-        label = cells(row, every_column[table.words[row]][:1])[0]
+    last = [cells(r, every_column[table.words[r]][:1])[0] for r in range(first_summary, n_rows)]
+    for row, label in enumerate(last, first_summary):
         above = table.numbers[:first_summary]
         # A file may be called 'total', and sums of 0s and 1s agree by chance.
         is_file = plain(table.names[0]) == "file"
-        if _TOTAL.fullmatch(label) or (not is_file and _sums_up(table.numbers[row], above)):
+        is_total = _TOTAL.fullmatch(label) and last.count(label) == 1  # else it is a subject
+        if is_total or (not is_file and _sums_up(table.numbers[row], above)):
             extra[row] = f"'{label}'"
     if not extra:
         return table
