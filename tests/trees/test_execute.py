@@ -250,7 +250,24 @@ def test_one_folder_never_mixes_two_commands_and_new_tolerances_rerun_nothing(cl
     result = cli("execute", *arguments, "atol=0.2", *command).result
     assert (result["n_different"], result["n_observed"], result["n_runs"]) == (0, 1, 2)
     run = cli("execute", *arguments, *command, "other")
-    assert (run.status, "holds runs made with command" in run.stderr) == (2, True)
+    assert (run.status, "another value of command=" in run.stderr) == (2, True)
+
+
+def test_a_password_in_the_command_is_not_saved(cli):
+    Path("plan.csv").write_text("subject,n_files\np,all\n")
+    command = ["sh", "-c", 'echo > "$1/x"', "sh", "{out}", "--password", "open-sesame"]
+    run = cli("execute", "plan.csv", "report=true", "--", *command)
+    saved = [path.read_bytes() for path in run.folder.rglob("*") if path.is_file()]
+    assert run.result["n_observed"] == 1
+    assert not any(b"open-sesame" in content for content in [*saved, run.stdout.encode()])
+
+
+def test_a_folder_from_a_newer_release_is_refused():
+    execute({"p": None})
+    path = Path("study/state/.study.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    with pytest.raises(InputError, match="newer retest"):
+        execute({"p": None})
 
 
 @pytest.mark.parametrize("victim", ["execute", "execute and keeper", "joblib"])

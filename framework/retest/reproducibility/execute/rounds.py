@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.keeper import save_json
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.result import Execution, collect
-from retest.reproducibility.execute.state import SIDES, SubjectState
+from retest.reproducibility.execute.state import FORMAT, SIDES, SubjectState
 from retest.reproducibility.execute.subject import SubjectJob
 from retest.reproducibility.planning import Target
 from retest.text import suggestion
@@ -146,27 +147,31 @@ def _enrol(
 ) -> list[str]:
     """All the subjects of this folder's plans. One folder never mixes two pipelines."""
     path = root / "state" / ".study.json"
+    # A command may hold a password, so only its hash is kept.
+    first, second = (sha256(json.dumps(words).encode()).hexdigest() for words in pipeline.commands)
     settings = {
-        "command": pipeline.commands[0],
-        "command_b": pipeline.commands[1],
+        "command": first,
+        "command_b": second,
         "conditions": list(pipeline.conditions),
         "exclude": sorted(comparison.exclude),
     }
     if path.exists():
         saved = json.loads(path.read_text())
-        earlier = saved.pop("subjects")
+        if saved["format"] > FORMAT:
+            raise InputError(f"{root} has format {saved['format']}, from a newer retest. Upgrade.")
+        earlier = saved["subjects"]
         if any(SubjectState(root, subject).run(side) for subject in earlier for side in SIDES):
             # More may be left out later, but what was left out was never watched.
             if set(saved["exclude"]) <= set(settings["exclude"]):
                 saved["exclude"] = settings["exclude"]
             if changed := [key for key, value in settings.items() if saved[key] != value]:
                 raise InputError(
-                    f"{root} holds runs made with {changed[0]}={saved[changed[0]]}. "
+                    f"{root} holds runs made with another value of {changed[0]}=. "
                     "Give the same again to carry on, or choose another out= folder."
                 )
         subjects = list(dict.fromkeys(earlier + subjects))
     elif taken := [name for name in ("state", "trees") if any((root / name).glob("[!.]*"))]:
         raise InputError(f"{root / taken[0]} was not made by retest. Choose another out= folder.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_json(path, settings | {"subjects": subjects})
+    save_json(path, {"format": FORMAT, **settings, "subjects": subjects})
     return subjects

@@ -14,6 +14,8 @@ from retest.reproducibility.diff.comparing import Finding
 from retest.reproducibility.diff.listing import excluder
 from retest.reproducibility.execute.keeper import save_json
 
+FORMAT = 1
+"""The version of everything under `state/`."""
 SIDES = (0, 1)
 
 
