@@ -1,6 +1,5 @@
 """Building blocks for comparators: reading and comparing content in bounded memory."""
 
-import gzip
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import numpy as np
+from isal.igzip import IGzipFile
 
 from retest.interfaces.comparator import Criteria, Difference
 
@@ -41,7 +41,7 @@ def open_content(path: Path) -> Iterator[IO[bytes]]:
         if start[10:] == _BGZF_FIELD and file.read() != _BGZF_END:
             raise EOFError("the file is cut short: it lacks bgzip's end marker")
         file.seek(0)
-        with gzip.GzipFile(fileobj=file) as content:
+        with IGzipFile(fileobj=file) as content:  # two to three times as fast as zlib
             yield cast(IO[bytes], content)
             while content.read(CHUNK):
                 pass
