@@ -16,7 +16,7 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_commands_and_code_run(page, data, tmp_path):
     (tmp_path / "data").symlink_to(data)
     (tmp_path / "experiments").symlink_to(ROOT / "experiments")

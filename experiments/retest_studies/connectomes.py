@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from retest.app.task import Context
+from retest.citations import BRIDGEFORD
 from retest.errors import InputError
 from retest.options import option
 from retest.record import Record
@@ -14,7 +15,7 @@ from retest.reliability import compare, score
 from retest.report.lines import add_legend, series_style
 from retest.report.style import Panel, name_ticks, new_figure
 from retest_studies.corr import EDGES, STUDIES, CorrStudy
-from retest_studies.verdicts import BRIDGEFORD, Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, study_record, verdict
 
 FMRI = "fmri_cpac"
 CODES = {"raw": "FNSGDN", "rank": "FNSGDP", "log": "FNSGDL"}

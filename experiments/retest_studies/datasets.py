@@ -40,11 +40,17 @@ ORIGINS = {
     "reproducibility_matrices/synthetic/": f"{_BARGHI}/Synthetic/synthetic_subject_types/",
     "rnaseq_ipsc_tung/": "jdblischak/singleCellSeq/4c917b1e1087d292a4cddfb7a6a4548f1ca16431/data/",
 }
+CHECKSUMS = resources("retest_studies") / "checksums.txt"
+CONVERTED = (
+    "corr_connectomes/dmri_ndmg",
+    "corr_connectomes/phenotypes/KKI2009_demographics.csv",
+    "reproducibility_matrices/published_means.csv",
+)
 
 
 @cache
 def checksums() -> dict[str, str]:
-    lines = (resources("retest_studies") / "checksums.txt").read_text().splitlines()
+    lines = CHECKSUMS.read_text().splitlines()
     return {name: checksum for checksum, name in map(str.split, lines)}
 
 
@@ -92,6 +98,11 @@ class DataStudy(Task):
     takes = "none"
 
     data: Path | None = option(None, "A folder that holds the data; by default they are fetched.")
+
+    def input_hashes(self) -> dict[str, str]:
+        """The list of checksums stands for the published files; `data` may hold much else."""
+        paths = [Path(str(CHECKSUMS)), *filter(None, map(self.converted, CONVERTED))]
+        return {path.name: content_hash(path) for path in paths}
 
     def files(self, pattern: str) -> list[Path]:
         """The published files whose names match a shell pattern, verified, in order of name."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from retest.app.task import Context
+from retest.citations import BRIDGEFORD
 from retest.options import option
 from retest.record import Record
 from retest.reliability import Pipeline, match
@@ -13,7 +14,7 @@ from retest.reliability.slopes import fisher, slope_test
 from retest.report.pages import effect
 from retest.report.style import Panel
 from retest_studies.corr import EDGES, FOLDER, CorrStudy
-from retest_studies.verdicts import BRIDGEFORD, Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, study_record, verdict
 
 DISCR = "discriminability"
 PUBLISHED = {"sex": 0.82, "age": 0.95}

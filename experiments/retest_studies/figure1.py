@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from retest.app.task import Context, Task
+from retest.citations import BRIDGEFORD
 from retest.interfaces import Statistic
 from retest.options import choice, option
 from retest.record import Record
@@ -26,7 +27,6 @@ from retest_studies.settings import (
     most_by_chance,
 )
 from retest_studies.verdicts import (
-    BRIDGEFORD,
     Claim,
     require_at_least,
     spelled,

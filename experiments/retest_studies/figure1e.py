@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from retest.app.task import Context, Task
+from retest.citations import BRIDGEFORD
 from retest.interfaces import Simulation
 from retest.options import option
 from retest.record import Record
@@ -25,7 +26,6 @@ from retest_studies.settings import (
     most_by_chance,
 )
 from retest_studies.verdicts import (
-    BRIDGEFORD,
     Claim,
     require_at_least,
     spelled,

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from retest.app.task import Context
+from retest.citations import BRIDGEFORD
 from retest.record import Record
 from retest.reliability import RankResult, rank_scores
 from retest.report.pages import rank
 from retest.report.style import Panel
 from retest_studies.corr import STAGES, CorrStudy
-from retest_studies.verdicts import BRIDGEFORD, Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, study_record, verdict
 
 BEST, BY_STAGE = "FNNNCP", "FNNGCP"
 FIGURE_5 = {

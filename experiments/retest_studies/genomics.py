@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from retest.app.task import Context
+from retest.citations import BRIDGEFORD
 from retest.io import ReadOptions, read_measurements
 from retest.options import option
 from retest.record import Record
@@ -11,7 +12,7 @@ from retest.reliability import Pipeline, permutation_test, rank_pipelines
 from retest.report.pages import rank
 from retest.report.style import Panel
 from retest_studies.datasets import DataStudy
-from retest_studies.verdicts import BRIDGEFORD, Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, study_record, verdict
 
 SCALES = {"counts": "raw", "CPM": "cpm"}
 TRANSFORMS = ("raw", "rank", "log", "center")

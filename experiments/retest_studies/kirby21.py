@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from retest.app.task import Context
+from retest.citations import BRIDGEFORD
 from retest.errors import InputError
 from retest.io import ReadOptions, read_measurements
 from retest.options import option
@@ -18,7 +19,7 @@ from retest.report.lines import add_legend, series_style
 from retest.report.pages import rank
 from retest.report.style import GREY, Panel, new_figure
 from retest_studies.datasets import DataStudy
-from retest_studies.verdicts import BRIDGEFORD, Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, study_record, verdict
 
 STEPS: dict[str, dict[str, Any]] = {
     "trend": {"detrend": True},

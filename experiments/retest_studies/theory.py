@@ -9,13 +9,14 @@ import pandas as pd
 from scipy.special import ndtr
 
 from retest.app.task import Context, Task
+from retest.citations import BRIDGEFORD
 from retest.options import option
 from retest.record import Record
 from retest.registry import component
 from retest.reliability.repetitions import as_dataset, repeat
 from retest.report.lines import add_legend, series_style
 from retest.report.style import GREY, Panel, new_figure
-from retest_studies.verdicts import BRIDGEFORD, Claim, require_at_least, study_record, verdict
+from retest_studies.verdicts import Claim, require_at_least, study_record, verdict
 
 Sampler = Callable[[np.random.Generator, int, int], np.ndarray]
 CLASS_GAP = np.array([3.0, 0.0])

@@ -10,9 +10,6 @@ from retest.errors import InputError
 from retest.record import Record
 from retest.text import count
 
-BRIDGEFORD = (
-    "Bridgeford et al. (2021), PLOS Computational Biology, doi:10.1371/journal.pcbi.1009279"
-)
 HOLDS, PARTLY, FAILS, UNTESTED = "holds", "partly holds", "does not hold", "not tested"
 
 

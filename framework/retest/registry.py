@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from inspect import isabstract
 from re import fullmatch
 from typing import Any, TypeVar, cast
 
@@ -124,14 +123,15 @@ def _components_of(plugin: EntryPoint) -> list[type[Component]]:
     return [check_class(cls) for classes in manager.hook.retest_components() for cls in classes]
 
 
-def check_class(cls: Any) -> type[Component]:
+def check_class(given: object) -> type[Component]:
     """Refuse what could not be built by name or configured from the command line."""
-    if not (isinstance(cls, type) and issubclass(cls, tuple(KINDS.values()))):
+    if not (isinstance(given, type) and issubclass(given, tuple(KINDS.values()))):
         kinds = ", ".join(interface.__name__ for interface in KINDS.values())
-        raise PluginError(f"{cls!r} must be a class that extends one of: {kinds}.")
+        raise PluginError(f"{given!r} must be a class that extends one of: {kinds}.")
+    cls = cast(type[Component], given)
     if not fullmatch(r"[A-Za-z]\w*", str(getattr(cls, "name", ""))):
         raise PluginError(f"{cls.__name__} needs a `name` of letters, digits and underscores.")
-    if isabstract(cls):
+    if cls.__abstractmethods__:
         raise PluginError(f"{cls.__name__} must implement {listing(cls.__abstractmethods__)}.")
     for field in fields(cls):
         if field.name == "name":

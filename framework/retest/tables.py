@@ -47,7 +47,7 @@ def as_text(table: "pd.DataFrame") -> str:
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Dotted keys. A `name` stands for its parent: {'a': {'name': 'x'}} gives {'a': 'x'}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")

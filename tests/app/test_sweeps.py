@@ -202,6 +202,18 @@ def test_slurm_runs_more_jobs_than_its_array_limit_with_the_local_numbers(
     assert (refused.returncode, "Slurm did not take" in refused.stderr) == (2, True)
 
 
+def test_execute_sends_each_subject_to_slurm(slurm, shell, tmp_path):
+    (tmp_path / "plan.csv").write_text("subject,n_files\np,all\nq $1,all\nr,1\n")
+    script = 'echo $SLURM_JOB_ID > "$1/job"; sleep 0.1; echo $2 > "$1/x"; sleep 0.1; echo > "$1/y"'
+    command = ["--", "sh", "-c", script, "sh", "{out}", "{condition}"]
+    run = shell("execute", "plan.csv", "out=study", "tracking=off", "report=false", slurm, *command)
+    assert run.returncode == 0, run.stderr
+    matrix = pd.read_csv(tmp_path / "study/matrix.csv", index_col="file")
+    assert matrix["q $1"].to_dict() == {"job": 0, "x": 1, "y": 0}
+    assert matrix["r"].dropna().to_dict() == {"job": 0}
+    assert len({int(path.read_text()) for path in tmp_path.glob("study/trees/a/*/job")}) == 3
+
+
 def test_a_machine_without_slurm_says_so(shell, study):
     run = shell("score", study(), *UNTRACKED, "-m", "hydra/launcher=submitit_slurm", PATH="")
     assert (run.returncode, "Slurm does not answer" in run.stderr) == (2, True)

@@ -5,8 +5,7 @@ import pytest
 
 from retest.interfaces import Factorizer, Sampler
 from retest.registry import component, installed
-from retest.testing.factorizer import check_factorizer
-from retest.testing.sampler import check_sampler
+from retest.testing import check_factorizer, check_sampler
 
 BIASED = [component("factorizer", name, biases=True) for name in ("als", "nonnegative_als")]
 

@@ -15,7 +15,7 @@ from scipy.io import savemat
 
 from retest import registry
 from retest.interfaces import Array, Reader
-from retest.testing.reader import check_reader
+from retest.testing import check_reader
 
 X = np.array([[1.5, 2], [3, 4]])
 SAMPLES = {

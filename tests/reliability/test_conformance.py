@@ -7,10 +7,7 @@ from scipy.spatial.distance import cdist
 import retest
 from retest import interfaces
 from retest.registry import installed
-from retest.testing.distance import check_distance
-from retest.testing.statistic import check_statistic
-from retest.testing.tester import check_tester
-from retest.testing.transform import check_transform
+from retest.testing import check_distance, check_statistic, check_tester, check_transform
 
 CHECKS = {
     "statistic": check_statistic,

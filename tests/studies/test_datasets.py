@@ -71,6 +71,16 @@ def test_a_named_folder_must_hold_the_published_file(tmp_path):
         Study(data=tmp_path).file(NAME)
 
 
+def test_only_the_files_that_a_study_reads_are_hashed(tmp_path):
+    study = Study(data=tmp_path)
+    before = study.input_hashes()
+    (tmp_path / "notes.txt").write_text("unrelated")
+    assert study.input_hashes() == before
+    (tmp_path / "reproducibility_matrices").mkdir()
+    (tmp_path / "reproducibility_matrices/published_means.csv").write_text("x")
+    assert study.input_hashes().keys() - before.keys() == {"published_means.csv"}
+
+
 def test_verdicts_are_counted():
     checks = [(True, True), (True, False), (False,), (), (True,)]
     record = study_record("x", "y", [Claim("", "", "", verdict(*each)) for each in checks])

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from retest import InputError, component
 from retest.interfaces import Simulation
 from retest.registry import installed
-from retest.testing.simulation import check_simulation
+from retest.testing import check_simulation
 
 
 @pytest.mark.parametrize(

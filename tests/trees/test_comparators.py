@@ -19,7 +19,7 @@ from hypothesis.extra.numpy import arrays
 from retest.interfaces import CHUNK, Comparator, Criteria, Difference, compare_values, open_content
 from retest.registry import component, installed
 from retest.reproducibility.diff import Comparison
-from retest.testing.comparator import check_comparator
+from retest.testing import check_comparator
 
 A = np.arange(24, dtype="f4").reshape(2, 3, 4)
 NUDGED = np.where(A == 23, np.nextafter(A, np.inf), A)

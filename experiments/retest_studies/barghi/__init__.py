@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retest.app.task import Context
+from retest.citations import BARGHI
 from retest.errors import InputError
 from retest.options import option
 from retest.record import Record
@@ -84,7 +85,7 @@ class Barghi(DataStudy):
                 f"model. Every point is a mean over {self.repetitions} samples, which all models "
                 "shared, and is measured on the cells not computed."
             ),
-            references=[runs.ALS.reference],
+            references=[BARGHI],
         )
 
     @classmethod

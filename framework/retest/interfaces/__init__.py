@@ -1,5 +1,8 @@
 """Everything that a plugin may import."""
 
+from retest.citations import BARGHI as BARGHI
+from retest.citations import BRIDGEFORD as BRIDGEFORD
+from retest.citations import SZEKELY_RIZZO as SZEKELY_RIZZO
 from retest.errors import InputError as InputError
 from retest.errors import NotApplicableError as NotApplicableError
 from retest.file_matrix import CellState as CellState

@@ -115,7 +115,7 @@ def _number(cell: str) -> Any:
 
 
 def _read_table(path: Path, kinds: str) -> pd.DataFrame:
-    readers = {"t": unescape_cell, "b": {"True": True, "False": False}.get}
+    readers: dict[str, Any] = {"t": unescape_cell, "b": {"True": True, "False": False}.get}
     with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
         header, *rows = csv.reader(file)
     if any(len(row) != len(kinds) for row in (header, *rows)):

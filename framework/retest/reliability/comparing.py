@@ -8,6 +8,7 @@ import pandas as pd
 
 from retest.errors import InputError
 from retest.interfaces import Question, Statistic, Tester
+from retest.interfaces.component import references
 from retest.interfaces.jackknife import Alternative, Interval
 from retest.record import Record
 from retest.registry import resolve
@@ -23,7 +24,7 @@ from retest.reliability.inputs import (
 )
 from retest.reliability.matching import gather
 from retest.reliability.permutation import as_tester
-from retest.reliability.wording import interval_text, number_text, p_text, references, unit_notes
+from retest.reliability.wording import interval_text, number_text, p_text, unit_notes
 from retest.results import Result
 from retest.text import count, listing
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from retest.citations import SZEKELY_RIZZO
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.reliability.slopes import Covariance, fisher
 from retest.reliability.wording import p_text
@@ -13,10 +15,6 @@ from retest.text import count
 
 ALPHA = 0.05
 _TESTS = {"hc3": "HC3 standard errors and Student's t", "hc0": "HC0 standard errors and a Z test"}
-_DCORR = (
-    "Székely and Rizzo (2014), Partial distance correlation with methods for dissimilarities, "
-    "Annals of Statistics"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +68,7 @@ class EffectResult(Result):
             f"scaled from 0 to 1, with a one-sided test by {_TESTS[self.covariance]}. "
             f"It was also compared with {self.n_resamples:,} shuffles of the phenotype among "
             "items. Studies were combined by Fisher's method.",
-            references=(*self.references, _DCORR),
+            references=references(*self.references, SZEKELY_RIZZO),
         )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Dataset, Statistic, resampling_pvalue, serial_blas, split_by
+from retest.interfaces.component import references
 from retest.progress import progress
 from retest.registry import resolve
 from retest.reliability.covariate import distance_correlation, u_centred
@@ -15,7 +16,7 @@ from retest.reliability.effect_result import EffectResult
 from retest.reliability.inputs import Seed, require_resamples, seeded
 from retest.reliability.ranking import Pipeline
 from retest.reliability.slopes import MIN_POINTS, Covariance, slope_test
-from retest.reliability.wording import references, unit_notes
+from retest.reliability.wording import unit_notes
 from retest.text import count
 
 STATISTICS = ("discriminability", "picc", "fingerprint", "i2c2", "disco")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Dataset, Outcome, Question, Statistic, Tester
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.registry import resolve
 from retest.reliability.inputs import (
@@ -18,7 +19,7 @@ from retest.reliability.inputs import (
     require_resamples,
     seeded,
 )
-from retest.reliability.wording import p_text, references
+from retest.reliability.wording import p_text
 from retest.results import Result
 
 

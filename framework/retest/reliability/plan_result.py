@@ -8,9 +8,9 @@ import pandas as pd
 
 from retest.errors import InputError
 from retest.interfaces import Statistic
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.reliability.pilot import Basis
-from retest.reliability.wording import references
 from retest.results import Result
 
 POWERS = ("power_chance", "power_threshold", "power_difference")

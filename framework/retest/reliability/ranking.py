@@ -10,6 +10,7 @@ import pandas as pd
 
 from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Dataset, Jackknife, Statistic, Tester
+from retest.interfaces.component import references
 from retest.measurements import Measurements
 from retest.progress import progress
 from retest.registry import resolve
@@ -18,7 +19,7 @@ from retest.reliability.inputs import DistanceLike, Seed, TransformLike, as_dist
 from retest.reliability.matching import gather
 from retest.reliability.permutation import as_tester
 from retest.reliability.rank_result import RankResult, ranking_table
-from retest.reliability.wording import references, unit_notes
+from retest.reliability.wording import unit_notes
 from retest.text import count, listing
 
 

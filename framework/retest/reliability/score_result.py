@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from retest.interfaces import Chain, Details, Distance, Statistic, Tester, Transform
+from retest.interfaces.component import references
 from retest.interfaces.jackknife import Interval
 from retest.record import Record
-from retest.reliability.wording import interval_text, number_text, p_text, references
+from retest.reliability.wording import interval_text, number_text, p_text
 from retest.results import Result
 from retest.text import count
 

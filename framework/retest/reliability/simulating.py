@@ -10,6 +10,7 @@ import pandas as pd
 
 from retest.errors import InputError, NotApplicableError, PluginError
 from retest.interfaces import Dataset, Distance, Question, Simulation, Statistic, Tester, Transform
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.registry import component, installed, resolve
 from retest.reliability.inputs import (
@@ -23,7 +24,6 @@ from retest.reliability.inputs import (
 )
 from retest.reliability.permutation import as_tester, run_test
 from retest.reliability.repetitions import as_dataset, repeat
-from retest.reliability.wording import references
 from retest.results import Result
 from retest.text import count, listing
 

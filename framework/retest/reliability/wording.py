@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from retest.interfaces import Component, Statistic
+from retest.interfaces import Statistic
 
 
 def number_text(value: float) -> str:
@@ -19,10 +19,6 @@ def interval_text(interval: tuple[float, float], confidence_level: float) -> str
     if np.isnan(interval).any():
         return "no interval"
     return f"{100 * confidence_level:g}% interval {' to '.join(map(number_text, interval))}"
-
-
-def references(*components: Component) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(part.reference for part in components if part.reference))
 
 
 def unit_notes(statistic: Statistic) -> list[str]:

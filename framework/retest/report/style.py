@@ -8,9 +8,9 @@ from typing import Any
 from warnings import catch_warnings, filterwarnings
 
 import matplotlib
-import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from retest.text import printable
 
@@ -21,7 +21,7 @@ COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, "#000000", GREY)
 MARKERS = "osD^vPX*"
 
 _STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 11,
@@ -75,5 +75,5 @@ def shorten(name: object, width: int = 36) -> str:
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, **text: Any) -> None:
     """Label positions 0, 1, … with names, evenly thinned to at most `most`."""
-    shown = np.arange(0, len(names), max(1, -(-len(names) // most)))
+    shown = range(0, len(names), max(1, -(-len(names) // most)))
     axis.set_ticks(shown, [shorten(names[i]) for i in shown], parse_math=False, **text)

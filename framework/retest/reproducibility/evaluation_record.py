@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from retest.citations import BARGHI
 from retest.interfaces import Component, is_binary
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.text import count
 
@@ -87,7 +89,7 @@ def evaluation_record(
         },
         notes=[*first.matrix.notes, *_notes(first, binary, used)],
         methods=_methods(means, truth.shape, repetitions, binary),
-        references=list(dict.fromkeys(c.reference for c in used if c.reference)),
+        references=references(BARGHI, *used),
     )
 
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from retest.citations import BARGHI
 from retest.errors import InputError
 from retest.file_matrix import FileMatrix
 from retest.interfaces import Sampler
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.registry import component, resolve
 from retest.reproducibility.checks import as_costs, as_ratio
@@ -101,7 +103,7 @@ class Plan(Result):
                 f"{count(len(files), 'file')} was chosen by the sampler {self.sampler.label}, "
                 f"within {self.ratio:.0%} of the cost of running every subject to its end."
             ),
-            references=[self.sampler.reference] if self.sampler.reference else [],
+            references=references(BARGHI, self.sampler),
         )
 
 
@@ -171,6 +173,7 @@ class PilotPlan(Result):
             {"n_to_run": len(self.chosen), "n_subjects": len(self.subjects)},
             {"plan": pd.DataFrame({"subject": [*self.chosen, *others], "n_files": lengths})},
             methods=f"A pilot of {count(len(self.chosen), 'subject')} was drawn at random.",
+            references=[BARGHI],
         )
 
 

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from retest.citations import BARGHI
 from retest.errors import InputError
 from retest.file_matrix import CellState, FileMatrix
 from retest.interfaces import Factorizer, is_binary
+from retest.interfaces.component import references
 from retest.record import Record
 from retest.registry import resolve
 from retest.reproducibility.divergence import (
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _UNCOMPARED = (CellState.ONLY_IN_A, CellState.ONLY_IN_B, CellState.UNREADABLE)
+_FEW_WHOLE = 5
 _MEANINGS = {
     "reproducible": "reproducible",
     "not_reproducible": "not reproducible",
@@ -166,7 +169,7 @@ class Verdicts(Result):
                 "called different where the probability was above 0.5. A file was called "
                 "reproducible if it differed for no subject, and not reproducible if for all."
             ),
-            references=[self.factorizer.reference] if self.factorizer.reference else [],
+            references=references(BARGHI, self.factorizer),
         )
 
     def _notes(self, subjects: "pd.DataFrame") -> list[str]:
@@ -177,6 +180,12 @@ class Verdicts(Result):
                 f"Run next: {listing(doubtful['subject'])}. Finishing them settles at least "
                 f"{doubtful['expected_errors'].sum():.1f} of the expected errors. `retest plan` "
                 "on this result, with a higher ratio=, plans a whole round."
+            )
+        reached = int(np.sum(~self.predicted[-1]))
+        if self.factorizer.calibrated and reached < min(_FEW_WHOLE, len(self.known.subjects)):
+            notes.append(
+                f"Only {count(reached, 'subject')} reached the last file. With fewer than "
+                f"{_FEW_WHOLE}, the expected number of errors tends to be too low."
             )
         if not self.factorizer.calibrated:
             notes.append(

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Factorizer
+from retest.interfaces import BARGHI, Factorizer
 from retest_plugins.factorizers.biases_only import bias_matrix
-from retest_plugins.samplers._barghi import BARGHI
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Factorizer
-from retest_plugins.samplers._barghi import BARGHI
+from retest.interfaces import BARGHI, Factorizer
 
 
 def bias_matrix(known: np.ndarray) -> np.ndarray:

@@ -5,12 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Budget, Sampler
-
-BARGHI = (
-    "Barghi, Scaria, Salari and Glatard (2018). Predicting computational reproducibility of data "
-    "analysis pipelines in large population studies using collaborative filtering. IEEE Big Data."
-)
+from retest.interfaces import BARGHI, Budget, Sampler
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Budget, Sampler
-from retest_plugins.samplers._barghi import BARGHI
+from retest.interfaces import BARGHI, Budget, Sampler
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Simulation
-from retest_plugins.simulations._source import FIGURE_1
+from retest.interfaces import BRIDGEFORD, Simulation
 
 _RADIUS, _BLUR = 1.5, 0.1
 
@@ -19,7 +18,7 @@ class BallCircle(Simulation):
     """
 
     name = "ball_circle"
-    reference = FIGURE_1
+    reference = BRIDGEFORD
     max_noise = 2.0
 
     def __call__(self, repeats: int, rng: np.random.Generator) -> np.ndarray:

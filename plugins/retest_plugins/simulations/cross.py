@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Simulation
-from retest_plugins.simulations._source import FIGURE_1
+from retest.interfaces import BRIDGEFORD, Simulation
 
 _LONG, _SHORT = 2.0, 0.1
 
@@ -20,7 +19,7 @@ class Cross(Simulation):
     """
 
     name = "cross"
-    reference = FIGURE_1
+    reference = BRIDGEFORD
     max_noise = 2.0
 
     tilt: float = 0.2

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Simulation
-from retest_plugins.simulations._source import FIGURE_1
+from retest.interfaces import BRIDGEFORD, Simulation
 
 _WITHIN = np.array([[1, 0.5], [0.5, 1]])
 _SD_OF_MEANS = 2.0
@@ -22,7 +21,7 @@ class Gaussian(Simulation):
     """
 
     name = "gaussian"
-    reference = FIGURE_1
+    reference = BRIDGEFORD
     max_noise = 10.0
 
     repeats: int = 8

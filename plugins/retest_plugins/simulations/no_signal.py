@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retest.interfaces import Simulation
-from retest_plugins.simulations._source import FIGURE_1
+from retest.interfaces import BRIDGEFORD, Simulation
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class NoSignal(Simulation):
     """
 
     name = "no_signal"
-    reference = FIGURE_1
+    reference = BRIDGEFORD
     max_noise = 10.0
 
     items: int = 2

@@ -5,8 +5,7 @@ from math import erf, sqrt
 
 import numpy as np
 
-from retest.interfaces import Simulation
-from retest_plugins.simulations._source import FIGURE_1
+from retest.interfaces import BRIDGEFORD, Simulation
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Xor(Simulation):
     """
 
     name = "xor"
-    reference = FIGURE_1
+    reference = BRIDGEFORD
 
     blur: float = 0.0
 

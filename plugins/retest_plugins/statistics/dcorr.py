@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
+from retest.interfaces import SZEKELY_RIZZO, Design, Prepared, PreparedStatistic, RowMatrix
 from retest_plugins.statistics._dependence import label_dependence
 
 
@@ -19,10 +19,7 @@ class DCorr(PreparedStatistic):
     """
 
     name: ClassVar[str] = "dcorr"
-    reference: ClassVar[str] = (
-        "Székely and Rizzo (2014), Partial distance correlation with methods for "
-        "dissimilarities, Annals of Statistics"
-    )
+    reference: ClassVar[str] = SZEKELY_RIZZO
     undefined_when: ClassVar[str] = "the unbiased form needs at least 4 measurements"
 
     biased: bool = False

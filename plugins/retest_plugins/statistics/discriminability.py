@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
+from retest.interfaces import BRIDGEFORD, Design, Prepared, PreparedStatistic, RowMatrix
 from retest_plugins.statistics._pairs import within_sums
 from retest_plugins.statistics._ranks import doubled_ranks
 
@@ -22,9 +22,7 @@ class Discriminability(PreparedStatistic):
     """
 
     name: ClassVar[str] = "discriminability"
-    reference: ClassVar[str] = (
-        "Bridgeford et al. (2021), PLOS Computational Biology, doi:10.1371/journal.pcbi.1009279"
-    )
+    reference: ClassVar[str] = BRIDGEFORD
     test_limit: ClassVar[int] = 32_767  # doubled ranks fit 16 bits
 
     drop_singletons: bool = False

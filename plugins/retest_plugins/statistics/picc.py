@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from retest.interfaces import (
+    BRIDGEFORD,
     Design,
     Details,
     Prepared,
@@ -25,9 +26,7 @@ class PICC(PreparedStatistic):
     """ICC(1,1) of the first principal component of the centred, unscaled features."""
 
     name: ClassVar[str] = "picc"
-    reference: ClassVar[str] = (
-        "Bridgeford et al. (2021), PLOS Computational Biology, doi:10.1371/journal.pcbi.1009279"
-    )
+    reference: ClassVar[str] = BRIDGEFORD
     needs: ClassVar[Any] = "features"
     undefined_when: ClassVar[str] = "the measurements do not vary"
 

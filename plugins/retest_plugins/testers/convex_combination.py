@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from retest.interfaces import (
+    BRIDGEFORD,
     Dataset,
     InputError,
     NotApplicableError,
@@ -35,9 +36,7 @@ class ConvexCombination(Tester):
     """
 
     name: ClassVar[str] = "convex_combination"
-    reference: ClassVar[str] = (
-        "Bridgeford et al. (2021), PLOS Computational Biology, doi:10.1371/journal.pcbi.1009279"
-    )
+    reference: ClassVar[str] = BRIDGEFORD
     default_resamples: ClassVar[int] = 500
 
     variant: Literal["mgc", "paper"] = "mgc"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from retest.interfaces import (
+    BRIDGEFORD,
     Dataset,
     Outcome,
     Question,
@@ -24,9 +25,7 @@ class Permutation(Tester):
     """
 
     name: ClassVar[str] = "permutation"
-    reference: ClassVar[str] = (
-        "Bridgeford et al. (2021), PLOS Computational Biology, doi:10.1371/journal.pcbi.1009279"
-    )
+    reference: ClassVar[str] = BRIDGEFORD
     n_datasets: ClassVar[Literal[1, 2]] = 1
 
     def __call__(

@@ -48,9 +48,9 @@ class Power(ReadOptions, Task):
         names = input_names(self.inputs) if self.inputs else []
         if len(set(names)) < len(names):
             raise InputError(f"{self.inputs[0]} is given twice. Give two different pipelines.")
-        precomputed = self.distance.name == "precomputed"
+        precomputed, strings = self.distance.name == "precomputed", self.distance.takes_text
         pilots = {
-            name: read_measurements(path, self, precomputed=precomputed)
+            name: read_measurements(path, self, precomputed=precomputed, strings=strings)
             for name, path in zip(names, self.inputs, strict=True)
         }
         try:

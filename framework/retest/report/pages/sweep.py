@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from retest.record import Record
@@ -62,7 +63,7 @@ def _panel(number: int, table: pd.DataFrame, figure: str, key: str, others: list
 
 def _points(
     axes: Axes, index: int, along: pd.Series, rows: pd.DataFrame, figure: str, numeric: bool
-) -> object:
+) -> Artist:
     colour, values = COLOURS[index], rows[figure].astype(float)
     if "interval_low" in rows:
         bars = axes.vlines if numeric else axes.hlines

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from retest.citations import BARGHI
 from retest.file_matrix import CellState, FileMatrix
 from retest.record import Record
 from retest.reproducibility.diff.comparing import Comparison, Finding
@@ -109,6 +110,7 @@ class TreeDiff(Result):
                 f"by name, with the subject's ID masked, and ordered {_ORDERS[self.order]}. Files "
                 "that were missing on one side or could not be read were counted apart."
             ),
+            references=[BARGHI],
             exit_status=2 if n_unreadable else int(bool(n_different or outside or one_sided)),
         )
 

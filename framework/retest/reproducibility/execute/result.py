@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from retest.citations import BARGHI
 from retest.file_matrix import CellState, FileMatrix
 from retest.record import Record
 from retest.reproducibility.diff.comparing import Comparison
@@ -108,6 +109,7 @@ class Execution(Result):
                 f"{rules} Compute is the wall time of all runs, failed, interrupted "
                 "and repeated ones included."
             ),
+            references=[BARGHI],
             exit_status=int(bool(self.failed or n_unreadable)),
         )
 
