@@ -116,7 +116,7 @@ def test_text_and_functions():
         (NORMAL[:4], "dice", "none here is zero"),
         (NORMAL[:4], "geodesic", "neither a symmetric matrix"),
         (NORMAL[:4], "edit", "compares text"),
-        (NORMAL[:4] * 1e200, "euclidean", "must be finite"),
+        (NORMAL[:4] * 1e200, "euclidean", "Rescale the data"),
         (list("abcd"), "euclidean", "use the distance 'edit'"),
         (np.abs(NORMAL[:4]), np.dot, "0 from itself"),
         (NORMAL[:4], lambda a, b: np.maximum(a - b, 0).sum(), "order of its two arguments"),

@@ -1,4 +1,3 @@
-import dcor
 import numpy as np
 import pandas as pd
 import pytest
@@ -186,10 +185,12 @@ def test_discriminability_agrees_with_hyppo_and_hsic_with_loops():
     assert retest.score(X, items, statistic="hsic").value == pytest.approx(naive.hsic(D(X), items))
 
 
-def test_covariate_dcorr_agrees_with_dcor():
+def test_covariate_dcorr_agrees_with_hyppo():
+    from hyppo.independence import Dcorr
+
     X, items, _ = study((2,) * 12, 4)
     age, data = np.where(items == 3, np.nan, items**2.0), dataset(X, items)
-    expected = dcor.u_distance_correlation_sqr(X[items != 3], age[items != 3, None])
+    expected = Dcorr().statistic(X[items != 3], age[items != 3, None])
     assert distance_correlation(data, age, categorical=False) == pytest.approx(expected)
     found = distance_correlation(data, (items % 3).astype(str), categorical=True)
     assert found == pytest.approx(naive.dcorr(D(X), items % 3))
