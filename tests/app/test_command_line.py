@@ -101,6 +101,13 @@ def test_each_run_gets_a_new_folder(cli, study, tmp_path):
     assert len(list(tmp_path.glob("retest-runs/*/result.json"))) == 3
 
 
+def test_a_reader_that_leaves_early_costs_no_report(start, study, tmp_path):
+    process = start("score", study(), "item=id", "tracking=off", "out=cut")
+    process.stdout.close()
+    assert process.wait() == 0
+    assert (tmp_path / "cut/report.html").exists()
+
+
 def test_an_interrupted_save_leaves_no_file(cli, study, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -1,5 +1,6 @@
 """What the terminal shows. Everything passes through here, so that text stays text."""
 
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,13 @@ MOST_ROWS = 30
 
 
 def say(text: str = "") -> None:
-    print(printable(redact(text)))
+    try:
+        print(printable(redact(text)), flush=True)
+    except BrokenPipeError:  # as after `| head`; the report is still to be drawn
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def warn(text: str) -> None:
-    sys.stdout.flush()
     print(printable(redact(text)), file=sys.stderr)
 
 

@@ -148,4 +148,4 @@ class RankResult(Result):
             return f"{text} The differences could not be tested."
         if not tied:
             return f"{text} Every other pipeline is significantly worse."
-        return f"{text} {len(tied):,} cannot be told from it: {listing(tied, 5)}."
+        return f"{text} It is tied with {count(len(tied), 'other')}: {listing(tied, 5)}."

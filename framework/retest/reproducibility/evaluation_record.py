@@ -75,7 +75,7 @@ def evaluation_record(
     used = [component for component in components if component]
     return Record(
         task="evaluate",
-        summary=_summary(top, rivals, binary) + _others(means, used),
+        summary=_summary(top, rivals, binary),
         figures=figures,
         tables={"measures": _printed(means, headline), "means": means, "repetitions": runs},
         arrays={"error_map": cells[:: steps[0], :: steps[1]], "map_steps": np.array(steps)},
@@ -87,7 +87,7 @@ def evaluation_record(
             ]
             for label, rows in alike.groupby("factorizer", sort=False)
         },
-        notes=[*first.matrix.notes, *_notes(first, binary, used)],
+        notes=[*_others(means, used), *first.matrix.notes, *_notes(first, binary, used)],
         methods=_methods(means, truth.shape, repetitions, binary),
         references=references(BARGHI, *used),
     )
@@ -122,9 +122,9 @@ def _summary(top: "pd.Series", rivals: "pd.Series", binary: bool) -> str:
     )
 
 
-def _others(means: "pd.DataFrame", used: list[Component]) -> str:
+def _others(means: "pd.DataFrame", used: list[Component]) -> list[str]:
     several = len(used) > 2 or means["ratio"].nunique() > 1
-    return " This is the first setting; the table has the others." if several else ""
+    return ["This is the first setting; the table has the others."] if several else []
 
 
 def _notes(first: "Evaluation", binary: bool, used: list[Component]) -> list[str]:

@@ -41,6 +41,5 @@ def main(arguments: list[str]) -> int:
     except OSError:
         raise InputError(f"Port {port} is in use. Try retest ui port={int(port) + 1}.") from None
     console.say(f"Open http://{_HOST}:{port}/{page} in a few seconds. Ctrl-C stops it.")
-    sys.stdout.flush()
     server = ["-m", "mlflow", "server", "--host", _HOST, "--port", port, "--workers", "1"]
     return os.execve(sys.executable, [sys.executable, *server], environment)

@@ -32,7 +32,9 @@ class Demo(Task):
         table = _simulated_measurements(rng)
         scored = score(table.iloc[:, 2:], table["subject"], n_resamples=999, rng=rng).to_record()
         matrix = _simulated_matrix(rng)
-        evaluated = evaluate_many(matrix, _RATIOS, repetitions=3, rng=rng).to_record()
+        evaluated = evaluate_many(
+            matrix, _RATIOS, samplers=["adaptive"], repetitions=3, rng=rng
+        ).to_record()
         parts = (scored, evaluated)
         answers = pd.DataFrame(
             [
