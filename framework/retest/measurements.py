@@ -1,7 +1,7 @@
 """Repeated measurements with their labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,3 +27,19 @@ class Measurements:
     """True if `values` is a matrix of distances between the measurements."""
     notes: tuple[str, ...] = ()
     """What was assumed, left out or filled in on the way here, in sentences."""
+
+    def take(self, rows: np.ndarray) -> "Measurements":
+        """Some of the measurements, in the order given."""
+        size = len(self.items)
+        if np.array_equal(rows, np.arange(size)):
+            return self
+        taken: dict[str, Any] = {
+            name: column[rows]
+            for name in ("values", "items", "sessions", "strata", "ids", "origins")
+            if (column := getattr(self, name)) is not None
+        }
+        if self.origins is None:
+            taken["origins"] = np.array([f"row {row}" for row in rows])
+        if self.precomputed and np.shape(self.values) == (size, size):
+            taken["values"] = taken["values"][:, rows]
+        return replace(self, **taken, labels={k: texts[rows] for k, texts in self.labels.items()})

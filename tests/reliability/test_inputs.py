@@ -32,6 +32,8 @@ LABELLED = TABLE.assign(subject=ITEMS * 100)
         (TABLE.astype(pd.SparseDtype(float, 0)), pd.Index(ITEMS)),
         (LABELLED, "subject"),
         (LABELLED, LABELLED["subject"]),
+        (LABELLED, LABELLED["subject"].to_numpy()),
+        (LABELLED, LABELLED["subject"].astype(str).tolist()),
     ],
 )
 def test_every_form_of_input_gives_the_same(values, items):

@@ -17,7 +17,6 @@ from retest.io.spelling import spelled_alike
 from retest.options import choice, option
 from retest.progress import progress
 from retest.reliability import Pipeline, match
-from retest.reliability.matching import subset
 from retest.text import listing
 
 Options = tuple[tuple[str, str], ...]
@@ -120,9 +119,7 @@ def _by_study(data: Measurements, column: str, path: Path) -> dict[str, Measurem
     labels = data.labels[column]
     if (labels == "").any():
         raise InputError(f"{path}: some measurements have no '{column}'. Give each its study.")
-    return {
-        str(study): subset(data, np.flatnonzero(labels == study)) for study in np.unique(labels)
-    }
+    return {str(study): data.take(np.flatnonzero(labels == study)) for study in np.unique(labels)}
 
 
 def _shared(

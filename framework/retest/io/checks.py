@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from retest.errors import InputError
-from retest.io.labels import noted, take_rows
+from retest.io.labels import noted
 from retest.io.table import MOST_NAMED
 from retest.measurements import Measurements
 from retest.text import count, listing
@@ -133,7 +133,7 @@ def _repaired(
         )
     if lost_rows.any():
         data = noted(
-            take_rows(data, np.flatnonzero(~lost_rows)),
+            data.take(np.flatnonzero(~lost_rows)),
             f"Dropped {count(lost_rows.sum(), 'measurement')} with missing values: "
             f"{listing(_origins(data)[lost_rows], MOST_NAMED)}.",
         )

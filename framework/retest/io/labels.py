@@ -231,15 +231,5 @@ class Labeller:
             self.notes.append(f"{listing(alike)} look alike, but count as different.")
 
 
-def take_rows(data: Measurements, rows: np.ndarray) -> Measurements:
-    """These measurements, in this order."""
-    arrays = {
-        name: array[rows]
-        for name in ("values", "items", "sessions", "strata", "ids", "origins")
-        if (array := getattr(data, name)) is not None
-    }
-    return replace(data, **arrays, labels={key: texts[rows] for key, texts in data.labels.items()})
-
-
 def noted(data: Measurements, *notes: str) -> Measurements:
     return replace(data, notes=data.notes + notes)

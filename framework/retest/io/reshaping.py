@@ -11,7 +11,7 @@ import numpy as np
 from retest.errors import InputError
 from retest.interfaces import check_values
 from retest.io.checks import bounded
-from retest.io.labels import noted, take_rows
+from retest.io.labels import noted
 from retest.io.names import SESSION_STEM, plain
 from retest.measurements import Measurements
 from retest.text import count, listing
@@ -54,7 +54,7 @@ def from_long(path: Path, data: Measurements, features: np.ndarray) -> Measureme
             )
     values = np.full((len(first), len(names)), np.nan)
     values[rows, columns] = data.values[:, 0]
-    gathered = take_rows(data, first)
+    gathered = data.take(first)
     places = zip(gathered.items, repeats[first], strict=True)
     return replace(
         gathered,
@@ -103,7 +103,7 @@ def from_session_columns(data: Measurements, names: Sequence[str]) -> Measuremen
     n_rows = len(data.items)
     values = np.empty((n_rows, len(sessions), len(features)))
     values[:, repeats, columns] = data.values
-    spread = take_rows(replace(data, values=None), np.repeat(np.arange(n_rows), len(sessions)))
+    spread = replace(data, values=None).take(np.repeat(np.arange(n_rows), len(sessions)))
     every_session = np.tile(sessions, n_rows)
     origins = np.asarray(spread.origins) + ", " + every_session
     spread = replace(
@@ -121,6 +121,6 @@ def from_session_columns(data: Measurements, names: Sequence[str]) -> Measuremen
         return spread
     which = spread.items[absent] + " at " + every_session[absent]
     return noted(
-        take_rows(spread, np.flatnonzero(~absent)),
+        spread.take(np.flatnonzero(~absent)),
         f"Empty cells were taken as {count(absent.sum(), 'absent measurement')}: {listing(which)}.",
     )

@@ -14,7 +14,7 @@ from retest.io.connectomes import DIRECTED, edge_names, edge_places, from_graphs
 from retest.io.contents import as_graph, guess_content, has_names
 from retest.io.images import same_space, usual_affine
 from retest.io.label_columns import refuse_labels
-from retest.io.labels import noted, take_rows
+from retest.io.labels import noted
 from retest.io.names import matching, selected
 from retest.io.options import ReadOptions
 from retest.io.table import MOST_NAMED
@@ -59,7 +59,7 @@ def stacked(
     if not kept:
         raise InputError(f"{path}: " + "\n".join(problems))
 
-    data = take_rows(data, np.array(kept))
+    data = data.take(np.array(kept))
     arrays = [content for content in found if isinstance(content, Array)]
     if kind == "edges":
         graphs = [content for content in found if isinstance(content, Graph)]

@@ -13,7 +13,7 @@ from retest.interfaces import check_values
 from retest.io.checks import checked
 from retest.io.connectomes import edge_names
 from retest.io.formats import load
-from retest.io.labels import noted, take_rows
+from retest.io.labels import noted
 from retest.io.names import selected
 from retest.io.options import ReadOptions
 from retest.io.table import MOST_NAMED, Table
@@ -168,7 +168,7 @@ def _confounds(file: Path, points: int, options: ReadOptions) -> np.ndarray:
 def _with_windows(data: Measurements, windows: int) -> Measurements:
     several_scans = len(set(data.items)) < len(data.items)
     numbers = np.tile(np.arange(1, windows + 1).astype(str).astype(object), len(data.items))
-    cut = take_rows(data, np.repeat(np.arange(len(data.items)), windows))
+    cut = data.take(np.repeat(np.arange(len(data.items)), windows))
     origins = np.asarray(cut.origins) + ", window " + numbers
     sessions = numbers
     if several_scans:

@@ -89,7 +89,7 @@ def as_measurements(X: Any, items: Any, sessions: Any = None, strata: Any = None
         raise InputError("Give `items`: the item, such as the subject, of each measurement.")
     roles = {"items": items, "sessions": sessions, "strata": strata}
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    names = None
+    names, notes = None, []
     if isinstance(X, pd.DataFrame):
         columns = {role: name for role, name in roles.items() if isinstance(name, str)}
         if absent := [name for name in columns.values() if name not in X]:
@@ -97,21 +97,41 @@ def as_measurements(X: Any, items: Any, sessions: Any = None, strata: Any = None
         roles |= {role: X[name] for role, name in columns.items()}
         # A label that is also a column would tell the items apart all by itself.
         X = X.drop(columns=[s.name for s in roles.values() if _is_column_of(X, s)])
+        copies = [name for given in roles.values() for name in _copies_of(given, X)]
+        if 0 < len(set(copies)) < X.shape[1]:
+            X = X.drop(columns=copies)
+            notes.append(f"Left out the columns of X that equal the labels: {listing(copies)}.")
         names = np.array([str(name) for name in X.columns])
     values = _as_values(X)
-    labels = {
+    labels: dict[str, Any] = {
         role: None if given is None else _as_labels(role, given, values.shape[0], index)
         for role, given in roles.items()
     }
     ids = None if index is None else np.array([str(key) for key in index])
     origins = None if ids is None else np.char.add("row ", ids)
-    return Measurements(values, **labels, ids=ids, origins=origins, feature_names=names)  # type: ignore[arg-type]
+    return Measurements(
+        values, **labels, ids=ids, origins=origins, feature_names=names, notes=tuple(notes)
+    )
 
 
 def _is_column_of(table: pd.DataFrame, labels: Any) -> bool:
     return (
         isinstance(labels, pd.Series) and labels.name in table and labels.equals(table[labels.name])
     )
+
+
+def _copies_of(given: Any, table: pd.DataFrame) -> list[Any]:
+    """The columns that hold these labels row for row, as after `table["id"].to_numpy()`."""
+    labels = np.asarray(given, dtype=object)
+    if labels.shape != (len(table),) or table.empty or pd.isna(labels).any():
+        return []
+    texts = labels.astype(str)
+    firsts = table.iloc[:1].to_numpy(object)[0].astype(str)
+    return [
+        table.columns[column]
+        for column in np.flatnonzero(firsts == texts[0])
+        if np.array_equal(table.iloc[:, column].to_numpy(object).astype(str), texts)
+    ]
 
 
 def _as_values(X: Any) -> Any:

@@ -14,25 +14,6 @@ from retest.reliability.inputs import as_measurements
 from retest.text import count, listing
 
 
-def subset(data: Measurements, rows: np.ndarray) -> Measurements:
-    """Some of the measurements, in the order given."""
-    if np.array_equal(rows, np.arange(len(data.items))):
-        return data
-    if data.origins is None:
-        data = replace(data, origins=np.array([f"row {row}" for row in range(len(data.items))]))
-    labels = {
-        name: None if (column := getattr(data, name)) is None else column[rows]
-        for name in ("items", "sessions", "strata", "ids", "origins")
-    }
-    values, is_square = data.values[rows], data.values.shape == (len(data.items),) * 2
-    return replace(
-        data,
-        values=values[:, rows] if data.precomputed and is_square else values,
-        labels={name: column[rows] for name, column in data.labels.items()},
-        **labels,  # type: ignore[arg-type]
-    )
-
-
 def gather(
     pipelines: Mapping[str, Any], items: Any, sessions: Any, strata: Any, precomputed: bool
 ) -> tuple[dict[str, Measurements], list[str]]:
@@ -123,7 +104,7 @@ def match(
             f"pipeline has ({held}). Left out {count(len(lost), 'measurement')}: {left_out}."
         )
     matched = {
-        name: subset(data, np.array([rows[name][key] for key in shared]))
+        name: data.take(np.array([rows[name][key] for key in shared]))
         for name, data in pipelines.items()
     }
     _require_equal_strata(matched)

@@ -9,7 +9,6 @@ from retest.errors import NotApplicableError
 from retest.interfaces import Dataset, Estimate, Jackknife, Statistic, split_by
 from retest.interfaces.jackknife import t_interval
 from retest.reliability.inputs import dataset
-from retest.reliability.matching import subset
 from retest.reliability.repetitions import as_dataset
 from retest.reliability.working_model import WorkingModel, draw
 
@@ -151,7 +150,7 @@ def errors_with_two_repeats(
 
 def _some(data: Dataset, rows: np.ndarray) -> Dataset:
     whole = replace(data.measurements, precomputed=data.distance.name == "precomputed")
-    return Dataset(subset(whole, rows), data.design.take(rows), data.distance)
+    return Dataset(whole.take(rows), data.design.take(rows), data.distance)
 
 
 def require_one_value(statistic: Statistic) -> None:

@@ -62,8 +62,10 @@ class SimulationResult(Result):
         for column, aim in (("power", "beat chance"), ("comparison_power", "detect the noise")):
             if column in means:
                 best, figures[column] = means[column].idxmax(), means[column].max()
-                leader = f"highest for '{best}'," if len(means) > 1 else f"for '{best}',"
-                summary += f" The mean power to {aim} is {leader} at {figures[column]:.2f}."
+                summary += (
+                    f" The {'highest ' * (len(means) > 1)}mean power to {aim} is "
+                    f"{figures[column]:.2f}, for '{best}'."
+                )
         tables = {"curves": self.table}
         if len(means) == 1:
             figures["value"] = self.table["value"].mean()

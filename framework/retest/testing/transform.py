@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from retest.interfaces import Transform, stored
-from retest.reliability.matching import subset
 from retest.testing._measurements import agree, example, require
 
 
@@ -26,7 +25,7 @@ def check_transform(transform: Transform) -> None:
             agree(transform(given, data), result), transform, "gives other values when called again"
         )
         order = np.random.default_rng(1).permutation(len(X))
-        shuffled = transform(X[order], subset(data, order))
+        shuffled = transform(X[order], data.take(order))
         require(agree(shuffled, result[order]), transform, "depends on the order of the rows")
         relabelled = transform(given, replace(data, items=data.items[order]))
         require(
