@@ -10,6 +10,8 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+os.environ["NUMBA_DISABLE_JIT"] = "1"  # hyppo would compile for longer than it computes
+
 ROOT = Path(__file__).parents[1]
 
 

@@ -10,6 +10,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# MLflow adds seconds to each command, so only these pages run with it.
+TRACKED = ("README.md", "sweeps.md")
+UNTRACKED = 'retest() { command retest "$1" tracking=off "${@:2}"; }\n'
 
 
 def blocks(page):
@@ -24,6 +27,7 @@ def test_the_commands_and_code_run(page, data, tmp_path):
     found = blocks(page)
     python = "\n".join(code for language, code in found if language == "python")
     shell = "\n".join(code for language, code in found if language == "sh")
+    shell = shell if page.name in TRACKED else UNTRACKED + shell
     (tmp_path / "page.py").write_text(python)
     for command in (["bash", "-euc", shell], [sys.executable, "page.py"]):
         done = subprocess.run(
