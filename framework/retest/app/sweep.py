@@ -55,7 +55,8 @@ class Slot:
 def plan(request: Request) -> list[Slot]:
     """A slot per distinct job. One that cannot even be set up has failed already."""
     composer, slots, configs = Composer(request), {}, []
-    for point in progress(request.points(), "Planning"):
+    points = request.points()
+    for point in progress(points, "Planning"):
         given = {**point, "input": next(iter(point["inputs"]), None)}
         slot = Slot({key: chained(given[key]) for key in request.swept}, point)
         try:
@@ -71,7 +72,7 @@ def plan(request: Request) -> list[Slot]:
     failures = {slot.failure for slot in slots.values()}
     if len(failures) == 1 and (shared := failures.pop()) and shared.kind == "bad input":
         raise InputError(shared.cause)
-    if len(configs) == len(request.points()):
+    if len(configs) == len(points):
         composer.check_all_used(configs)
     return list(slots.values())
 

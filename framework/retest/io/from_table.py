@@ -82,9 +82,9 @@ def distance_measurements(
     ]
     names = spelled_like(list(ids), [table.names[column] for column in places])
     if len(set(ids)) == size and set(ids) & set(names):
-        if lacking := [name for name in ids if name not in set(names)]:
-            raise InputError(f"{table.path} has rows but no columns for {listing(lacking)}.")
         place_of = dict(zip(names, places, strict=True))
+        if lacking := [name for name in ids if name not in place_of]:
+            raise InputError(f"{table.path} has rows but no columns for {listing(lacking)}.")
         places = [place_of.pop(name) for name in ids] + list(place_of.values())
     elif names != list(ids) and sorted(names) == sorted(ids):
         raise InputError(f"{table.path}: put the columns in the order of the rows.")

@@ -42,10 +42,11 @@ def merge_matrices(matrices: Sequence[FileMatrix], subjects: Sequence[str] = ())
     notes = [note for matrix in matrices for note in matrix.notes]
     if len({is_binary(m.values) for m in matrices if np.any(m.values > 0)}) > 1:
         notes.append("Some matrices hold sizes and others only 0 and 1; all were read as sizes.")
-    if subjects and (unlisted := [subject for subject in held if subject not in set(subjects)]):
+    listed = set(subjects)
+    if listed and (unlisted := [subject for subject in held if subject not in listed]):
         notes.append(
             f"These subjects have results but are not in subjects=, and were kept: "
-            f"{listing(unlisted)}.{suggestion(unlisted[0], set(subjects) - held.keys())}"
+            f"{listing(unlisted)}.{suggestion(unlisted[0], listed - held.keys())}"
         )
     return FileMatrix(values, states, tuple(files), tuple(columns), tuple(notes))
 
