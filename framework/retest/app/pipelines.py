@@ -55,7 +55,7 @@ class PipelineOptions(ReadOptions, Task):
         self, labels: Sequence[str]
     ) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
         """Each input's measurements by study, and the readers' notes."""
-        precomputed = any(distance.name == "precomputed" for distance in self.distance)
+        precomputed = any(distance.takes_distances for distance in self.distance)
         strings = any(distance.takes_text for distance in self.distance)
         labels = (*labels, self.study) if self.study else labels
         inputs: dict[Options, dict[str, Measurements]] = {}

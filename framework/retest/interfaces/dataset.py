@@ -53,7 +53,7 @@ class Dataset:
 
     @property
     def features(self) -> Any:
-        if self.measurements.values.ndim == 1 or self.distance.name == "precomputed":
+        if self.measurements.values.ndim == 1 or self.distance.takes_distances:
             raise NotApplicableError(
                 "This needs numeric features, but the input holds only distances or text. "
                 "Give features, or choose a method that needs only distances."

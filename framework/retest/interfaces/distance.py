@@ -17,6 +17,8 @@ class Distance(Component):
     kind: ClassVar[str] = "distance"
     accepts_sparse: ClassVar[bool] = False
     takes_text: ClassVar[bool] = False
+    takes_distances: ClassVar[bool] = False
+    """Whether the input is already the matrix of distances."""
 
     @abstractmethod
     def __call__(self, A: Any, B: Any) -> np.ndarray:

@@ -100,7 +100,7 @@ def compare(
     """
     method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=2)
     question, seed = comparison_question(test, alternative, confidence_level, n_resamples, rng)
-    precomputed = as_distance(distance).name == "precomputed"
+    precomputed = as_distance(distance).takes_distances
     shared, notes = gather({"a": X_a, "b": X_b}, items, sessions, strata, precomputed)
     pair = [dataset(data, distance=distance, transform=transform) for data in shared.values()]
     outcome = test(method, pair, question)

@@ -55,7 +55,7 @@ def dataset(
         )
     _require_finite(data, "Remove that measurement or feature, or fill the gap.")
     if change.label != "raw":
-        if text or metric.name == "precomputed":
+        if text or metric.takes_distances:
             raise NotApplicableError(
                 f"The transform '{change.label}' needs numeric features, but the input holds "
                 "distances or text. Use the transform 'raw'."

@@ -77,7 +77,7 @@ def plan_study(
         if reliability is not None:
             basis = from_assumption(method, reliability, dimensions, generator)
         else:
-            precomputed = as_distance(distance).name == "precomputed"
+            precomputed = as_distance(distance).takes_distances
             shared, notes = gather(pipelines, items, sessions, strata, precomputed)
             notes += [note for data in shared.values() for note in data.notes]
             pilots = [dataset(x, distance=distance, transform=transform) for x in shared.values()]

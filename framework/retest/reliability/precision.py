@@ -149,7 +149,7 @@ def errors_with_two_repeats(
 
 
 def _some(data: Dataset, rows: np.ndarray) -> Dataset:
-    whole = replace(data.measurements, precomputed=data.distance.name == "precomputed")
+    whole = replace(data.measurements, precomputed=data.distance.takes_distances)
     return Dataset(whole.take(rows), data.design.take(rows), data.distance)
 
 

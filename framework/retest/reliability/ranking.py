@@ -61,7 +61,7 @@ def rank(
     """
     if not isinstance(pipelines, Mapping) or not pipelines:
         raise InputError("Give the pipelines as a mapping from name to data: {'name': X, ...}.")
-    precomputed = as_distance(distance).name == "precomputed"
+    precomputed = as_distance(distance).takes_distances
     shared, notes = gather(pipelines, items, sessions, strata, precomputed)
     if any(len(shared[name].items) < _length(X) for name, X in pipelines.items()):
         warn(" ".join(notes), stacklevel=2)

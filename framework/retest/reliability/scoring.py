@@ -84,7 +84,7 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
     chance = np.nan if data.within_sessions else estimate.chance
     if np.isnan(chance) and null is not None and np.isfinite(null).all():
         chance = float(null.mean())
-    has_features = about.values.ndim == 2 and data.distance.name != "precomputed"
+    has_features = about.values.ndim == 2 and not data.distance.takes_distances
     return ScoreResult(
         value=estimate.value,
         interval=Interval(*(details.interval or jackknife.interval(level))),

@@ -28,7 +28,7 @@ def check_distance(distance: Distance, X: Any = None) -> None:
     require(
         agree(source(rows[::3]), matrix[::3]), distance, "gives other values for a block of rows"
     )
-    if distance.name == "precomputed":  # its columns are measurements too
+    if distance.takes_distances:  # its columns are measurements too
         return
     require(agree(distance(X[:3], X), matrix[:3]), distance, "disagrees with its prepared form")
     order = np.random.default_rng(1).permutation(len(X))
@@ -44,4 +44,4 @@ def _example(distance: Distance) -> np.ndarray:
     if distance.takes_text:
         return np.array(["".join("ACGT"[int(x) % 4] for x in row) for row in X], object)
     # Small values are valid as correlations, too.
-    return cdist(X, X) if distance.name == "precomputed" else X / 32
+    return cdist(X, X) if distance.takes_distances else X / 32

@@ -13,6 +13,7 @@ class Precomputed(Distance):
     """The input is the distance matrix: square, symmetric, not negative, with a zero diagonal."""
 
     name: ClassVar[str] = "precomputed"
+    takes_distances: ClassVar[bool] = True
 
     def __call__(self, A: Any, B: Any) -> np.ndarray:
         return np.array(A, float)

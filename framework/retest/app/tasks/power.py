@@ -48,7 +48,7 @@ class Power(ReadOptions, Task):
         names = input_names(self.inputs) if self.inputs else []
         if len(set(names)) < len(names):
             raise InputError(f"{self.inputs[0]} is given twice. Give two different pipelines.")
-        precomputed, strings = self.distance.name == "precomputed", self.distance.takes_text
+        precomputed, strings = self.distance.takes_distances, self.distance.takes_text
         pilots = {
             name: read_measurements(path, self, precomputed=precomputed, strings=strings)
             for name, path in zip(names, self.inputs, strict=True)

@@ -38,7 +38,7 @@ class Score(ReadOptions, Task):
         if len(self.inputs) != 1:
             raise InputError("Give one file or folder of measurements: retest score INPUT.")
         path = self.inputs[0]
-        precomputed, strings = self.distance.name == "precomputed", self.distance.takes_text
+        precomputed, strings = self.distance.takes_distances, self.distance.takes_text
         data = read_measurements(path, self, precomputed=precomputed, strings=strings)
         try:
             return score(
