@@ -63,13 +63,14 @@ SCENARIOS = {
     "unbalanced, 25 × 1 to 5": Scenario((1, 2, 2, 3, 5) * 5, 0.8),
     "heavy-tailed, 30 × 2": Scenario((2,) * 30, 0.5, tail_df=3),
     "near ceiling, 30 × 2": Scenario((2,) * 30, 0.25),
+    "reliable, heavy-tailed, 30 × 2": Scenario((2,) * 30, 0.2, tail_df=3),
     "near ceiling, heavy-tailed, 30 × 2": Scenario((2,) * 30, 0.1, tail_df=2),
     "near ceiling, 2% broken, 30 × 2": Scenario((2,) * 30, 0.25, broken=0.02),
     "three sites, 30 × 2": Scenario((2,) * 30, 0.8, sites=3),
     "few items, 5 × 3": Scenario((3,) * 5, 0.8),
     "two items, 2 × 32": Scenario((32, 32), 0.7),
 }
-MAIN = list(SCENARIOS)[:1] + list(SCENARIOS)[2:5]
+MAIN = list(SCENARIOS)[:1] + list(SCENARIOS)[2:6]
 OTHERS = [
     retest.component("statistic", name, **parameters)
     for name, parameters in [

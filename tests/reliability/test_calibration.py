@@ -4,6 +4,8 @@ import runpy
 
 import pytest
 
+import retest
+
 
 @pytest.fixture(scope="module")
 def calibration(root):
@@ -14,6 +16,12 @@ def test_levels_and_coverage(calibration):
     table = calibration["discriminability"](150)
     assert (table[["permutation_level", "paired_level"]] <= 0.105).all(axis=None)
     assert (table.coverage >= 0.89).all()
+
+
+@pytest.mark.parametrize("name", ["i2c2", "dbicc"])
+def test_variance_ratios_cover_under_heavy_tails(calibration, name):
+    statistic = retest.component("statistic", name)
+    assert calibration["rates"](statistic, "heavy-tailed, 30 × 2", 300)["coverage"] >= 0.92
 
 
 def test_every_statistic_holds_its_level_under_session_effects(calibration):

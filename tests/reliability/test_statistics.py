@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import sparse, stats
 from threadpoolctl import threadpool_limits
 
 import retest
@@ -147,6 +147,16 @@ def test_identical_repeats_are_perfect(statistic):
         assert result.value == statistic.bounds[1]
     if statistic.bounds == (0, 1):
         assert result.interval == pytest.approx((0.025 ** (1 / 6), 1))
+
+
+def test_the_lower_end_of_a_variance_ratio_allows_for_one_more_item_like_the_worst():
+    X, items, _ = study((2,) * 15, 4)
+    left = np.array([naive.i2c2(X[items != k], items[items != k]) for k in range(15)])
+    pulls = np.sqrt(14 / 15) * (left - left.mean())
+    gap = 1 - naive.i2c2(X, items) + pulls.max()
+    error = np.sqrt(np.sum(pulls**2) + pulls.max() ** 2)
+    expected = 1 - gap * np.exp(stats.t.ppf(0.975, 14) * error / gap)
+    assert retest.score(X, items, statistic="i2c2").interval.low == pytest.approx(expected)
 
 
 def test_icc_agrees_with_pingouin():

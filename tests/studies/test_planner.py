@@ -134,6 +134,7 @@ def test_a_plain_third_party_statistic_on_an_unbalanced_pilot():
     @dataclass(frozen=True)
     class Plain(Statistic):
         name = "plain_dbicc"
+        bounds = (-np.inf, 1.0)
 
         def __call__(self, distances, design):
             same, squares = design.items[:, None] == design.items, distances**2

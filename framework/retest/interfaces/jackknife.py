@@ -118,7 +118,19 @@ class Jackknife:
         # Ratios of variances, which have only one bound, are the ones that outliers sway.
         df = min(self.df, self._effective_df) if low != high else self.df
         loss = 0 if self.unit == "study" else _UNSEEN_LOSS
-        return t_interval(self.value, self.standard_error, df, self.bounds, confidence_level, loss)
+        ends = t_interval(self.value, self.standard_error, df, self.bounds, confidence_level, loss)
+        if high and not low and self.unit != "study" and self.standard_error > 0:
+            return ends._replace(low=min(ends.low, self._low_with_one_more(confidence_level)))
+        return ends
+
+    def _low_with_one_more(self, confidence_level: float) -> float:
+        """Had the sample one more unit like its worst, as in Fay and Feuer's gamma interval.
+
+        Rare noisy units carry much of the noise, and a sample that is short of them looks tidy.
+        """
+        worst = float(self._deviations.max())
+        error = float(np.hypot(self.standard_error, worst))
+        return t_interval(self.value - worst, error, self.df, self.bounds, confidence_level).low
 
     @property
     def _effective_df(self) -> float:

@@ -98,12 +98,12 @@ class Forecast:
 
     def _interval(self, estimate: float, design: int) -> Bounds:
         items, repeats = self.items[design], self.repeats[design]
-        error = (
-            self._error[design]
-            * self._scale(estimate)
-            * self.precision.margin_factor(items, repeats)
+        error = self._error[design] * self._scale(estimate)
+        lower, upper = (
+            t_interval(estimate, error * factor, items - 1, self.bounds, self.confidence_level)
+            for factor in self.precision.margin_factors(items, repeats)
         )
-        return t_interval(estimate, error, items - 1, self.bounds, self.confidence_level)
+        return lower.low, upper.high
 
     def _lowest_to_clear(self, threshold: float, design: int) -> float:
         """By bisection. If no estimate clears it, the highest."""

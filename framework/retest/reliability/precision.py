@@ -28,11 +28,12 @@ def own_interval(estimate: Estimate, level: float = 0.95) -> tuple[float, float]
     return None if others else only.prepared.details(level, None).interval
 
 
-def _widening(estimate: Estimate) -> float:
-    """The printed interval's width over that of a t interval with an item's degrees of freedom."""
+def _widening(estimate: Estimate) -> np.ndarray:
+    """The printed interval's lower and upper margins, over those of a plain t interval."""
     j = estimate.jackknife
-    plain = np.ptp(t_interval(j.value, j.standard_error, j.df, j.bounds))
-    return np.ptp(own_interval(estimate) or j.interval()) / plain if plain else 1.0
+    plain = np.subtract(t_interval(j.value, j.standard_error, j.df, j.bounds), j.value)
+    printed = np.subtract(own_interval(estimate) or j.interval(), j.value)
+    return np.divide(printed, plain, out=np.ones(2), where=plain != 0)
 
 
 def _terms(repeats: np.ndarray | float) -> np.ndarray:
@@ -50,7 +51,7 @@ class Precision:
     flawless: float
     """Per measurement: a study of N scores the largest possible value `flawless`^N of the time."""
     widening: np.ndarray
-    """The printed interval's width over what the SE implies, at 42 items × each of `_REPEATS`."""
+    """Both printed margins over what the SE implies, at 42 items × each of `_REPEATS`."""
     anchors: tuple[tuple[float, float], ...] = ((2, 1),)
     """(repeats, the pilot's standard error over the model's)."""
 
@@ -60,11 +61,10 @@ class Precision:
         correction = 1 + self.small_sample * (1 / np.maximum(items, _FEW) - 1 / _MANY)
         return ratio * correction * np.sqrt(_terms(repeats) @ self.components / items)
 
-    def margin_factor(self, items: float, repeats: float) -> float:
-        """The widening fades as items are added."""
-        return np.interp(-1 / repeats, -1 / _REPEATS, self.widening) ** (
-            _MANY / max(items, 2 * _FEW)
-        )
+    def margin_factors(self, items: float, repeats: float) -> np.ndarray:
+        """Lower and upper. The widening fades as one item's share of the SE does."""
+        factors = [np.interp(-1 / repeats, -1 / _REPEATS, side) for side in self.widening.T]
+        return np.array(factors) ** np.sqrt(_MANY / max(items, 2 * _FEW))
 
 
 def simulated_precision(
@@ -117,7 +117,7 @@ def _parts_scored(
     samples: list[list[np.ndarray]],
     sizes: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[list[list[Jackknife]], float]:
+) -> tuple[list[list[Jackknife]], np.ndarray]:
     """Jackknives, and their median widening, for parts of each sample that have this design."""
     items, sessions = np.nonzero(np.arange(_REPEATS[-1]) < sizes[:, None])
     labelled, found, widenings = dataset(np.zeros(len(items)), items, sessions=sessions), [], []
@@ -129,7 +129,7 @@ def _parts_scored(
             pipelines = [labelled.with_features(x[rows, columns]) for x in sample]
             found.append(jackknives(statistic, pipelines))
         widenings.append(_widening(pipelines[0].estimate(statistic)))
-    return found, float(np.nanmedian(widenings))
+    return found, np.nanmedian(widenings, axis=0)
 
 
 def errors_with_two_repeats(
