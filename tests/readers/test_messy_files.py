@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from retest import InputError
 from retest.interfaces import reader
-from retest.io import column_numbers, find_column, read_table
+from retest.io import column_numbers, read_table
+from retest.names import find_column
 
 HEADER = "subject,size,shift\n"
 BODY = "Zoë,1234.5,-0.25\nZoë,2000,1.5\nNA,12.75,3\nNA,14,2.125\n007,5,0.5\n007,6.5,8\n"

@@ -40,6 +40,19 @@ def test_every_form_of_input_gives_the_same(values, items):
     assert retest.score(values, items).value == pytest.approx(EXPECTED)
 
 
+@pytest.mark.parametrize("items", ["subject", LABELLED["subject"], ITEMS * 100])
+def test_a_table_with_its_labels_lets_no_other_label_in(items):
+    extra = {"weight": 60.0 + ITEMS, "nth": np.arange(24) % 2, "age": 20 + ITEMS + X[:, 0] / 10}
+    table = LABELLED.assign(**extra)
+    with pytest.raises(retest.InputError, match=r"X.drop\(columns=\['weight', 'nth', 'age'\]\)"):
+        retest.score(table, items)
+    with pytest.raises(retest.InputError, match=r"Pipeline 'b'.*look like labels"):
+        retest.rank({"a": LABELLED, "b": table}, items)
+    features = table.drop(columns="subject")
+    kept = naive.discriminability(naive.distances(features.to_numpy()), ITEMS)
+    assert retest.score(features, table["subject"]).value == pytest.approx(kept)
+
+
 @pytest.mark.parametrize(
     ("values", "items", "options", "message"),
     [

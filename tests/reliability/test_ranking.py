@@ -80,7 +80,6 @@ def test_labels_for_each_pipeline():
 @pytest.mark.parametrize(
     ("other", "options", "message"),
     [
-        (frame(POOR)[1:].reset_index(drop=True), {}, "row order cannot say which repeats of '0'"),
         (frame(POOR).assign(subject=ITEMS + 50), {"sessions": "visit"}, "share no measurement"),
         (frame(POOR).assign(visit=0), {"sessions": "visit"}, "same item and session"),
         (frame(POOR).assign(visit=1 - VISITS), {"strata": "visit"}, "different strata"),
@@ -89,6 +88,12 @@ def test_labels_for_each_pipeline():
 def test_what_cannot_be_matched_is_refused(other, options, message):
     with pytest.raises(retest.InputError, match=message):
         retest.rank({"a": frame(GOOD), "b": other}, "subject", **options)
+
+
+def test_a_missing_row_without_sessions_cannot_be_matched():
+    a, b = (frame(X).drop(columns="visit") for X in (GOOD, POOR))
+    with pytest.raises(retest.InputError, match="row order cannot say which repeats of '0'"):
+        retest.rank({"a": a, "b": b[1:].reset_index(drop=True)}, "subject")
 
 
 def test_an_undefined_pipeline_is_listed_with_its_reason():

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,21 @@ def test_a_prediction_is_marked_and_never_comes_back_as_observed(cli):
         assert cli("predict", source).result["n_observed"] == 96
         planned = cli("plan", source, "ratio=0.9", "report=true").folder
         assert pd.read_csv(planned / "plan.csv")["done"].sum() == 96
+
+
+@pytest.mark.parametrize("truth", [M, M * 0, M * 0.25])
+def test_a_prediction_copied_out_of_its_folder_is_refused(cli, truth):
+    write_csv(Path("known.csv"), known(truth=truth).to_frame())
+    shutil.copy(cli("predict", "known.csv").folder / "matrix.csv", "copy.csv")
+    for task in ("predict", "plan"):
+        run = cli(task, "copy.csv")
+        assert run.status == 2
+        assert "observed.csv" in run.stderr
+
+
+def test_a_full_matrix_of_fractions_is_read_once_it_is_said_to_hold_sizes(cli):
+    write_csv(Path("sizes.csv"), known(12, M * 0.25).to_frame())
+    assert cli("predict", "sizes.csv", "sizes=true").result["n_observed"] == M.size
 
 
 def test_verdicts_and_cells_that_are_neither_observed_nor_predicted():

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from retest.io.from_folder import files_read
     from retest.io.matrices import read_matrix, side_files
-    from retest.io.names import find_column
     from retest.io.options import ReadOptions
     from retest.io.reading import column_numbers, read_measurements, read_table
 
@@ -14,7 +13,6 @@ __all__ = [
     "ReadOptions",
     "column_numbers",
     "files_read",
-    "find_column",
     "read_matrix",
     "read_measurements",
     "read_table",
@@ -24,9 +22,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Load on first use, lightest module first, so that `retest --help` does not pay for Arrow."""
-    for home in (
-        ("options", "names", "matrices", "reading", "from_folder") if name in __all__ else ()
-    ):
+    for home in ("options", "matrices", "reading", "from_folder") if name in __all__ else ():
         if found := getattr(import_module(f"retest.io.{home}"), name, None):
             return found
     raise AttributeError(f"module 'retest.io' has no attribute {name!r}")

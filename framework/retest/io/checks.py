@@ -1,4 +1,4 @@
-"""The last checks on measurements: repeated labels, infinities and missing values."""
+"""The last checks on measurements: repeats, label columns, infinities and missing values."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,9 +10,12 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.io.labels import noted
+from retest.io.options import ReadOptions
 from retest.io.table import MOST_NAMED
+from retest.label_columns import find_labels
 from retest.measurements import Measurements
-from retest.text import count, listing
+from retest.names import SESSION, is_unnamed, named_like, selected
+from retest.text import count, list_argument, listing
 
 
 def duplicates(data: Measurements) -> list[str]:
@@ -31,6 +34,22 @@ def duplicates(data: Measurements) -> list[str]:
         "Remove the copies. If they are real repeats, tell them apart, as in session=session+run; "
         "if they are the rows of a long table, give feature= and value=."
     ]
+
+
+def refuse_labels(
+    path: Path, values: np.ndarray, names: Sequence[str], items: np.ndarray, options: ReadOptions
+) -> None:
+    """Stop if a column of `values` looks like a label and is not in `include`."""
+    found, why = find_labels(values, names, items, selected(names, options.include, path))
+    if found:
+        columns = [name for name in found if not is_unnamed(name)]
+        repeat = [name for name in named_like(columns, SESSION) if not options.session]
+        raise InputError(
+            f"{path}: {why}\nLeave them out with "
+            f"{list_argument('exclude', [*options.exclude, *columns])}, "
+            f"or keep them with {list_argument('include', [*options.include, *columns])}."
+            + (f" If '{repeat[0]}' names the repeat, give it as session=." if repeat else "")
+        )
 
 
 def bounded(lines: Sequence[str]) -> str:

@@ -7,7 +7,13 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.io.labels import Source, noted
-from retest.io.names import (
+from retest.io.numbers import is_number
+from retest.io.options import ReadOptions
+from retest.io.reshaping import split_names
+from retest.io.table import Table
+from retest.label_columns import are_whole
+from retest.measurements import Measurements
+from retest.names import (
     ID,
     SESSION,
     SUBJECT,
@@ -18,11 +24,6 @@ from retest.io.names import (
     plain,
     selected,
 )
-from retest.io.numbers import are_whole, is_number
-from retest.io.options import ReadOptions
-from retest.io.reshaping import split_names
-from retest.io.table import Table
-from retest.measurements import Measurements
 from retest.text import count, list_argument, listing
 
 _DECORATED = re.compile(r"[-+(<>~$€£¥\s]*(\d(?:[\d.,\s]*\d)?)(?!st|nd|rd|th)[^\d_]{0,7}")

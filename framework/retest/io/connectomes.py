@@ -10,9 +10,9 @@ from retest.errors import InputError
 from retest.interfaces import Graph, check_values
 from retest.io.checks import bounded
 from retest.io.labels import noted
-from retest.io.names import natural_order, selected
 from retest.io.options import ReadOptions
 from retest.measurements import Measurements
+from retest.names import natural_order, selected
 from retest.text import count, listing
 
 MAX_NODES = 30_000

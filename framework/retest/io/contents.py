@@ -12,12 +12,11 @@ from retest.errors import InputError
 from retest.interfaces import Array, Graph, Reader, check_values
 from retest.io.connectomes import symmetric
 from retest.io.formats import blaming, load
-from retest.io.label_columns import counts_rows
 from retest.io.layout import numbered_header
-from retest.io.names import as_text, is_unnamed, made_unique, named_like, plain, spelled_like
-from retest.io.numbers import are_whole
 from retest.io.options import ReadOptions
 from retest.io.table import Table
+from retest.label_columns import are_whole, counts_rows
+from retest.names import as_text, is_unnamed, made_unique, named_like, plain, spelled_like
 
 _SOURCE = re.compile("source|from|src|u|i|(node|roi|region)[1ai]")
 _TARGET = re.compile("target|to|dst|v|j|(node|roi|region)[2bj]")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import InputError
-from retest.io import column_numbers, find_column, read_table
+from retest.io import column_numbers, read_table
+from retest.names import find_column
 from retest.text import listing
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from retest.errors import InputError, PluginError
 from retest.interfaces import Array, Cells, Graph, Reader
 from retest.io.layout import table_of_cells
-from retest.io.names import matching
 from retest.io.options import ReadOptions
 from retest.io.table import Table, table_of_frame
+from retest.names import matching
 from retest.registry import installed
 from retest.text import listing
 

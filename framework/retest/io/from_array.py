@@ -13,10 +13,10 @@ from retest.io.contents import dense_numbers
 from retest.io.images import masking
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, Source, noted
-from retest.io.names import ID, SUBJECT, as_text, matching, named_like, selected
 from retest.io.options import ReadOptions
 from retest.io.stacking import stacked
 from retest.measurements import Measurements
+from retest.names import ID, SUBJECT, as_text, matching, named_like, selected
 
 
 def array_measurements(

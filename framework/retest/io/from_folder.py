@@ -16,7 +16,6 @@ from retest.io.formats import Formats
 from retest.io.images import masking
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, Source, noted
-from retest.io.names import natural_order
 from retest.io.options import ReadOptions
 from retest.io.patterns import Fields, as_columns, compile_pattern, conventional_fields
 from retest.io.stacking import stacked
@@ -24,6 +23,7 @@ from retest.io.table import MOST_NAMED
 from retest.io.time_series import confound_files
 from retest.io.walking import visible_files
 from retest.measurements import Measurements
+from retest.names import natural_order
 from retest.progress import progress
 from retest.text import count, listing
 

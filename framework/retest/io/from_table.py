@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from retest.errors import InputError
-from retest.io.checks import duplicates
+from retest.io.checks import duplicates, refuse_labels
 from retest.io.columns import Columns
 from retest.io.joining import Metadata
-from retest.io.label_columns import refuse_labels
 from retest.io.labels import Labeller, noted
-from retest.io.names import selected, spelled_like
 from retest.io.options import ReadOptions
 from retest.io.reshaping import from_long, from_session_columns, likely_sessions, split_names
 from retest.io.table import Table
 from retest.io.transposing import is_transposed, transposed
 from retest.measurements import Measurements
+from retest.names import selected, spelled_like
 from retest.text import count, list_argument, listing
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.io.formats import load_table
-from retest.io.names import ID, SESSION, SUBJECT, find_column, named_like, plain
 from retest.io.numbers import MISSING
 from retest.io.options import ReadOptions
 from retest.io.table import MOST_NAMED
+from retest.names import ID, SESSION, SUBJECT, find_column, named_like, plain
 from retest.text import count, listing
 
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.io.joining import Metadata, loose_id
-from retest.io.names import ID, SESSION, SUBJECT, find_column, matching, named_like, plain
 from retest.io.numbers import MISSING, is_number
 from retest.io.options import ReadOptions
 from retest.io.patterns import as_columns, compile_pattern, conventional_fields
 from retest.io.table import MOST_NAMED
 from retest.measurements import Measurements
+from retest.names import ID, SESSION, SUBJECT, find_column, matching, named_like, plain
 from retest.text import listing
 
 

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from retest.errors import InputError
 from retest.interfaces import Cells, check_values
-from retest.io.names import plain
 from retest.io.numbers import MISSING, Mark, is_number, parse_numbers
 from retest.io.table import Table
+from retest.names import plain
 from retest.text import count, listing, unescape_cell
 
 _TOP_ROWS, _TOP_COLUMNS = 60, 40

@@ -10,10 +10,10 @@ from retest.errors import InputError
 from retest.file_matrix import CellState, FileMatrix
 from retest.interfaces import check_values
 from retest.io.formats import load_table
-from retest.io.names import is_unnamed, matching, plain
 from retest.io.numbers import is_number
 from retest.io.options import ReadOptions
 from retest.io.table import Table
+from retest.names import is_unnamed, matching, plain
 from retest.text import count, listing
 
 _STATES = {plain(state.name): state for state in CellState if state}

@@ -38,10 +38,6 @@ def is_number(cell: str) -> bool:
     return _NUMBER.match(cell) is not None
 
 
-def are_whole(numbers: np.ndarray) -> np.ndarray:
-    return np.isfinite(numbers) & (numbers == np.rint(numbers))
-
-
 def why_not_a_number(cell: str) -> str:
     if re.match(_IN_DOUBT, cell):
         return f"'{cell}' could hold decimals or thousands (say decimal=point or decimal=comma)"

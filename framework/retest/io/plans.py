@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from retest.errors import InputError
-from retest.file_matrix import FileMatrix
-from retest.io import ReadOptions, find_column, read_matrix, read_table
+from retest.file_matrix import CellState, FileMatrix
+from retest.io import ReadOptions, read_matrix, read_table
 from retest.io.formats import load_table
 from retest.io.records import RESULT, read_record
+from retest.names import find_column
 from retest.reproducibility.diff.naming import natural_key
 from retest.reproducibility.planning import WHOLE, Target
 from retest.text import listing
@@ -83,8 +84,24 @@ def observed_file(path: Path) -> Path:
     return path
 
 
-def read_observed(path: Path) -> FileMatrix:
-    return read_matrix(observed_file(path))
+def read_observed(path: Path, sizes: bool = False) -> FileMatrix:
+    """A stray matrix that could be a prediction is refused, unless it is known to hold `sizes`."""
+    path = observed_file(path)
+    matrix = read_matrix(path)
+    if not sizes and _could_be_predicted(matrix) and _task_beside(path) is None:
+        raise InputError(
+            f"{path} has no empty cell, and fractions beside its 0s or 1s, like the result of "
+            "`retest predict`. Predicted cells are not observations: give that result's folder or "
+            "its observed.csv. If the fractions are measured sizes, add sizes=true."
+        )
+    return matrix
+
+
+def _could_be_predicted(matrix: FileMatrix) -> bool:
+    values = matrix.values
+    certain, fraction = np.isin(values, (0, 1)), (values > 0) & (values < 1)
+    empty = matrix.states == CellState.NOT_COMPUTED
+    return bool(certain.any() and fraction.any() and not (empty.any() or np.any(values > 1)))
 
 
 def read_reruns(paths: tuple[Path, ...], files: tuple[str, ...]) -> tuple[np.ndarray, bool]:

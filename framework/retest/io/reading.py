@@ -17,11 +17,11 @@ from retest.io.from_table import distance_measurements, table_measurements
 from retest.io.joining import Metadata
 from retest.io.labels import noted
 from retest.io.layout import without_footnotes
-from retest.io.names import find_column, made_unique
 from retest.io.numbers import parse_numbers
 from retest.io.options import ReadOptions
 from retest.io.table import Table
 from retest.measurements import Measurements
+from retest.names import find_column, made_unique
 from retest.text import count
 
 if TYPE_CHECKING:

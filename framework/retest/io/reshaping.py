@@ -12,8 +12,8 @@ from retest.errors import InputError
 from retest.interfaces import check_values
 from retest.io.checks import bounded
 from retest.io.labels import noted
-from retest.io.names import SESSION_STEM, plain
 from retest.measurements import Measurements
+from retest.names import SESSION_STEM, plain
 from retest.text import count, listing
 
 _WORDS = "retest|test|pre|post|before|after|baseline|follow.?up|first|second|third|am|pm"

@@ -9,17 +9,16 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
-from retest.io.checks import bounded, checked, duplicates
+from retest.io.checks import bounded, checked, duplicates, refuse_labels
 from retest.io.connectomes import DIRECTED, edge_names, edge_places, from_graphs, symmetric
 from retest.io.contents import as_graph, guess_content, has_names
 from retest.io.images import same_space, usual_affine
-from retest.io.label_columns import refuse_labels
 from retest.io.labels import noted
-from retest.io.names import matching, selected
 from retest.io.options import ReadOptions
 from retest.io.table import MOST_NAMED
 from retest.io.time_series import from_series
 from retest.measurements import Measurements
+from retest.names import matching, selected
 from retest.text import count, listing
 
 _APPLIES_TO = {"nodes": ("edges",), "directed": ("edges", "matrix")}

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from retest.errors import InputError
-from retest.io.names import as_text
 from retest.io.numbers import Mark, parse_numbers, why_not_a_number
+from retest.names import as_text
 from retest.text import count
 
 if TYPE_CHECKING:

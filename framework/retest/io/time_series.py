@@ -14,10 +14,10 @@ from retest.io.checks import checked
 from retest.io.connectomes import edge_names
 from retest.io.formats import load
 from retest.io.labels import noted
-from retest.io.names import selected
 from retest.io.options import ReadOptions
 from retest.io.table import MOST_NAMED, Table
 from retest.measurements import Measurements
+from retest.names import selected
 from retest.progress import progress
 from retest.text import count, listing
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.io.joining import Metadata
-from retest.io.names import ID, SUBJECT, matching, named_like, selected
 from retest.io.numbers import is_number
 from retest.io.options import ReadOptions
 from retest.io.patterns import compile_pattern, conventional_fields
 from retest.io.table import Table
+from retest.names import ID, SUBJECT, matching, named_like, selected
 from retest.text import listing
 
 

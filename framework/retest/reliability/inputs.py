@@ -13,6 +13,7 @@ from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Chain, Dataset, Design, Distance, MeasurementError, Transform
 from retest.interfaces.dataset import locating, place
 from retest.interfaces.features import first_cell, is_text, stored
+from retest.label_columns import find_labels
 from retest.measurements import Measurements
 from retest.registry import resolve
 from retest.reliability.function_distance import FunctionDistance
@@ -89,29 +90,43 @@ def as_measurements(X: Any, items: Any, sessions: Any = None, strata: Any = None
         raise InputError("Give `items`: the item, such as the subject, of each measurement.")
     roles = {"items": items, "sessions": sessions, "strata": strata}
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    names, notes = None, []
+    names, notes, held_labels = None, [], False
     if isinstance(X, pd.DataFrame):
         columns = {role: name for role, name in roles.items() if isinstance(name, str)}
         if absent := [name for name in columns.values() if name not in X]:
             raise InputError(f"X has no column {listing(absent)}. It has {listing(X.columns)}.")
         roles |= {role: X[name] for role, name in columns.items()}
+        width = X.shape[1]
         # A label that is also a column would tell the items apart all by itself.
         X = X.drop(columns=[s.name for s in roles.values() if _is_column_of(X, s)])
         copies = [name for given in roles.values() for name in _copies_of(given, X)]
         if 0 < len(set(copies)) < X.shape[1]:
             X = X.drop(columns=copies)
             notes.append(f"Left out the columns of X that equal the labels: {listing(copies)}.")
-        names = np.array([str(name) for name in X.columns])
+        names, held_labels = np.array([str(name) for name in X.columns]), X.shape[1] < width
     values = _as_values(X)
     labels: dict[str, Any] = {
         role: None if given is None else _as_labels(role, given, values.shape[0], index)
         for role, given in roles.items()
     }
+    if held_labels and isinstance(values, np.ndarray) and values.ndim == 2:
+        _refuse_labels(values, X.columns, labels["items"])
     ids = None if index is None else np.array([str(key) for key in index])
     origins = None if ids is None else np.char.add("row ", ids)
     return Measurements(
         values, **labels, ids=ids, origins=origins, feature_names=names, notes=tuple(notes)
     )
+
+
+def _refuse_labels(values: np.ndarray, columns: pd.Index, items: np.ndarray) -> None:
+    """A table that holds some labels tends to hold others too."""
+    found, why = find_labels(values, list(map(str, columns)), items)
+    if found:
+        own = columns[columns.map(str).isin(found)].tolist()
+        raise InputError(
+            f"X: {why}\nLeave them out with X.drop(columns={own}). To keep them, give an X of "
+            "features alone, and the labels apart from it."
+        )
 
 
 def _is_column_of(table: pd.DataFrame, labels: Any) -> bool:

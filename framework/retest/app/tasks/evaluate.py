@@ -69,7 +69,7 @@ class Evaluate(Task):
 
         if len(self.factorizer) > 1 or self.costs:
             raise InputError("known= takes one factorizer and no costs. Add -m to try several.")
-        full, part = read_matrix(self.inputs[0]), read_observed(path)
+        full, part = read_matrix(self.inputs[0]), read_observed(path, sizes=True)
         strangers = (set(part.files) - set(full.files)) | (set(part.subjects) - set(full.subjects))
         if strangers:
             raise InputError(

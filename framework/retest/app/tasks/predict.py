@@ -21,6 +21,7 @@ class MatricesTask(Task):
     subjects: Path | None = option(
         None, "All subjects: a name a line, a table, or a folder with a folder for each."
     )
+    sizes: bool = option(False, "Fractions in a full matrix are measured sizes, not predictions.")
 
     def input_hashes(self) -> dict[str, str]:
         """Folders may hold terabytes of images, so only what is read from them is hashed."""
@@ -42,7 +43,8 @@ class MatricesTask(Task):
         from retest.io.plans import read_observed
         from retest.reproducibility.merging import merge_matrices
 
-        return merge_matrices(list(map(read_observed, self.inputs)), self.subject_names())
+        matrices = [read_observed(path, self.sizes) for path in self.inputs]
+        return merge_matrices(matrices, self.subject_names())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,8 @@ from retest.app.pipelines import PipelineOptions
 from retest.app.task import Context
 from retest.errors import InputError
 from retest.interfaces import Statistic, Tester
-from retest.io import column_numbers, find_column, read_table
+from retest.io import column_numbers, read_table
+from retest.names import find_column
 from retest.options import choice, option
 from retest.record import Record
 from retest.reliability import RankResult, rank_pipelines, rank_scores

@@ -1,33 +1,20 @@
 """Finds numeric columns that are really labels, and would inflate a score as features."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from retest.errors import InputError
-from retest.io.names import (
-    COVARIATE,
-    DATE_OR_ID,
-    ID,
-    SESSION,
-    SUBJECT,
-    is_unnamed,
-    named_like,
-    selected,
-)
-from retest.io.numbers import are_whole
-from retest.io.options import ReadOptions
-from retest.text import list_argument, listing
+from retest.names import COVARIATE, DATE_OR_ID, ID, SESSION, SUBJECT, named_like
+from retest.text import listing
 
 _CHANCE = 1e-3
 """Sparse counts are let through if more columns than this are expected to look so by chance."""
 
 
-def refuse_labels(
-    path: Path, values: np.ndarray, names: Sequence[str], items: np.ndarray, options: ReadOptions
-) -> None:
-    """Stop if a column of `values` looks like a label and is not in `include`."""
+def find_labels(
+    values: np.ndarray, names: Sequence[str], items: np.ndarray, kept: np.ndarray | bool = False
+) -> tuple[list[str], str]:
+    """The columns that look like labels, apart from the `kept` ones, and a message of why."""
     fixed, counting = _suspects(values, np.unique(items, return_inverse=True)[1])
     by_name = {
         *named_like(names, COVARIATE, SESSION, SUBJECT, ID),
@@ -40,22 +27,17 @@ def refuse_labels(
         "only counts the rows": counts_rows(values) & (len(names) > 1),
         "is named like a label": varies & np.array([name in by_name for name in names], bool),
     }
-    free = ~selected(names, options.include, path)
-    lines, found = [], np.zeros(len(names), bool)
+    message = "these columns look like labels, and would distort the result as features:"
+    found = np.zeros(len(names), bool)
     for reason, holds in reasons.items():
-        if (new := holds & free & ~found).any():
-            lines.append(f"\n  {listing(np.array(names)[new], 30)}: {reason}")
+        if (new := holds & ~(found | kept)).any():
+            message += f"\n  {listing(np.array(names)[new], 30)}: {reason}"
             found |= new
-    if lines:
-        columns = [name for name in np.array(names)[found].tolist() if not is_unnamed(name)]
-        repeat = [name for name in named_like(columns, SESSION) if not options.session]
-        raise InputError(
-            f"{path}: these columns look like labels, and would distort the result as features:"
-            + "".join(lines)
-            + f"\nLeave them out with {list_argument('exclude', [*options.exclude, *columns])}, "
-            f"or keep them with {list_argument('include', [*options.include, *columns])}."
-            + (f" If '{repeat[0]}' names the repeat, give it as session=." if repeat else "")
-        )
+    return np.array(names)[found].tolist(), message
+
+
+def are_whole(numbers: np.ndarray) -> np.ndarray:
+    return np.isfinite(numbers) & (numbers == np.rint(numbers))
 
 
 def counts_rows(values: np.ndarray) -> np.ndarray:
