@@ -84,7 +84,7 @@ def observed_file(path: Path) -> Path:
     return path
 
 
-def read_observed(path: Path, sizes: bool = False) -> FileMatrix:
+def read_observed(path: Path, sizes: bool) -> FileMatrix:
     """A stray matrix that could be a prediction is refused, unless it is known to hold `sizes`."""
     path = observed_file(path)
     matrix = read_matrix(path)

@@ -12,6 +12,7 @@ from retest.reliability.precision import Precision
 Ranged = tuple[np.ndarray, np.ndarray, np.ndarray]
 """At the planning value; lowest; highest."""
 _INSIDE = 1e-9
+_LOWER, _UPPER = 0, 1
 
 
 @dataclass(frozen=True)
@@ -96,14 +97,15 @@ class Forecast:
         """An error shrinks towards a bound, a little more slowly than the distance to it."""
         return (_slope(self.value, self.bounds) / _slope(value, self.bounds)) ** 0.8
 
-    def _interval(self, estimate: float, design: int) -> Bounds:
-        items, repeats = self.items[design], self.repeats[design]
-        error = self._error[design] * self._scale(estimate)
-        lower, upper = (
-            t_interval(estimate, error * factor, items - 1, self.bounds, self.confidence_level)
-            for factor in self.precision.margin_factors(items, repeats)
-        )
-        return lower.low, upper.high
+    @cached_property
+    def _margin_factors(self) -> list[np.ndarray]:
+        return list(map(self.precision.margin_factors, self.items, self.repeats))
+
+    def _end(self, estimate: float, design: int, side: int) -> float:
+        """One end of the interval that this estimate would get."""
+        error = self._error[design] * self._scale(estimate) * self._margin_factors[design][side]
+        df = self.items[design] - 1
+        return t_interval(estimate, error, df, self.bounds, self.confidence_level)[side]
 
     def _lowest_to_clear(self, threshold: float, design: int) -> float:
         """By bisection. If no estimate clears it, the highest."""
@@ -111,12 +113,15 @@ class Forecast:
         high = threshold + 100 * self._error[design] if np.isinf(top) else top - _INSIDE
         for _ in range(24):
             middle = (low + high) / 2
-            clears = self._interval(middle, design)[0] > threshold
+            clears = self._end(middle, design, _LOWER) > threshold
             low, high = (low, middle) if clears else (middle, high)
         return high
 
     def _width(self, value: float) -> np.ndarray:
-        usual = np.ptp([self._interval(value, design) for design in range(len(self.items))], axis=1)
+        designs = range(len(self.items))
+        usual = np.array(
+            [self._end(value, d, _UPPER) - self._end(value, d, _LOWER) for d in designs]
+        )
         return usual + self._perfect_share(value) * (
             np.ptp(self._perfect_intervals(), axis=1) - usual
         )

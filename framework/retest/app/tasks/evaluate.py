@@ -64,12 +64,12 @@ class Evaluate(Task):
         import pandas as pd
 
         from retest.io import read_matrix
-        from retest.io.plans import read_observed
+        from retest.io.plans import observed_file
         from retest.reproducibility import evaluate
 
         if len(self.factorizer) > 1 or self.costs:
             raise InputError("known= takes one factorizer and no costs. Add -m to try several.")
-        full, part = read_matrix(self.inputs[0]), read_observed(path, sizes=True)
+        full, part = read_matrix(self.inputs[0]), read_matrix(observed_file(path))
         strangers = (set(part.files) - set(full.files)) | (set(part.subjects) - set(full.subjects))
         if strangers:
             raise InputError(
