@@ -43,7 +43,10 @@ def load_experiment(name: str) -> Request:
 def refuse_hidden(request: Request) -> None:
     for key, values in request.settings.items():
         if HIDDEN in str(values):
-            raise InputError(f"{key} held a secret, which was not saved. Give {key}= again.")
+            way = "after two dashes: -- COMMAND..." if key == "command" else f"as {key}=..."
+            raise InputError(
+                f"{key} may hold a secret, so it was not saved whole. Give it again, {way}"
+            )
 
 
 def _from_yaml(path: Path) -> Request:
