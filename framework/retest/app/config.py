@@ -17,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from retest.app import grammar
+from retest.app.limits import check_expansion, check_overrides
 from retest.app.request import Request, chained
 from retest.app.schema import Option, options_of, task_class
 from retest.app.secrets import guard_variables_in
@@ -59,6 +60,7 @@ def run_config(run: dict[str, Any], hydra_overrides: list[str]) -> RunConfig:
     on = Option("", bool, True)
     tracked = switches["tracking"] == "mlflow" or on.validate(switches["tracking"], "tracking")
     overrides = [f"tracking={'mlflow' if tracked else 'off'}", *hydra_overrides]
+    check_overrides(hydra_overrides)
     composed = compose("retest", overrides, return_hydra_config=True)
     tracking = cast(Config, OmegaConf.to_container(composed.tracking, resolve=True))
     for key in ("uri", "experiment"):
@@ -123,16 +125,21 @@ class Composer:
     def _compose(self, choices: dict[str, str | None]) -> Config:
         overrides = [f"+task={self._group}"]
         for key, choice in choices.items():
-            kind, names = str(self._request.options[key].kind), _names(choice)
-            for name in dict.fromkeys(names):
+            kind = str(self._request.options[key].kind)
+            for place, name in enumerate(dict.fromkeys(_names(choice))):
                 registry().entry(kind, name)  # names the choices, or the packages that clash
-                overrides.append(f"+{kind}@{key if len(names) == 1 else f'{key}.{name}'}='{name}'")
+                # By place, not by name: in a package, Hydra replaces keywords such as _group_.
+                overrides.append(f"+{kind}@{key}.part{place}='{name}'")
         if tuple(overrides) not in self._composed:
             composed = OmegaConf.to_container(compose("retest", overrides))
             self._composed[tuple(overrides)] = cast(Config, composed)
         found = deepcopy(self._composed[tuple(overrides)])
         for key, choice in choices.items():
-            found[key] = choice and {"name": choice, **found[key]}
+            names = _names(choice)
+            places = enumerate(dict.fromkeys(names))
+            nodes = {name: found[key][f"part{place}"] for place, name in places}
+            parameters = nodes[names[0]] if len(names) == 1 else nodes
+            found[key] = choice and {"name": choice, **parameters}
         return {"task": self._request.task} | {key: found[key] for key in self._request.options}
 
     def _set_parameter(self, chosen: Config | None, of: Option, key: str, value: Any) -> None:
@@ -220,5 +227,6 @@ def _interpolated(value: Any, config: Config) -> Any:
         return value
     guard_variables_in(str(value))
     numbers = {key: known for key, known in config.items() if isinstance(known, int | float)}
+    check_expansion({"_": value})
     resolved = OmegaConf.to_container(OmegaConf.create({**numbers, "_": value}), resolve=True)
     return cast(Config, resolved)["_"]

@@ -1,18 +1,17 @@
 """Experiment files: the shipped ones, a user's own YAML, and the config of a saved result."""
 
 import os
-from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, cast
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError, load
-from yaml.loader import BaseLoader
+from yaml import YAMLError
 
 from retest.app.request import Request
 from retest.app.secrets import HIDDEN, guard_variables_in, restore
+from retest.app.strict_yaml import dotted, read_yaml
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record
 from retest.tables import flatten
@@ -50,10 +49,7 @@ def refuse_hidden(request: Request) -> None:
 
 
 def _from_yaml(path: Path) -> Request:
-    # BaseLoader leaves every value as text: YAML would read the column `007` as the number 7.
-    content = load(path.read_bytes(), BaseLoader)
-    if not isinstance(content, dict):
-        raise InputError("an experiment is a set of `key: value` lines, with `task:` among them.")
+    content = read_yaml(path)
     guard_variables_in(str(content))
     hydra = content.pop("hydra", {})
     config = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.create(content), resolve=True))
@@ -67,7 +63,7 @@ def _from_yaml(path: Path) -> Request:
     settings = _nulls(flatten(groups) | flatten(config))
     request = _request(settings)
     request.hydra += launchers
-    for key, value in _dotted(hydra, "hydra.").items():
+    for key, value in dotted(hydra, "hydra."):
         if key.startswith("hydra.sweeper.params."):
             request.multirun = True
             request.override(key.removeprefix("hydra.sweeper.params.").lstrip("+"), str(value))
@@ -107,14 +103,6 @@ def _request(settings: dict[str, Any]) -> Request:
 
 def _nulls(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: None if value in ("", "~", "null") else value for key, value in settings.items()}
-
-
-def _dotted(nested: Any, prefix: str) -> dict[str, Any]:
-    if not isinstance(nested, Mapping):
-        return {prefix[:-1]: nested}
-    return {
-        k: v for key, part in nested.items() for k, v in _dotted(part, f"{prefix}{key}.").items()
-    }
 
 
 def _find_inputs_from(base: Path, request: Request) -> None:

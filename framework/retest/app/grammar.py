@@ -6,13 +6,15 @@ are split here and stay text until their option's type is known; Hydra then pars
 
 import re
 from contextlib import suppress
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override
+from hydra.core.override_parser.types import Glob, Override, RangeSweep
 from hydra.errors import HydraException
 
+from retest.app.limits import MOST_JOBS, check_brackets
 from retest.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -22,6 +24,7 @@ _SWEEP_FUNCTION = re.compile(r"(choice|range|glob|interval|sort|shuffle|tag|int|
 
 def split(text: str) -> list[str]:
     """Split at the commas that are outside quotes and brackets."""
+    check_brackets(re.sub(_QUOTED, "", text))
     parts, depth = [""], 0
     for token in _TOKEN.findall(text):
         depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
@@ -51,7 +54,8 @@ def alternatives(text: str, names: list[str], *, lists: bool = True) -> list[Any
         value = override.value()
         if isinstance(value, Glob):
             return value.filter(sorted(names))
-        if override.is_range_sweep():
+        if isinstance(value, RangeSweep):
+            _check_range(text, value)
             # Repeated addition leaves 0.30000000000000004.
             return [round(step, 12) for step in override.sweep_iterator()]  # type: ignore[arg-type]
         if override.is_sweep_override():
@@ -72,6 +76,19 @@ def typed(value: Any) -> Any:
     return value
 
 
+def _check_range(text: str, sweep: Any) -> None:
+    try:
+        size = (Fraction(sweep.stop) - Fraction(sweep.start)) / Fraction(sweep.step)
+    except (ArithmeticError, ValueError):
+        raise InputError(f"'{text}' needs finite numbers, and a step that is not 0.") from None
+    if size > MOST_JOBS:
+        raise InputError(f"'{text}' has too many values; the limit is {MOST_JOBS:,}. Split it.")
+
+
 @cache
 def _parse(text: str) -> Override:
-    return OverridesParser.create().parse_override(f"key={text}")
+    check_brackets(text)
+    try:
+        return OverridesParser.create().parse_override(f"key={text}")
+    except ValueError:  # Python's own limit on the digits of a number
+        raise InputError(f"'{text[:40]}…' is too long a number.") from None

@@ -8,12 +8,12 @@ from math import prod
 from typing import Any
 
 from retest.app import grammar
+from retest.app.limits import MOST_JOBS
 from retest.app.schema import Option, options_of, task_class
 from retest.errors import InputError
 from retest.registry import registry
 from retest.text import suggestion
 
-MOST_JOBS = 100_000
 RUN_KEYS = ("out", "report", "tracking", "tracking.uri", "tracking.experiment")
 _OVERRIDE = re.compile(r"(?:\+{0,2})([A-Za-z_][\w.\-]*)=(.*)", re.DOTALL)
 

@@ -88,7 +88,7 @@ def _read_result(folder: Path) -> dict[str, Any]:
     try:
         saved = json.loads(path.read_bytes())
         newer, tables = saved["format"] > FORMAT, saved["tables"]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a retest result ({error!r}).") from None
     if newer:
         raise InputError(f"{path} has format {saved['format']}, from a newer retest. Upgrade.")
