@@ -1,8 +1,5 @@
-import json
 import os
 import random
-import subprocess
-import tempfile
 import time
 from collections import Counter
 
@@ -167,56 +164,6 @@ def test_four_sweeps_started_at_once_share_a_new_store(start, study, runs):
         _, stderr = process.communicate(timeout=600)
         assert (process.returncode, "Warning" in stderr) == (0, False)
     assert len(runs()) == 16
-
-
-@pytest.fixture
-def slurm(program, root, port, monkeypatch):
-    """A cluster whose arrays hold three jobs."""
-    program("sbatch")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        try:
-            subprocess.run([root / ".ci/slurm", "start", folder, str(port), "3"], check=True)
-            monkeypatch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
-            yield "hydra/launcher=submitit_slurm"
-        finally:
-            subprocess.run([root / ".ci/slurm", "stop", folder], check=True)
-
-
-def test_slurm_runs_more_jobs_than_its_array_limit_with_the_local_numbers(
-    slurm, shell, study, fragile, tmp_path
-):
-    inputs = [study(f"p{n}.csv", features=n, noise=3) for n in (2, 3, 4, 5, 3000)]
-    (tmp_path / "crash-3").touch()
-    command = ["score", *inputs, *UNTRACKED, "transform=fragile"]
-    shell(*command, "out=local")
-    assert shell(*command, slurm, "out=on slurm").returncode == 3
-    assert table(tmp_path / "on slurm").equals(table(tmp_path / "local"))
-    assert list(table(tmp_path / "local").status).count("done") == 4
-    jobs = subprocess.run(["squeue", "-h", "-r", "-t", "all", "-o", "%F"], capture_output=True)
-    assert sorted(Counter(jobs.stdout.split()).values()) == [2, 3]
-
-    assert shell("score", "p2.csv", *UNTRACKED, slurm, "out=one").returncode == 0
-    alone = json.loads((tmp_path / "one/result.json").read_text())
-    assert alone["value"] == table(tmp_path / "local").value[0]
-    refused = shell("score", "p2.csv", *UNTRACKED, slurm, "hydra.launcher.partition=none")
-    assert (refused.returncode, "Slurm did not take" in refused.stderr) == (2, True)
-
-
-def test_execute_sends_each_subject_to_slurm(slurm, shell, tmp_path):
-    (tmp_path / "plan.csv").write_text("subject,n_files\np,all\nq $1,all\nr,1\n")
-    script = 'echo $SLURM_JOB_ID > "$1/job"; sleep 0.1; echo $2 > "$1/x"; sleep 0.1; echo > "$1/y"'
-    command = ["--", "sh", "-c", script, "sh", "{out}", "{condition}"]
-    run = shell("execute", "plan.csv", "out=study", "tracking=off", "report=false", slurm, *command)
-    assert run.returncode == 0, run.stderr
-    matrix = pd.read_csv(tmp_path / "study/matrix.csv", index_col="file")
-    assert matrix["q $1"].to_dict() == {"job": 0, "x": 1, "y": 0}
-    assert matrix["r"].dropna().to_dict() == {"job": 0}
-    assert len({int(path.read_text()) for path in tmp_path.glob("study/trees/a/*/job")}) == 3
-
-
-def test_a_machine_without_slurm_says_so(shell, study):
-    run = shell("score", study(), *UNTRACKED, "-m", "hydra/launcher=submitit_slurm", PATH="")
-    assert (run.returncode, "Slurm does not answer" in run.stderr) == (2, True)
 
 
 def test_only_the_files_that_are_read_decide_reuse(cli, tmp_path):

@@ -5,9 +5,10 @@ import sys
 import threading
 import traceback
 from importlib import import_module
+from io import TextIOWrapper
 
 import retest
-from retest.app import commands, console, tasks
+from retest.app import commands, console, faults, tasks
 from retest.errors import InputError
 from retest.text import suggestion
 
@@ -19,31 +20,47 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     if arguments is None and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # on Windows, a pipe is not UTF-8
     try:
         return _dispatch(sys.argv[1:] if arguments is None else arguments)
-    except InputError as error:
-        console.warn(f"Error: {error}")
-        return BAD_INPUT
     except KeyboardInterrupt:
         console.warn("Interrupted. A sweep or `execute` carries on if given the same out= folder.")
         return INTERRUPTED
     except BrokenPipeError:
         return INTERRUPTED
-    except Exception as error:
-        if isinstance(error, OSError) and error.filename:
-            console.warn(f"Error: {error.filename}: {error.strerror}.")
-            return BAD_INPUT
-        console.warn(traceback.format_exc())
+    except SystemExit as error:
+        console.warn(f"Error: {faults.early_exit(error)}")
         return FAULT
+    except Exception as error:
+        message = _explained(error)
+        console.warn(f"Error: {message}" if message else traceback.format_exc())
+        return BAD_INPUT if message else FAULT
+
+
+def _explained(error: Exception) -> str | None:
+    """The message for an error that is no fault in the code."""
+    if full := faults.full_disk(error):
+        return (
+            f"{full.strerror}. Make room and run this again, or give out= on another disk. "
+            "A sweep or `execute` carries on if given the same out= folder."
+        )
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return faults.OUT_OF_MEMORY
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return None
 
 
 def _dispatch(arguments: list[str]) -> int:
     name, *rest = arguments or ["--help"]
     if name in (*_HELP, "help"):
-        print(_usage())
+        console.say(_usage())
         return 0
     if name == "--version":
-        print(f"retest {retest.__version__}")
+        console.say(f"retest {retest.__version__}")
         return 0
     known = tasks.SUMMARIES | commands.SUMMARIES
     if name not in known:

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, TextIO
 
 from retest.app.secrets import redact
 from retest.text import printable
@@ -14,14 +15,22 @@ MOST_ROWS = 30
 
 
 def say(text: str = "") -> None:
-    try:
-        print(printable(redact(text)), flush=True)
-    except BrokenPipeError:  # as after `| head`; the report is still to be drawn
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(BrokenPipeError):  # as after `| head`; the report is still to be drawn
+        _write(text, sys.stdout)
 
 
 def warn(text: str) -> None:
-    print(printable(redact(text)), file=sys.stderr)
+    with suppress(OSError):  # the exit status still tells
+        _write(text, sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    try:
+        print(printable(redact(text)), file=stream, flush=True)
+    except OSError:
+        # Or Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
 
 
 def show(record: "Record", most_rows: int = MOST_ROWS) -> None:

@@ -1,16 +1,15 @@
 """Calls a function on many arguments, on the chosen Hydra launcher."""
 
 import os
-import re
 import shutil
-import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,14 @@ import joblib
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
+from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
-from retest.app import worker
+from retest.app import faults, worker
 from retest.app.config import RunConfig
 from retest.app.worker import Failure
+from retest.cores import allocated_cores
 from retest.errors import InputError
 from retest.progress import progress
 
@@ -40,12 +41,20 @@ class _HydraJob:
     directory: Path
     shared: bool
     launching_process: int
+    prepare: Callable[[], None] | None = None
 
-    def __call__(self, config: DictConfig) -> None:
+    def __call__(self, config: DictConfig) -> OSError | None:
+        """Returns the error of a full disk, which cannot be left in the queue."""
+        if self.prepare:
+            self.prepare()
         if self.shared and os.getpid() != self.launching_process:
             worker.exit_with(self.launching_process)
         numbers = range(self.size) if self.shared else [config.call]
-        worker.work(self.queue, numbers, self.directory, shared=self.shared)
+        try:
+            worker.work(self.queue, numbers, self.directory, shared=self.shared)
+        except OSError as error:
+            return faults.full_disk(error)
+        return None
 
 
 def launch(
@@ -61,14 +70,16 @@ def launch(
         for number, argument in enumerate(arguments):
             (queue / f"{number}.call").write_bytes(cloudpickle.dumps((function, argument)))
         job = _HydraJob(queue, size, Path.cwd(), run.launcher == "joblib", os.getpid())
+        run = deepcopy(run)  # its launcher's settings are fitted to these calls
         with _progress_of(queue, size):
             if run.launcher == "basic":
                 worker.work(queue, range(size), job.directory, shared=False)
             elif job.shared:
-                workers = joblib.effective_n_jobs(run.hydra.hydra.launcher.n_jobs)
-                _launch(run, job, range(min(workers, size)))
+                _launch_on_cores(run, job)
+            elif run.launcher == "submitit_slurm":
+                _launch_on_slurm(run, job)
             else:
-                _launch_in_arrays(run, job)
+                _launch_in_batches(run, job)
         outcomes = [worker.outcome(queue, number) for number in range(size)]
         if any(isinstance(o, Failure) and o.kind == "error" for o in outcomes):
             _keep_logs(queue, folder / _LOGS)
@@ -98,53 +109,46 @@ def _launch(run: RunConfig, job: _HydraJob, numbers: range) -> None:
     OmegaConf.set_readonly(config.hydra, False)
     context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
     launcher = Plugins.instance().instantiate_launcher(context, job, config)
-    launcher.launch([[f"+call={number}"] for number in numbers], numbers.start)
+    for ended in launcher.launch([[f"+call={number}"] for number in numbers], numbers.start):
+        if ended.status == JobStatus.COMPLETED and ended.return_value:
+            raise ended.return_value
 
 
-def _launch_in_arrays(run: RunConfig, job: _HydraJob) -> None:
-    slurm = run.launcher == "submitit_slurm"
-    most = run.hydra.hydra.sweeper.max_batch_size or job.size
-    if slurm:
-        most = min(most, _slurm_array_limit())
-    for start in range(0, job.size, most):
-        try:
-            _launch(run, job, range(start, min(start + most, job.size)))
-        except Exception as error:
-            # Submitit gives up at the first job that Slurm kills. The others are still running.
-            submitted = _slurm_jobs(job.queue) if slurm else []
-            if not slurm:
-                raise
-            if len(submitted) <= start:
-                raise InputError(f"Slurm did not take the jobs: {error}") from None
-            for running in submitted:
-                running.wait()
-        except KeyboardInterrupt:
-            for running in _slurm_jobs(job.queue) if slurm else []:
-                running.cancel(check=False)
-            raise
-
-
-def _slurm_array_limit() -> int:
-    try:
-        shown = subprocess.run(
-            ["scontrol", "show", "config"], capture_output=True, text=True, check=True, timeout=60
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
+def _launch_on_cores(run: RunConfig, job: _HydraJob) -> None:
+    launcher = run.hydra.hydra.launcher
+    if not launcher.n_jobs:
         raise InputError(
-            "Slurm does not answer here: `scontrol show config` failed. "
-            "Run this on the cluster, or use hydra/launcher=joblib."
-        ) from None
-    limit = re.search(r"^MaxArraySize\s*=\s*(\d+)", shown, re.MULTILINE)
-    return max(1, int(limit[1])) if limit else 1
+            "hydra.launcher.n_jobs=0 would run nothing. Give 1 or more, or -1 for all."
+        )
+    # Joblib shares out this many cores, among its workers and their BLAS threads.
+    limit = "LOKY_MAX_CPU_COUNT"
+    added = limit not in os.environ
+    os.environ.setdefault(limit, str(allocated_cores()))
+    try:
+        launcher.n_jobs = min(joblib.effective_n_jobs(launcher.n_jobs), job.size)
+        _launch(run, job, range(launcher.n_jobs))
+    finally:
+        if added:
+            del os.environ[limit]
 
 
-def _slurm_jobs(queue: Path) -> list[Any]:
-    from submitit import SlurmJob
+def _launch_on_slurm(run: RunConfig, job: _HydraJob) -> None:
+    from retest.app import slurm
 
-    return [
-        SlurmJob(path.parent, path.name.removesuffix("_submitted.pkl"))
-        for path in queue.rglob("*_submitted.pkl")
-    ]
+    hydra = run.hydra.hydra
+    # Submitit ends a job at its warning signal, which is of use only if the job is then requeued.
+    if not (hydra.launcher.max_num_timeout or "signal_delay_s" in str(hydra.overrides.hydra)):
+        hydra.launcher.signal_delay_s = 0
+    signals = slurm.stop_signals(warned_early=hydra.launcher.signal_delay_s > 0)
+    job = replace(job, prepare=partial(slurm.await_kill_on, signals))
+    most = hydra.sweeper.max_batch_size or job.size
+    slurm.run_in_arrays(partial(_launch, run, job), job.size, most, job.queue)
+
+
+def _launch_in_batches(run: RunConfig, job: _HydraJob) -> None:
+    most = run.hydra.hydra.sweeper.max_batch_size or job.size
+    for start in range(0, job.size, most):
+        _launch(run, job, range(start, min(start + most, job.size)))
 
 
 def _keep_logs(queue: Path, target: Path) -> None:

@@ -1,18 +1,21 @@
 """Carries out a request: runs it, saves it, shows it, draws it and tracks it."""
 
+import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from retest.app import console, folders, sweep
 from retest.app.config import Composer, RunConfig, hydra_session, run_config
+from retest.app.faults import full_disk
 from retest.app.job import Job
 from retest.app.launch import strict_map
 from retest.app.reporting import draw
 from retest.app.request import Request
 from retest.app.schema import task_class
 from retest.app.task import Context
-from retest.app.tracking import track_or_warn
+from retest.app.tracking import track_command, track_or_warn
+from retest.cores import threads_within_allocation
 from retest.errors import InputError
 from retest.io.records import read_record
 from retest.io.walking import RUNS_FOLDER
@@ -35,10 +38,7 @@ def carry_out(request: Request) -> int:
             ):
                 console.warn("Warning: the inputs are not those of the result that was rerun.")
             console.say(f"\nResults: {folder}")
-            if run.report:
-                _draw_or_warn(folder)
-            if run.tracking["enabled"]:
-                track_or_warn(folder, run.tracking)
+            _draw_and_track(folder, run)
     return record.exit_status
 
 
@@ -52,7 +52,8 @@ def _prepare_job(request: Request, run: RunConfig) -> "partial[Record]":
 def _run_job(job: Job, run: RunConfig, folder: Path) -> Record:
     folders.earlier_record(folder, job.config["task"] if job.task.resumes else None)
     if run.launcher == "basic":
-        record = job.run(Context(folder))
+        with threads_within_allocation():
+            record = job.run(Context(folder))
     elif job.task.resumes:
         record = job.run(Context(folder, partial(strict_map, run, folder), run.launcher))
     else:
@@ -88,14 +89,22 @@ def _run_sweep(request: Request, slots: list[sweep.Slot], run: RunConfig, folder
     return record
 
 
-def _draw_or_warn(folder: Path) -> None:
+def _draw_and_track(folder: Path, run: RunConfig) -> None:
+    """Neither costs a result that is saved: a failure is a warning."""
     try:
-        console.say(f"Report:  {draw(folder)}")
+        if run.report:
+            console.say(f"Report:  {draw(folder)}")
     except Exception as error:
-        console.warn(
-            f"Warning: the results are saved, but the report could not be drawn ({error!r}). "
-            "`retest report` on the folder shows where it fails."
-        )
+        redraw = f"`{shlex.join(['retest', 'report', str(folder)])}`"
+        said = "Warning: the results are saved, but the report could not be drawn"
+        if full := full_disk(error):
+            track = f" and `{track_command(folder, run.tracking)}`"
+            commands = redraw + track if run.tracking["enabled"] else redraw
+            console.warn(f"{said}: {full.strerror}. Make room, then run {commands}.")
+            return
+        console.warn(f"{said} ({error!r}). {redraw} shows where it fails.")
+    if run.tracking["enabled"]:
+        track_or_warn(folder, run.tracking)
 
 
 def _keep_out_of_trees(request: Request, run: RunConfig) -> None:

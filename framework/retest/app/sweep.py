@@ -65,7 +65,7 @@ def plan(request: Request) -> list[Slot]:
             settled = flatten(slot.config) | {"input": given["input"]}
             slot.varied = {key: _setting(settled, key) for key in request.swept}
             slot.job = Job.of(slot.config, request.tags)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             slot.failure = Failure.of(error)
         slots[digest(slot.config)] = slot
         slot.varied, slot.config = redact([slot.varied, slot.config])

@@ -16,7 +16,9 @@ from typing import Any, Literal
 
 from joblib.externals import loky
 
+from retest.app import faults
 from retest.app.secrets import redact
+from retest.cores import threads_within_allocation
 from retest.errors import InputError, NotApplicableError
 
 
@@ -34,8 +36,12 @@ class Failure:
             return cls("not applicable", redact(str(error)))
         if isinstance(error, InputError):
             return cls("bad input", redact(str(error)))
-        details = "".join(traceback.format_exception(error))
-        return cls("error", redact(f"{type(error).__name__}: {error}"), redact(details))
+        if isinstance(error, MemoryError):
+            return cls("bad input", faults.OUT_OF_MEMORY)
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, SystemExit):
+            cause = faults.early_exit(error)
+        return cls("error", redact(cause), redact("".join(traceback.format_exception(error))))
 
 
 def work(queue: Path, numbers: Iterable[int], directory: Path, *, shared: bool) -> None:
@@ -91,8 +97,11 @@ def _call(queue: Path, number: int, directory: Path) -> None:
     os.chdir(directory)
     try:
         function, argument = pickle.loads((queue / f"{number}.call").read_bytes())
-        _report(queue, number, function(argument))
+        with threads_within_allocation():
+            _report(queue, number, function(argument))
     except (Exception, SystemExit) as error:
+        if full := faults.full_disk(error):
+            raise full from None  # no later call could be saved either
         _report(queue, number, Failure.of(error))
 
 

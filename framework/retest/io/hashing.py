@@ -16,7 +16,8 @@ def content_hash(path: Path) -> str:
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if path.is_file():
         status = path.stat()
-        return _file_hash(path.absolute(), status.st_ino, status.st_size, status.st_ctime_ns)
+        times = status.st_ctime_ns, status.st_mtime_ns  # on Windows, ctime is the file's birth
+        return _file_hash(path.absolute(), status.st_ino, status.st_size, *times)
     if not path.is_dir():
         raise InputError(f"{path} is not a regular file. Save the data to a file first.")
     return folder_hash(path, sorted(visible_files(path)))
@@ -33,6 +34,6 @@ def folder_hash(folder: Path, names: Iterable[str]) -> str:
 
 @cache
 def _file_hash(path: Path, *_state: int) -> str:
-    """Read once for all the jobs of a sweep. Any write moves the change time, in `_state`."""
+    """Read once for all the jobs of a sweep. Any write moves one of the times in `_state`."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,5 +1,6 @@
 """MLflow mirrors the result files. It is imported only when something is tracked."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,21 @@ def track_or_warn(folder: Path, settings: dict[str, Any]) -> None:
     except Exception as error:
         console.warn(
             f"Warning: tracking in {store_name(settings)} failed ({brief(error)}). The results "
-            f"are on disk; log them later with: retest track {shlex.quote(str(folder))}"
+            f"are on disk; log them later with: {track_command(folder, settings)}"
         )
     else:
         hint = "" if settings["uri"] else " (open it with `retest ui`)"
         console.say(f"MLflow:  {store_name(settings)}{hint}")
+
+
+def track_command(folder: Path, settings: dict[str, Any]) -> str:
+    return shlex.join(["retest", "track", str(folder), *store_option(settings)])
+
+
+def store_option(settings: dict[str, Any]) -> list[str]:
+    """What a suggested command needs in order to use the same store."""
+    uri = settings["uri"]
+    return [f"tracking.uri={uri}"] if uri and uri != os.environ.get("MLFLOW_TRACKING_URI") else []
 
 
 def brief(error: Exception) -> str:
