@@ -30,7 +30,8 @@ class Demo(Task):
     def run(self, context: Context) -> Record:
         rng = np.random.default_rng(self.seed)
         table = _simulated_measurements(rng)
-        scored = score(table.iloc[:, 2:], table["subject"], n_resamples=999, rng=rng).to_record()
+        features, subjects, visits = table.iloc[:, 2:], table["subject"], table["visit"]
+        scored = score(features, subjects, sessions=visits, n_resamples=999, rng=rng).to_record()
         matrix = _simulated_matrix(rng)
         evaluated = evaluate_many(
             matrix, _RATIOS, samplers=["adaptive"], repetitions=3, rng=rng
@@ -73,11 +74,11 @@ class Demo(Task):
 
 
 def _simulated_measurements(rng: np.random.Generator) -> pd.DataFrame:
-    """Features on very different scales, so that the choice of transform matters."""
+    """Features on different scales, so that the transform matters, though none dominates."""
     truth = np.repeat(rng.normal(size=(_SUBJECTS, _FEATURES)), _VISITS, axis=0)
-    values = (truth + 0.7 * rng.normal(size=truth.shape)) * 1.6 ** np.arange(_FEATURES)
+    values = (truth + 0.7 * rng.normal(size=truth.shape)) * 1.2 ** np.arange(_FEATURES)
     table = pd.DataFrame(values.round(3), columns=[f"feature_{n + 1}" for n in range(_FEATURES)])
-    table.insert(0, "visit", np.arange(len(table)) % _VISITS + 1)
+    table.insert(0, "visit", [f"ses-{row % _VISITS + 1}" for row in range(len(table))])
     table.insert(0, "subject", [f"sub-{row // _VISITS + 1:02}" for row in range(len(table))])
     return table
 
