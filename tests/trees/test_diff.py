@@ -237,3 +237,25 @@ def test_names_that_are_not_utf8(write, cli):
     assert (run.status, run.result["n_compared"], run.result["n_different"]) == (1, 2, 1)
     assert (run.folder / "report.html").exists()
     assert cli("predict", run.folder).result["n_observed"] == 2
+
+
+@pytest.mark.parametrize("pair", [(b"\x1a1", b"\x1a2"), (b"\r\n\n", b"\n\r\n")])
+def test_binary_files_are_not_read_as_text_on_windows(write, diff, monkeypatch, pair):
+    """Windows' C library, as it reads a descriptor that was opened without O_BINARY."""
+    binary, real_open, real_read, as_text = 1 << 30, os.open, os.read, {}
+
+    def windows_open(path, flags, *rest, **options):
+        descriptor = real_open(path, flags & ~binary, *rest, **options)
+        as_text[descriptor] = not flags & binary
+        return descriptor
+
+    def windows_read(descriptor, size):
+        data = real_read(descriptor, size)
+        return data.partition(b"\x1a")[0].replace(b"\r\n", b"\n") if as_text[descriptor] else data
+
+    for content, side in zip(pair, "XY", strict=True):
+        write("s/file.bin", content, side)
+    monkeypatch.setattr(os, "O_BINARY", binary, raising=False)
+    monkeypatch.setattr(os, "open", windows_open)
+    monkeypatch.setattr(os, "read", windows_read)
+    assert diff().figures["n_different"] == 1

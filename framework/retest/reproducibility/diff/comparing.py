@@ -1,5 +1,6 @@
 """Comparing pairs of files, on all cores."""
 
+import json
 import math
 import multiprocessing
 import os
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from threading import Thread
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -26,6 +27,8 @@ Measure = Literal["binary", "fraction", "max_abs", "rmse"]
 Level = Literal["content", "bytes"]
 Pair = tuple[str | None, str | None]
 """A file's path under each condition."""
+
+_MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there
 
 
 class Finding(NamedTuple):
@@ -73,6 +76,20 @@ class Comparison:
     @cached_property
     def criteria(self) -> Criteria:
         return Criteria(self.atol, self.rtol, sizes=self.measure != "binary")
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """As plain, named values that can be stored."""
+        chosen: list[Comparator] = [resolve("comparator", given) for given in self.comparators]
+        settings = {
+            "level": self.level,
+            "measure": self.measure,
+            "atol": self.atol,
+            "rtol": self.rtol,
+            "comparators": [{"name": one.name, "parameters": one.parameters} for one in chosen],
+            "exclude": list(self.exclude),
+        }
+        return json.loads(json.dumps(settings, default=repr))
 
     @cached_property
     def by_suffix(self) -> list[tuple[str, Comparator]]:
@@ -185,12 +202,15 @@ def _fails(comparator: Comparator, path: str) -> bool:
 
 def _equal_bytes(a: str, b: str) -> tuple[bool, tuple[float, ...]]:
     # Bare descriptors: with many small files, file objects would double the time.
-    x = os.open(a, os.O_RDONLY)
+    # Without O_BINARY, Windows drops carriage returns and stops at the first 0x1A.
+    flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+    x = os.open(a, flags)
     try:
-        y = os.open(b, os.O_RDONLY)
+        y = os.open(b, flags)
         try:
             one, other = os.fstat(x), os.fstat(y)
-            linked = one.st_ino == other.st_ino and one.st_dev == other.st_dev
+            # Some Windows drives give every file the inode 0.
+            linked = 0 != one.st_ino == other.st_ino and one.st_dev == other.st_dev
             left = one.st_size
             stat = (one.st_mtime, other.st_mtime, left, other.st_size, linked)
             equal = left == other.st_size
@@ -223,6 +243,8 @@ def _map(comparison: Comparison, batches: list[Sequence[Pair]], workers: int) ->
     if min(workers, len(batches)) < 2 or multiprocessing.current_process().daemon:
         yield from map(comparison.compare_all, batches)
         return
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_WINDOWS_WORKERS)
     comparison.by_suffix  # noqa: B018  (found once, before the workers start)
     # A fork starts at once, and knows the comparators that a notebook defined.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
