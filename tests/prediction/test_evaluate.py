@@ -125,3 +125,12 @@ def test_costs_are_matched_to_files_by_name(cli, tmp_path):
     run = cli("evaluate", path, f"costs={costs}")
     assert run.status == 2
     assert "no cost of 0 or more for '11'" in run.stderr
+
+
+def test_huge_sizes_are_refused_at_once(cli, tmp_path):
+    run = cli("evaluate", save(tmp_path / "matrix.csv", PATTERN), "repetitions=1000000000000")
+    assert (run.status, "limit is 100,000" in run.stderr) == (2, True)
+    with pytest.raises(retest.InputError, match="limit of 20,000,000 cells"):
+        synthetic_matrix(8, (10**6, 10**6))
+    with pytest.raises(retest.InputError, match="limit of 20,000,000 cells"):
+        retest.sample((10**6, 10**6), 0.5)

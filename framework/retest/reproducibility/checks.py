@@ -10,6 +10,7 @@ from retest.file_matrix import FileMatrix
 
 LARGEST_VALUE = 1e100
 """Beyond this, sums of squares overflow."""
+MOST_CELLS = 20_000_000
 
 
 def as_matrix(given: Any) -> FileMatrix:
@@ -52,7 +53,13 @@ def as_shape(shape: Any) -> tuple[int, int]:
     sizes = np.asarray(shape, dtype=object)
     if sizes.shape != (2,) or not all(isinstance(n, int | np.integer) and n > 0 for n in sizes):
         raise InputError(f"The shape must be (files, subjects), each at least 1, not {shape!r}.")
-    return int(sizes[0]), int(sizes[1])
+    n_files, n_subjects = map(int, sizes)
+    if n_files * n_subjects > MOST_CELLS:
+        raise InputError(
+            f"{n_files:,} files × {n_subjects:,} subjects is over the limit of {MOST_CELLS:,} "
+            "cells. Choose a smaller shape."
+        )
+    return n_files, n_subjects
 
 
 def as_ratio(ratio: Any) -> float:

@@ -24,6 +24,8 @@ from retest.results import Result
 if TYPE_CHECKING:
     import pandas as pd
 
+_MOST_SAMPLES = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Evaluation(Measures, Result):
@@ -120,6 +122,11 @@ def evaluate_many(
     models: list[Factorizer] = _distinct([resolve("factorizer", given) for given in factorizers])
     if not (shares and chosen and models and repetitions >= 1):
         raise InputError("Give at least one ratio, sampler, factorizer and repetition.")
+    if (n_samples := len(shares) * len(chosen) * repetitions) > _MOST_SAMPLES:
+        raise InputError(
+            f"Repetitions × ratios × samplers is {n_samples:,}, and the limit is "
+            f"{_MOST_SAMPLES:,}. Lower repetitions=."
+        )
     seeds = np.random.default_rng(rng).integers(2**63, size=repetitions)
 
     def trials() -> Iterator[tuple[int, Evaluation]]:

@@ -8,6 +8,8 @@ import numpy as np
 from retest.interfaces import BARGHI, Factorizer
 from retest_plugins.factorizers.biases_only import bias_matrix
 
+_MOST = 5000
+
 
 @dataclass(frozen=True)
 class AlternatingLeastSquares(Factorizer):
@@ -24,7 +26,7 @@ class AlternatingLeastSquares(Factorizer):
         for name in ("factors", "iterations"):
             value = getattr(self, name)
             whole = isinstance(value, int | np.integer)
-            self.require(whole and value >= 1, name, "of 1 or more")
+            self.require(whole and 1 <= value <= _MOST, name, f"from 1 to {_MOST:,}")
         self.require(1e-6 <= self.regularization < np.inf, "regularization", "of 1e-6 or more")
 
     @abstractmethod

@@ -10,6 +10,7 @@ import numpy as np
 from retest.cores import available_cores
 from retest.errors import InputError
 from retest.file_matrix import CellState, FileMatrix
+from retest.reproducibility.checks import MOST_CELLS
 from retest.reproducibility.diff.comparing import (
     Comparison,
     Finding,
@@ -24,7 +25,6 @@ from retest.reproducibility.diff.result import TreeDiff
 from retest.text import count, listing
 
 TOP = "(top level)"
-_MOST_CELLS = 20_000_000
 
 
 @dataclass
@@ -176,9 +176,9 @@ def _check_size(roots: tuple[Path, Path], files: Sequence[str], subjects: Sequen
             f"The subjects' folders in {roots[0]} and {roots[1]} hold no files to compare. "
             "Check the paths, and exclude=."
         )
-    if len(files) * len(subjects) > _MOST_CELLS:
+    if len(files) * len(subjects) > MOST_CELLS:
         raise InputError(
             f"{count(len(files), 'file name')} × {count(len(subjects), 'subject')} is over the "
-            f"limit of {_MOST_CELLS:,} cells. If names hold dates or random parts, such as "
+            f"limit of {MOST_CELLS:,} cells. If names hold dates or random parts, such as "
             f"'{files[len(files) // 2]}', leave them out with exclude=."
         )
