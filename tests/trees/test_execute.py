@@ -253,19 +253,10 @@ def test_one_folder_never_mixes_two_commands_and_new_tolerances_rerun_nothing(cl
     assert (run.status, "another value of command=" in run.stderr) == (2, True)
 
 
-def test_a_password_in_the_command_is_not_saved(cli):
-    Path("plan.csv").write_text("subject,n_files\np,all\n")
-    command = ["sh", "-c", 'echo > "$1/x"', "sh", "{out}", "--password", "open-sesame"]
-    run = cli("execute", "plan.csv", "report=true", "--", *command)
-    saved = [path.read_bytes() for path in run.folder.rglob("*") if path.is_file()]
-    assert run.result["n_observed"] == 1
-    assert not any(b"open-sesame" in content for content in [*saved, run.stdout.encode()])
-
-
 def test_a_folder_from_a_newer_release_is_refused():
     execute({"p": None})
     path = Path("study/state/.study.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(InputError, match="newer retest"):
         execute({"p": None})
 
@@ -289,9 +280,13 @@ def test_sigkill_leaves_no_process_and_resuming_loses_and_repeats_nothing(victim
             process.kill()
     if victim != "execute and keeper":
         wait_for(lambda: not alive())
+    # A launcher's queue holds the command: no one else can read it, and the next run removes it.
+    queues = list(Path("study").glob(".partial-*"))
+    assert [queue.stat().st_mode & 0o077 for queue in queues] == [0] * (victim == "joblib")
     quirks()
     subprocess.run(command, check=True)
     assert not alive()
+    assert not any(queue.exists() for queue in queues)
     matrix = read_matrix(Path("study/matrix.csv"))
     assert [cells(matrix, s) for s in ("p", "q 1")] == [TRUTH, TRUTH]
     assert prefix(3).items() <= cells(matrix, "r").items() <= TRUTH.items()

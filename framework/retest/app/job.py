@@ -32,6 +32,7 @@ class Job:
     def of(cls, config: Config, tags: dict[str, str]) -> "Job":
         task = build_task(config)
         hashes, used = task.input_hashes(), versions(task)
+        config = task.as_saved(config)
         # Trees are not hashed, so nothing shows that an earlier comparison still holds.
         key = digest([config, hashes, used, task.compares_trees and uuid4().hex])
         return cls(task, redact(config), hashes, used, redact(tags), key)

@@ -16,6 +16,7 @@ from retest.app.config import Composer, Config, RunConfig
 from retest.app.job import Job, digest, stamp
 from retest.app.launch import launch
 from retest.app.request import Request, chained
+from retest.app.schema import task_class
 from retest.app.secrets import redact
 from retest.app.task import Context
 from retest.app.versions import library_versions
@@ -55,20 +56,20 @@ class Slot:
 def plan(request: Request) -> list[Slot]:
     """A slot per distinct job. One that cannot even be set up has failed already."""
     composer, slots, configs = Composer(request), {}, []
-    points = request.points()
+    points, as_saved = request.points(), task_class(request.task).as_saved
     for point in progress(points, "Planning"):
-        given = {**point, "input": next(iter(point["inputs"]), None)}
+        given = {**as_saved(point), "input": next(iter(point["inputs"]), None)}
         slot = Slot({key: chained(given[key]) for key in request.swept}, point)
         try:
             slot.config = composer.config(point)
             configs.append(slot.config)
-            settled = flatten(slot.config) | {"input": given["input"]}
+            settled = flatten(as_saved(slot.config)) | {"input": given["input"]}
             slot.varied = {key: _setting(settled, key) for key in request.swept}
             slot.job = Job.of(slot.config, request.tags)
         except (Exception, SystemExit) as error:
             slot.failure = Failure.of(error)
         slots[digest(slot.config)] = slot
-        slot.varied, slot.config = redact([slot.varied, slot.config])
+        slot.varied, slot.config = redact([slot.varied, as_saved(slot.config)])
     failures = {slot.failure for slot in slots.values()}
     if len(failures) == 1 and (shared := failures.pop()) and shared.kind == "bad input":
         raise InputError(shared.cause)
@@ -152,7 +153,10 @@ def _config(request: Request) -> Config:
     """The sweep as an experiment file would hold it."""
     fixed = {key: values[0] for key, values in request.settings.items() if len(values) == 1}
     swept = {key: values for key, values in request.settings.items() if len(values) > 1}
-    return redact({"task": request.task, "inputs": request.inputs, **fixed, "sweep": swept})
+    as_saved = task_class(request.task).as_saved
+    swept = {key: [as_saved(fixed | {key: v})[key] for v in own] for key, own in swept.items()}
+    config = {"task": request.task, "inputs": request.inputs, **as_saved(fixed), "sweep": swept}
+    return redact(config)
 
 
 def _record(request: Request, slots: list[Slot]) -> Record:

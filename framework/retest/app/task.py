@@ -56,6 +56,11 @@ class Task(ABC):
 
         return panels(record)
 
+    @classmethod
+    def as_saved(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Some or all of the task's settings, as results, reports and MLflow may show them."""
+        return settings
+
     def input_hashes(self) -> dict[str, str]:
         """SHA-256 of each input and of each option that is a Path."""
         values = [

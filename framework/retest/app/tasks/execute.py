@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
+from retest.app.secrets import HIDDEN
 from retest.app.task import Context
 from retest.app.tasks.diff import ComparingTask
 from retest.errors import InputError
@@ -15,7 +17,8 @@ class Execute(ComparingTask):
     """Run a pipeline for each subject of a plan, under two conditions, and compare the outputs.
 
     Each run is stopped once its planned files are final. The same out= resumes after a crash,
-    and takes later rounds. The exit status is 1 if a subject failed or a file cannot be read.
+    and takes later rounds, unless the pipeline was edited. The exit status is 1 if a subject
+    failed or a file cannot be read.
     """
 
     usage = "PLAN -- COMMAND..."
@@ -37,6 +40,27 @@ class Execute(ComparingTask):
     pilots: int = option(2, "Subjects to watch to their end before any run is stopped early.")
     timeout: float | None = option(None, "Seconds after which a run counts as failed.")
     grace: float = option(5.0, "Seconds between SIGTERM and SIGKILL, and that a daemon may idle.")
+    code: tuple[str, ...] = option(
+        (), "More files or folders of the pipeline, which must not change during the study."
+    )
+    allow_edits: tuple[str, ...] = option((), "Files whose edits change no output.")
+    save_command: bool = option(
+        False, "Save the whole command. By default: its program, its placeholders and a digest."
+    )
+
+    @classmethod
+    def as_saved(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        from retest.reproducibility.execute.pipeline import outline
+
+        # A sweep's own settings are still as they were typed.
+        if str(settings.get("save_command")).lower() == "true":
+            return settings
+        saved = dict(settings)
+        for key in ("command", "command_b"):
+            if given := settings.get(key):
+                words = given if isinstance(given, list) else [given]
+                saved[key] = outline(list(map(str, words)), HIDDEN)
+        return saved
 
     def run(self, context: Context) -> Record:
         if os.name != "posix":
@@ -50,7 +74,14 @@ class Execute(ComparingTask):
                 "The command goes after two dashes."
             )
         pipeline = Pipeline(
-            self.command, self.command_b, self.conditions, self.resumable, self.timeout, self.grace
+            self.command,
+            self.command_b,
+            self.conditions,
+            self.resumable,
+            self.timeout,
+            self.grace,
+            self.code,
+            self.allow_edits,
         )
         return execute_plan(
             read_plan(self.inputs[0]),

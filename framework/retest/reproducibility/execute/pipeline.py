@@ -1,16 +1,20 @@
 """The user's command, and how it is run."""
 
+import json
 import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import pbkdf2_hmac
 from itertools import pairwise
 from pathlib import Path
 
 from retest.errors import InputError
 
 _PLACEHOLDER = re.compile(r"\{(subject|out|condition)\}")
+_PROGRAM = re.compile(r"[^\s=:]+")
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish"}
 _EXAMPLE = "-- python run.py {subject} {out} {condition}"
 
@@ -19,14 +23,18 @@ _EXAMPLE = "-- python run.py {subject} {out} {condition}"
 class Pipeline:
     """An argument list with the placeholders `{subject}`, `{out}` and `{condition}`."""
 
-    command: Sequence[str]
-    command_b: Sequence[str] = ()
+    command: Sequence[str] = field(repr=False)
+    command_b: Sequence[str] = field(default=(), repr=False)
     """The second condition's command, if it has its own."""
     conditions: Sequence[str] = ("a", "b")
     resumable: bool = False
     """Whether the pipeline skips the steps whose outputs it finds."""
     timeout: float | None = None
     grace: float = 5.0
+    code: Sequence[str] = ()
+    """Files and folders that belong to the pipeline, beside those that the command leads to."""
+    allow_edits: Sequence[str] = ()
+    """Its parts that may change between runs."""
 
     def __post_init__(self) -> None:
         if len(self.conditions) != 2 or self.conditions[0] == self.conditions[1]:
@@ -34,7 +42,7 @@ class Pipeline:
         for command in self.commands:
             if len(command) == 1 and len(command[0].split()) > 1:
                 raise InputError(
-                    f"The command '{command[0]}' is one word, and no shell will split it. "
+                    "The command is one word, and no shell will split it. "
                     f"Give it without quotes, after two dashes: {_EXAMPLE}"
                 )
             if not any("{out}" in word for word in command):
@@ -70,12 +78,33 @@ class Pipeline:
                     'its script. Pass it as an argument: sh -c \'run "$1" "$2"\' sh {subject} {out}'
                 )
         arguments = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in command]
-        if not shutil.which(arguments[0]):
+        if shutil.which(arguments[0]):
+            return arguments
+        if not _PROGRAM.fullmatch(arguments[0]):
             raise InputError(
-                f"The program '{arguments[0]}' was not found, or is not executable. "
-                "Give its path, or put its interpreter first."
+                "The command's first word is not a program. No shell sees the command, so give "
+                "each word apart, and put `env` before NAME=value."
             )
-        return arguments
+        raise InputError(
+            f"The program '{arguments[0]}' was not found, or is not executable. "
+            "Give its path, or put its interpreter first."
+        )
+
+
+def outline(command: Sequence[str], gap: str) -> list[str]:
+    """What may be saved of a command: its program's name, its placeholders and a digest.
+
+    Any other word may be a secret, so `gap` stands for them all.
+    """
+    program = [Path(command[0]).name] if _PROGRAM.fullmatch(command[0]) else []
+    used = dict.fromkeys(match[0] for word in command for match in _PLACEHOLDER.finditer(word))
+    return [*program, gap, *used, f"digest:{_slow_digest(tuple(command))}"]
+
+
+@cache
+def _slow_digest(command: tuple[str, ...]) -> str:
+    """Slow, so that a reader who knows the rest of the command cannot try passwords quickly."""
+    return pbkdf2_hmac("sha256", json.dumps(command).encode(), b"retest", 100_000, 8).hex()
 
 
 def _shell_script(command: Sequence[str]) -> str:

@@ -129,15 +129,17 @@ def collect(
     values = np.full((len(files), len(states)), np.nan)
     cells = np.full(values.shape, CellState.NOT_COMPUTED, np.int8)
     repeats = np.zeros(len(files), int)
-    details, lines = [], []
+    details, lines, unversioned = [], [], []
     remarks = dict(remarks)
     for column, state in enumerate(states):
         for path, receipt in state.receipts().items():
             condition, log = pipeline.conditions[receipt["side"]], str(path.with_suffix(".log"))
             lines.append([state.subject, condition, *(receipt[key] for key in _RUN_COLUMNS), log])
         seen = state.observation()
-        if not seen or seen.comparison != repr(comparison):
+        if not seen or seen.comparison != comparison.settings:
             continue
+        if not all(run.version for run in seen.runs):
+            unversioned.append(state.subject)
         for length in seen.repeated:
             repeats[:length] += 1
         if remark := seen.runs[0].remark or seen.runs[1].remark:
@@ -163,6 +165,11 @@ def collect(
     runs = runs.astype({"status": "Int64", "carried_on": bool, "seconds": float})
     subjects = tuple(state.subject for state in states)
     notes = _notes(runs, failed, remarks, pipeline)
+    if unversioned:
+        notes.append(
+            f"An earlier retest ran {listing(unversioned, 3)} and kept no digest of the pipeline's "
+            "files. If those were edited since, start again with a new out=."
+        )
     return Execution(
         FileMatrix(values, cells, tuple(files), subjects, tuple(notes)),
         details,
@@ -192,6 +199,11 @@ def _notes(
             f"The command left processes running for {listing(left['subject'].unique())}. They "
             f"were ended after {pipeline.grace:g} idle seconds. If they had work left, their "
             "files are incomplete: make the command wait for them, and use a new out=."
+        )
+    if pipeline.allow_edits:
+        notes.append(
+            f"Edits to {listing(pipeline.allow_edits)} were allowed, so the runs may come from "
+            "more than one version of the pipeline."
         )
     if pipeline.same_twice:
         notes.append(

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from os import PathLike
@@ -15,10 +15,12 @@ from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.naming import templates
 from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.keeper import save_json
+from retest.reproducibility.execute.migration import close_logs
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.result import Execution, collect
-from retest.reproducibility.execute.state import FORMAT, SIDES, SubjectState
+from retest.reproducibility.execute.state import FORMAT, SIDES, Run, SubjectState
 from retest.reproducibility.execute.subject import SubjectJob
+from retest.reproducibility.execute.version import Version
 from retest.reproducibility.planning import Target
 from retest.text import suggestion
 
@@ -45,9 +47,11 @@ def execute_plan(
     for target in active:
         for side in SIDES:
             pipeline.arguments(side, target.subject, SubjectState(root, target.subject).out(side))
+    version = Version.of(pipeline, root)
     subjects = _enrol(root, [target.subject for target in plan], pipeline, comparison)
     states = {subject: SubjectState(root, subject, comparison.exclude) for subject in subjects}
-    study = _Round(states, pipeline, comparison, launch, _evidence(states.values()))
+    version = version.confirmed_by(_kept_runs(states.values()))
+    study = _Round(states, pipeline, version, comparison, launch, _evidence(states.values()))
     study.run_pilots(active, pilots)
     study.run_planned(active)
     evidence, remarks = study.evidence, study.remarks
@@ -60,6 +64,7 @@ class _Round:
 
     states: dict[str, SubjectState]
     pipeline: Pipeline
+    version: Version
     comparison: Comparison
     launch: Launch
     evidence: Evidence
@@ -108,8 +113,9 @@ class _Round:
         return scouts
 
     def _jobs(self, last_files: Mapping[str, str | None]) -> list[SubjectJob]:
+        shared = self.pipeline, self.version, self.comparison, self.evidence
         jobs = (
-            SubjectJob(self.states[subject], self.pipeline, self.comparison, self.evidence, last)
+            SubjectJob(self.states[subject], *shared, last)
             for subject, last in last_files.items()
             if subject not in self.failed
         )
@@ -122,6 +128,8 @@ class _Round:
                 if cause:
                     self.failed[job.state.subject] = cause
             self.evidence = _evidence(self.states.values())
+            runs = _kept_runs(job.state for job in jobs)
+            self.version = self.version.confirmed_by(runs)
 
 
 def _last_file(target: Target, evidence: Evidence) -> str | None:
@@ -142,6 +150,10 @@ def _evidence(states: Iterable[SubjectState]) -> Evidence:
     return Evidence.of([run for run in runs if run and run.finished])
 
 
+def _kept_runs(states: Iterable[SubjectState]) -> Iterator[Run]:
+    return (run for state in states for run in state.kept_runs())
+
+
 def _enrol(
     root: Path, subjects: list[str], pipeline: Pipeline, comparison: Comparison
 ) -> list[str]:
@@ -160,7 +172,7 @@ def _enrol(
         if saved["format"] > FORMAT:
             raise InputError(f"{root} has format {saved['format']}, from a newer retest. Upgrade.")
         earlier = saved["subjects"]
-        if any(SubjectState(root, subject).run(side) for subject in earlier for side in SIDES):
+        if any(SubjectState(root, subject).kept_runs() for subject in earlier):
             # More may be left out later, but what was left out was never watched.
             if set(saved["exclude"]) <= set(settings["exclude"]):
                 saved["exclude"] = settings["exclude"]
@@ -169,6 +181,8 @@ def _enrol(
                     f"{root} holds runs made with another value of {changed[0]}=. "
                     "Give the same again to carry on, or choose another out= folder."
                 )
+        if saved["format"] == 1:
+            close_logs(path.parent)
         subjects = list(dict.fromkeys(earlier + subjects))
     elif taken := [name for name in ("state", "trees") if any((root / name).glob("[!.]*"))]:
         raise InputError(f"{root / taken[0]} was not made by retest. Choose another out= folder.")

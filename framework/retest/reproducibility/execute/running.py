@@ -1,6 +1,7 @@
 """One run of the pipeline, stopped once it is past the planned files."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -62,7 +63,7 @@ def run_once(
     # -P keeps the keeper's own folder off the import path.
     start = [sys.executable, "-P", keeper.__file__, str(path), str(pipeline.grace), *arguments]
     with (
-        path.with_suffix(".log").open("wb") as log,
+        open(path.with_suffix(".log"), "wb", opener=_private) as log,
         subprocess.Popen(
             start, 0, None, subprocess.PIPE, log, log, pass_fds=[lock], start_new_session=True
         ) as process,
@@ -90,6 +91,11 @@ def run_once(
     if not finished:
         watch.keep_only(set(run.complete_files))
     return run
+
+
+def _private(path: str, flags: int) -> int:
+    """A pipeline may print a password, so only the log's owner may read it."""
+    return os.open(path, flags, 0o600)
 
 
 def settle(path: Path, grace: float) -> dict[str, Any]:

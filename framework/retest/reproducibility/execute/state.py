@@ -4,7 +4,7 @@ import fcntl
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,9 @@ from retest.interfaces import Difference
 from retest.reproducibility.diff.comparing import Finding
 from retest.reproducibility.diff.listing import excluder
 from retest.reproducibility.execute.keeper import save_json
+from retest.reproducibility.execute.migration import comparison_settings
 
-FORMAT = 1
+FORMAT = 2
 """The version of everything under `state/`."""
 SIDES = (0, 1)
 
@@ -46,6 +47,8 @@ class Run:
     entries: dict[str, Entry]
     remark: str = ""
     """Why it was not stopped earlier."""
+    version: dict[str, str] = field(default_factory=dict)
+    """The digest of each part of the pipeline, by its key. Format 1 has none."""
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> "Run":
@@ -64,7 +67,8 @@ class Observation:
     runs: Sequence[Run]
     last_file: str | None
     """How far the plan went. None is to the end."""
-    comparison: str
+    comparison: dict[str, Any]
+    """The `settings` of the comparison."""
     findings: dict[str, Finding | None]
     """None where the bytes are equal."""
     repeated: Sequence[int] = ()
@@ -119,6 +123,11 @@ class SubjectState:
             saved["entries"] = {n: e for n, e in saved["entries"].items() if not excluded(n)}
         return Run.load(saved)
 
+    def kept_runs(self) -> list[Run]:
+        """Every run that a result rests on, or may come to."""
+        seen = self.observation()
+        return [*filter(None, map(self.run, SIDES)), *(seen.runs if seen else ())]
+
     def save_run(self, run: Run) -> None:
         save_json(self.folder / f"{'ab'[run.side]}.json", vars(run))
 
@@ -133,6 +142,8 @@ class SubjectState:
             for name, found in saved["findings"].items()
         }
         runs = [Run.load(run) for run in saved["runs"]]
+        if isinstance(saved["comparison"], str):
+            saved["comparison"] = comparison_settings(saved["comparison"])
         return Observation(**saved | {"runs": runs, "findings": findings})
 
     def save_observation(self, observation: Observation) -> None:

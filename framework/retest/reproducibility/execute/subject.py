@@ -1,7 +1,7 @@
 """All the work on one subject. This is what a launcher's worker runs."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retest.reproducibility.diff.comparing import Comparison, Finding
 from retest.reproducibility.diff.listing import list_files
@@ -10,6 +10,7 @@ from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.running import Goal, run_once, settle
 from retest.reproducibility.execute.state import SIDES, Observation, Run, SubjectState
+from retest.reproducibility.execute.version import EditedError, Version
 from retest.reproducibility.execute.watching import Watch
 
 _CUT_OFF = "a process that outlived the command was still writing it"
@@ -19,6 +20,7 @@ _CUT_OFF = "a process that outlived the command was still writing it"
 class SubjectJob:
     state: SubjectState
     pipeline: Pipeline
+    version: Version
     comparison: Comparison
     evidence: Evidence
     last_file: str | None
@@ -27,7 +29,7 @@ class SubjectJob:
         seen = self.state.observation()
         return (
             seen is not None
-            and seen.comparison == repr(self.comparison)
+            and seen.comparison == self.comparison.settings
             and all(self.evidence.covers(run, self.last_file) for run in seen.runs)
             and (seen.last_file == self.last_file or all(run.finished for run in seen.runs))
         )
@@ -44,7 +46,7 @@ class SubjectJob:
                         return self._cause()
                     runs.append(run)
                 self._observe(runs)
-        except OSError as error:
+        except (OSError, EditedError) as error:
             return str(error)
         return None
 
@@ -62,7 +64,7 @@ class SubjectJob:
                 repeated.append(self.evidence.length(seen.last_file) or 0)
         findings = self._compare(runs)
         self.state.save_observation(
-            Observation(runs, self.last_file, repr(self.comparison), findings, repeated)
+            Observation(runs, self.last_file, self.comparison.settings, findings, repeated)
         )
 
     def _run_side(self, side: int, lock: int) -> Run | None:
@@ -71,6 +73,7 @@ class SubjectJob:
         earlier, named = state.run(side), evidence.templates(state.subject)
         if earlier and evidence.covers(earlier, self.last_file) and watch.still_holds(earlier):
             return earlier
+        self.version.check(side)
         if earlier and not earlier.finished and self.pipeline.resumable:
             # Its record stays, so that a crash in this run loses nothing of that one.
             decided = evidence.decided(earlier)
@@ -84,6 +87,8 @@ class SubjectJob:
         goal = Goal(evidence, side, named, rows) if rows else None
         run = run_once(self.pipeline, state, side, watch, goal, lock)
         if run and not (run.carried_on and earlier and self._skipped(earlier, run)):
+            self.version.check(side)
+            run = replace(run, version=self.version.digests(side))
             state.save_run(run)
             return run
         state.forget_run(side)

@@ -1,0 +1,158 @@
+"""Which version of the pipeline made a run. One study never holds the runs of two."""
+
+import os
+import shutil
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from retest.errors import InputError
+from retest.reproducibility.execute import mentions
+from retest.reproducibility.execute.pipeline import Pipeline
+from retest.reproducibility.execute.state import SIDES, Run
+from retest.text import list_argument, listing
+
+_MOST_FILES = 2000
+_hashed: dict[tuple[int, ...], str] = {}
+
+
+class EditedError(InputError):
+    """The pipeline is no longer the one that the study began with."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file of the pipeline, or a container image, as it was when the round began."""
+
+    name: str
+    digest: str
+    path: Path | None = None
+    """None for a part that workers do not check: their machines may each have their own."""
+    stamp: tuple[int, ...] = ()
+    fixed: bool = True
+    """False for a file that the pipeline may write to, until a run has left it as it was."""
+
+    def is_intact(self) -> bool:
+        if not self.path:
+            return True
+        try:
+            return _stamp(self.path) == self.stamp or _hash(self.path) == self.digest
+        except OSError:
+            return False
+
+
+@dataclass(frozen=True)
+class Version:
+    """The parts under each condition. Keys are digests, since a command's words may be secret."""
+
+    parts: Sequence[dict[str, Part]]
+    allowed: Sequence[str]
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, study: Path) -> "Version":
+        return cls([_parts(pipeline, side, study) for side in SIDES], pipeline.allow_edits)
+
+    def confirmed_by(self, runs: Iterable[Run]) -> "Version":
+        """Raise unless the runs were made by this version, and it is still in place."""
+        parts, edited = [dict(own) for own in self.parts], []
+        seen = {(run.side, *pair) for run in runs for pair in run.version.items()}
+        for side, key, digest in seen:
+            if part := parts[side].get(key):
+                parts[side][key] = replace(part, fixed=True)
+                if digest != part.digest:
+                    edited.append(part)
+        self._refuse(edited)
+        confirmed = replace(self, parts=parts)
+        for side in SIDES:
+            confirmed.check(side)
+        return confirmed
+
+    def check(self, side: int) -> None:
+        """Raise if the pipeline has been edited since the round began."""
+        self._refuse([p for p in self.parts[side].values() if p.fixed and not p.is_intact()])
+
+    def digests(self, side: int) -> dict[str, str]:
+        """What a run records once it has ended."""
+        return {key: part.digest for key, part in self.parts[side].items() if part.is_intact()}
+
+    def _refuse(self, edited: Sequence[Part]) -> None:
+        if names := sorted({part.name for part in edited if not self._allows(part.name)}):
+            raise EditedError(
+                f"{listing(names)} changed after this study began, and one study cannot mix two "
+                "versions of a pipeline. Undo the change, or choose another out= folder. If it "
+                "changes no output, add "
+                f"{list_argument('allow_edits', [*self.allowed, *names])}."
+            )
+
+    def _allows(self, name: str) -> bool:
+        places = (Path(shutil.which(allowed) or allowed).resolve() for allowed in self.allowed)
+        return name in self.allowed or any(map(Path(name).resolve().is_relative_to, places))
+
+
+def _parts(pipeline: Pipeline, side: int, study: Path) -> dict[str, Part]:
+    """What the command names, and the code that this leads to in turn."""
+    condition = pipeline.conditions[side]
+    command = [word.replace("{condition}", condition) for word in pipeline.commands[side]]
+    parts = {
+        _key("image", name): Part(name, identity)
+        for name, identity in mentions.images(command).items()
+    }
+    listed = dict(_listed(pipeline.code, condition, study))
+    named = [*mentions.in_command(command, condition), *listed.items()]
+    waiting = deque(("", word, path) for word, path in named)
+    read: set[Path] = set()
+    while waiting and len(read) < _MOST_FILES + len(listed):
+        parent, word, path = waiting.popleft()
+        key, real = _key(parent, word), path.resolve()
+        if key in parts or real.is_relative_to(study.resolve()) or not os.access(real, os.R_OK):
+            continue
+        system = mentions.is_system(real)
+        code = bool(parent) or word in listed or mentions.is_code(real)
+        stamp = _stamp(path)
+        parts[key] = Part(str(path), _hash(path), None if system else path.absolute(), stamp, code)
+        if code and not system and real not in read:
+            read.add(real)
+            waiting.extend((key, *found) for found in mentions.in_script(path, condition))
+    return parts
+
+
+def _listed(code: Sequence[str], condition: str, study: Path) -> Iterator[tuple[str, Path]]:
+    for given in code:
+        top = Path(given.replace("{condition}", condition))
+        if not top.exists():
+            raise InputError(f"code= names {top}, which does not exist. Check the path.")
+        files = [top] if top.is_file() else []
+        for folder, inner, names in os.walk(top):
+            inner[:] = [
+                name
+                for name in inner
+                if name[0] != "."
+                and name != "__pycache__"
+                and Path(folder, name).absolute() != study
+            ]
+            files += [Path(folder, name) for name in names if name[0] != "."]
+            if len(files) > _MOST_FILES:
+                raise InputError(
+                    f"code= names {top}, which holds over {_MOST_FILES:,} files. "
+                    "Name only the folders that hold the pipeline's code."
+                )
+        yield from ((str(path), path) for path in sorted(files) if path.is_file())
+
+
+def _key(parent: str, word: str) -> str:
+    return sha256(os.fsencode(f"{parent}\0{word}")).hexdigest()[:16]
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _hash(path: Path) -> str:
+    """An image that both conditions use is read once."""
+    if (stamp := _stamp(path)) not in _hashed:
+        with path.open("rb") as file:
+            _hashed[stamp] = file_digest(file, "sha256").hexdigest()[:32]
+    return _hashed[stamp]
