@@ -37,12 +37,18 @@ _SHARED = 0.25
 
 
 def pseudo_counts() -> np.ndarray:
-    """The prior before any data, in files. Most files are constant or a copy."""
-    rates = np.full(len(RATES), 0.1 / len(RATES[VARYING]))
+    """The prior before any data, in files. Most files are constant or a copy.
+
+    Many a copy is partial: a difference reaches only some subjects, or more than had it before.
+    So one subject that two files single out does not tie them together for everyone else.
+    """
+    rates = np.full(len(RATES), 0.07 / len(RATES[VARYING]))
     rates[CONSTANT] = 0.25
     tables = np.full(len(TABLES), 0.02 / len(TABLES))
-    tables[(TABLES == (0, 1)).all(axis=1)] = 1
+    tables[(TABLES == (0, 1)).all(axis=1)] = 0.4
     tables[(TABLES == (1, 0)).all(axis=1)] = 0.02
+    for partial in ((0, 0.5), (0.5, 1)):
+        tables[np.equal(TABLES, partial).all(axis=1)] = 0.3
     return np.r_[rates, np.tile(tables / len(Route), len(Route))]
 
 
