@@ -259,3 +259,11 @@ def test_binary_files_are_not_read_as_text_on_windows(write, diff, monkeypatch, 
     monkeypatch.setattr(os, "open", windows_open)
     monkeypatch.setattr(os, "read", windows_read)
     assert diff().figures["n_different"] == 1
+
+
+def test_the_headline_of_unfinished_trees_says_what_was_not_observed(write, diff):
+    write(["p/a", "p/b", "q/a"])
+    assert diff().summary == (
+        "No difference in 3 compared files of 2 subjects. Not observed: 1 of 4 cells; the least "
+        "observed file was seen in 1 of 2 subjects."
+    )

@@ -294,3 +294,12 @@ def test_sigkill_leaves_no_process_and_resuming_loses_and_repeats_nothing(victim
     assert (starts.pop(("r", "b")), list(starts.values())) == (2, [1] * 5)
     assert json.loads(Path("study/result.json").read_text())["n_runs"] == 7
     assert Path("study/runs.csv").read_text().count("interrupted") == 1
+
+
+def test_the_headline_says_what_was_seen_and_what_was_not(cli):
+    Path("plan.csv").write_text("subject,n_files\np,all\nq,0\n")
+    run = cli("execute", "plan.csv", "--", "touch", "{out}/x", "{out}/{condition}")
+    assert run.result["summary"].startswith(
+        "No difference seen in 1 compared file. On one side only: 2 files. Not observed: 3 of 6 "
+        "cells; the least observed file was seen in 1 of 2 subjects."
+    )

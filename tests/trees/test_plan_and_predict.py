@@ -128,7 +128,7 @@ def test_verdicts_and_cells_that_are_neither_observed_nor_predicted():
     matrix = known(truth=truth)
     matrix.values[2, 5], matrix.states[2, 5] = np.nan, CellState.UNREADABLE
     record = predict_files(merge_matrices([matrix], ["new"]), rng=0).to_record()
-    verdicts = ["reproducible", "not_reproducible", "unknown", "depends_on_subject"]
+    verdicts = ["no_difference_seen", "not_reproducible", "unknown", "depends_on_subject"]
     assert record.tables["verdicts"]["verdict"][:4].tolist() == verdicts
     assert record.tables["matrix"]["005"][2] == "unreadable"
     assert set(record.tables["sources"]["new"]) == {"fallback"}

@@ -15,10 +15,22 @@ DIFFERS, PREDICTED_SAME, PREDICTED_DIFFERS, PREDICTED_ABSENT = (
     len(CellState) + i for i in range(4)
 )
 """Codes for cells, beside those of `CellState`, whose COMPUTED then means 'same'."""
+UNCOMPARED = (CellState.ONLY_IN_A, CellState.ONLY_IN_B, CellState.UNREADABLE)
 
 
 def cell_codes(matrix: FileMatrix) -> np.ndarray:
     return np.where(matrix.values > 0, DIFFERS, matrix.states).astype(np.int8)
+
+
+def unobserved_sentence(matrix: FileMatrix) -> str:
+    """How much of the matrix a statement about its cells leaves out, if any."""
+    empty = matrix.states == CellState.NOT_COMPUTED
+    if not empty.any():
+        return ""
+    return (
+        f"Not observed: {empty.sum():,} of {count(empty.size, 'cell')}; the least observed file "
+        f"was seen in {np.sum(~empty, axis=1).min():,} of {count(empty.shape[1], 'subject')}."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +61,7 @@ class Divergence:
             return ""
         file = np.bincount(firsts).argmax()
         return (
-            f"Divergence most often starts at '{self.matrix.files[file]}' "
+            f"Divergence was most often first seen at '{self.matrix.files[file]}' "
             f"({count(int(np.sum(firsts == file)), 'subject')})."
         )
 

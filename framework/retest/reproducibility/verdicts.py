@@ -16,25 +16,21 @@ from retest.reproducibility.divergence import (
     PREDICTED_ABSENT,
     PREDICTED_DIFFERS,
     PREDICTED_SAME,
+    UNCOMPARED,
     Divergence,
     cell_codes,
 )
 from retest.reproducibility.merging import files_done
 from retest.reproducibility.prediction import forecast
+from retest.reproducibility.ranges import differing_range
+from retest.reproducibility.verdict_wording import VERDICTS, overview, verdict_sentences
 from retest.results import Result
 from retest.text import count, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_UNCOMPARED = (CellState.ONLY_IN_A, CellState.ONLY_IN_B, CellState.UNREADABLE)
 _FEW_WHOLE = 5
-_MEANINGS = {
-    "reproducible": "reproducible",
-    "not_reproducible": "not reproducible",
-    "depends_on_subject": "dependent on the subject",
-    "unknown": "unknown",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,25 +67,34 @@ class Verdicts(Result):
         return replace(self.known, values=values, states=states)
 
     def files(self) -> "pd.DataFrame":
+        """A verdict and its range say what was observed. No prediction changes them."""
         import pandas as pd
 
-        differs, same = self.calls == 1, self.calls == 0
-        seen = np.sum(self.known.values >= 0, axis=1)
-        uncompared = np.isin(self.known.states, _UNCOMPARED).sum(axis=1)
-        some_differ, some_same = differs.any(axis=1), same.any(axis=1)
+        known = self.known
+        different, same = np.sum(known.values > 0, axis=1), np.sum(known.values == 0, axis=1)
+        uncompared = np.isin(known.states, UNCOMPARED).sum(axis=1)
+        predicted = self.predicted.sum(axis=1)
         verdict = np.select(
-            [seen == 0, some_differ & some_same, some_differ, uncompared > 0],
-            ["unknown", "depends_on_subject", "not_reproducible", "unknown"],
+            [
+                (different > 0) & (same > 0),
+                different > 0,
+                (same == 0) | (uncompared > 0),
+                predicted > 0,
+            ],
+            ["depends_on_subject", "not_reproducible", "unknown", "no_difference_seen"],
             "reproducible",
         )
+        low, high = differing_range(known)
         return pd.DataFrame(
             {
-                "file": self.known.files,
+                "file": known.files,
                 "verdict": verdict,
-                "observed": seen,
-                "observed_different": np.sum(self.known.values > 0, axis=1),
-                "predicted": self.predicted.sum(axis=1),
-                "predicted_different": np.sum(self.predicted & differs, axis=1),
+                "observed": different + same,
+                "observed_different": different,
+                "differing_low": low,
+                "differing_high": high,
+                "predicted": predicted,
+                "predicted_different": np.sum(self.predicted & (self.calls == 1), axis=1),
                 "not_compared": uncompared,
                 "expected_errors": self.doubt.sum(axis=1),
             }
@@ -109,11 +114,6 @@ class Verdicts(Result):
         subjects.insert(3, "source", np.where(divergence.diverges.any(axis=0), source, ""))
         subjects["files_done"] = files_done(known)
         subjects["expected_errors"] = self.doubt.sum(axis=0)
-        named = {word: files["file"][files["verdict"] == word] for word in _MEANINGS}
-        overview = pd.DataFrame(
-            [(word, len(own), listing(own, 3)) for word, own in named.items() if len(own)],
-            columns=["verdict", "n_files", "files"],
-        )
         words = np.array(
             ["observed", "predicted", *(s.name.lower() for s in list(CellState)[2:])], object
         )
@@ -124,18 +124,18 @@ class Verdicts(Result):
 
         errors, n_predicted = float(self.doubt.sum()), int(predicted.sum())
         n_observed = int(np.sum(known.values >= 0))
-        tally = ", ".join(f"{len(own):,} {_MEANINGS[w]}" for w, own in named.items() if len(own))
-        summary = (
-            f"Of {count(len(known.files), 'file')}: {tally}. {count(n_observed, 'cell')} observed, "
-            f"{n_predicted:,} predicted"
-            + (f"; expected number of errors: {errors:,.2f}." if errors > 0 else ".")
-        )
+        sentences = [verdict_sentences(files, len(known.subjects)), Divergence.of(known).sentence()]
+        if n_predicted:
+            sentences.append(
+                f"{count(n_observed, 'cell')} observed, {n_predicted:,} predicted"
+                + (f"; expected number of errors: {_about(errors)}." if errors > 0 else ".")
+            )
         codes = np.select(
             [skipped, calls > 0], [PREDICTED_ABSENT, PREDICTED_DIFFERS], PREDICTED_SAME
         )
         probabilities = self._filled(self.probabilities).to_frame()
         tables = {
-            "overview": overview,
+            "overview": overview(files),
             "verdicts": files,
             "matrix": probabilities,
             "observed": known.to_frame(),
@@ -149,13 +149,13 @@ class Verdicts(Result):
             }
         return Record(
             "predict",
-            f"{summary} {divergence.sentence()}".strip(),
+            " ".join(filter(None, sentences)),
             {
                 "expected_errors": errors,
                 "n_observed": n_observed,
                 "n_predicted": n_predicted,
                 "n_fallback": int(self.fallback.sum()),
-                **{f"n_{word}": len(own) for word, own in named.items()},
+                **{f"n_{word}": int(np.sum(files["verdict"] == word)) for word in VERDICTS},
                 "n_files": len(known.files),
                 "n_subjects": len(known.subjects),
             },
@@ -167,7 +167,11 @@ class Verdicts(Result):
                 f"{count(n_observed, 'pair')} of files were compared between two conditions. The "
                 f"other {n_predicted:,} were predicted by the model {self.factorizer.label}, and "
                 "called different where the probability was above 0.5. A file was called "
-                "reproducible if it differed for no subject, and not reproducible if for all."
+                "reproducible only if it was observed for every subject and differed for none, "
+                "and not reproducible if it differed for every subject observed. The 95% range "
+                "for the number of subjects in which a file differs inverts the hypergeometric "
+                "test, with the observed subjects weighted by the unobserved ones whose earlier "
+                "files were most like theirs."
             ),
             references=references(BARGHI, self.factorizer),
         )
@@ -181,11 +185,16 @@ class Verdicts(Result):
                 f"{doubtful['expected_errors'].sum():.1f} of the expected errors. `retest plan` "
                 "on this result, with a higher ratio=, plans a whole round."
             )
+        if self.predicted.any():
+            notes.append(
+                "The ranges take it that the subjects were chosen at random or by `retest plan`. "
+                "They do not hold for, say, the first few of a list that is sorted by site."
+            )
         reached = int(np.sum(~self.predicted[-1]))
         if self.factorizer.calibrated and reached < min(_FEW_WHOLE, len(self.known.subjects)):
             notes.append(
                 f"Only {count(reached, 'subject')} reached the last file. With fewer than "
-                f"{_FEW_WHOLE}, the expected number of errors tends to be too low."
+                f"{_FEW_WHOLE}, the expected number of errors is rough."
             )
         if not self.factorizer.calibrated:
             notes.append(
@@ -197,7 +206,7 @@ class Verdicts(Result):
                 f"{count(int(self.fallback.sum()), 'cell')} of subjects or files with no value at "
                 "all were filled with a mean. sources.csv marks them 'fallback'."
             )
-        if uncompared := int(np.isin(self.known.states, _UNCOMPARED).sum()):
+        if uncompared := int(np.isin(self.known.states, UNCOMPARED).sum()):
             notes.append(
                 f"{count(uncompared, 'cell')} on one side only or unreadable were neither learnt "
                 "from nor predicted. A file with such a cell is never called reproducible."
@@ -213,6 +222,10 @@ class Verdicts(Result):
                 "probabilities.csv the chances that they are above 0."
             )
         return notes
+
+
+def _about(errors: float) -> str:
+    return f"{errors:,.0f}" if errors >= 10 else f"{errors:.2g}"
 
 
 def predict_files(

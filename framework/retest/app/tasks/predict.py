@@ -51,8 +51,9 @@ class MatricesTask(Task):
 class Predict(MatricesTask):
     """Fill in the cells that were not computed, and give a verdict on each file.
 
-    Takes the results of `execute` or `diff`, one or several. In matrix.csv a predicted cell is
-    the probability of a difference; sources.csv says which cells were observed.
+    Takes the results of `execute` or `diff`, one or several. verdicts.csv says what was seen of
+    each file, with a 95% range for the number of subjects that differ. In matrix.csv a predicted
+    cell is the probability of a difference; sources.csv says which cells were observed.
     """
 
     usage = "MATRIX..."

@@ -10,7 +10,7 @@ from retest.citations import BARGHI
 from retest.file_matrix import CellState, FileMatrix
 from retest.record import Record
 from retest.reproducibility.diff.comparing import Comparison, Finding
-from retest.reproducibility.divergence import Divergence, cell_codes
+from retest.reproducibility.divergence import Divergence, cell_codes, unobserved_sentence
 from retest.results import Result
 from retest.text import count
 
@@ -48,14 +48,15 @@ class TreeDiff(Result):
         ignored = self.comparison.ignored({*matrix.files, *(file for file, *_ in self.details)})
         rules = self.comparison.describe(ignored)
 
+        n_seen = int(np.any(matrix.values >= 0, axis=0).sum())
         summary = (
             f"{n_different:,} of {count(n_compared, 'compared file')} "
             f"{'differs' if n_different == 1 else 'differ'}, in "
             f"{np.any(matrix.values > 0, axis=0).sum():,} of "
-            f"{count(len(matrix.subjects), 'subject')}. {divergence.sentence()}"
+            f"{count(n_seen, 'subject')}. {divergence.sentence()}"
             if n_different
             else f"No difference in {count(n_compared, 'compared file')} of "
-            f"{count(len(matrix.subjects), 'subject')}."
+            f"{count(n_seen, 'subject')}."
             if n_compared
             else "No file could be compared."
         )
@@ -68,6 +69,7 @@ class TreeDiff(Result):
             summary += (
                 f" {count(n_unreadable, 'file')} could not be read ({first.difference.reason})."
             )
+        summary = f"{summary} {unobserved_sentence(matrix)}".strip()
         notes = [*matrix.notes, rules, *size_notes(matrix, self.comparison)]
         if n_unreadable:
             notes.append(

@@ -11,7 +11,7 @@ from retest.file_matrix import CellState, FileMatrix
 from retest.record import Record
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.result import Detail, details_frame, size_notes
-from retest.reproducibility.divergence import Divergence, cell_codes
+from retest.reproducibility.divergence import Divergence, cell_codes, unobserved_sentence
 from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.state import SubjectState
@@ -51,10 +51,7 @@ class Execution(Result):
         means = whole.groupby("condition")["seconds"].mean()
         full = float(means.sum()) * n_subjects if len(means) == 2 else np.nan
 
-        summary = (
-            f"Observed {n_observed:,} of {count(matrix.states.size, 'cell')} ({share:.0%}), of "
-            f"which {n_different:,} differ. All runs so far took {spent:,.1f} s"
-        )
+        summary = f"{_what_was_seen(matrix)} All runs so far took {spent:,.1f} s"
         summary += (
             f": {spent / full:.0%} of the {full:,.1f} s that running every subject to its end "
             "is estimated to take."
@@ -65,9 +62,7 @@ class Execution(Result):
             summary = f"{count(len(self.failed), 'subject')} failed. {summary}"
         notes = [*matrix.notes, rules, *size_notes(matrix, self.comparison)]
         if n_unreadable:
-            notes.insert(
-                0, f"{count(n_unreadable, 'file')} could not be read: see differences.csv."
-            )
+            notes.insert(0, "differences.csv says why each file could not be read.")
         outcomes = runs.groupby("outcome", as_index=False).agg(
             runs=("seconds", "size"), seconds=("seconds", "sum"), cpu_seconds=("cpu_seconds", "sum")
         )
@@ -112,6 +107,20 @@ class Execution(Result):
             references=[BARGHI],
             exit_status=int(bool(self.failed or n_unreadable)),
         )
+
+
+def _what_was_seen(matrix: FileMatrix) -> str:
+    compared, different = int(np.sum(matrix.values >= 0)), int(np.sum(matrix.values > 0))
+    files = count(compared, "compared file")
+    if different:
+        seen = f"{different:,} of {files} {'differs' if different == 1 else 'differ'}."
+    else:
+        seen = f"No difference seen in {files}." if compared else "No file could be compared."
+    if one_sided := int(np.isin(matrix.states, (CellState.ONLY_IN_A, CellState.ONLY_IN_B)).sum()):
+        seen += f" On one side only: {count(one_sided, 'file')}."
+    if unreadable := int(np.sum(matrix.states == CellState.UNREADABLE)):
+        seen += f" {count(unreadable, 'file')} could not be read."
+    return f"{seen} {unobserved_sentence(matrix)}".strip()
 
 
 def collect(
