@@ -80,6 +80,7 @@ def _from_result(folder: Path) -> Request:
     request = _request(flatten(restore(record.provenance["config"])))
     request.multirun = record.task == "sweep"
     request.tags = record.provenance["tags"]
+    request.run = flatten(restore(record.provenance.get("tracking", {})), "tracking.")
     request.earlier_hashes = list(record.provenance["inputs"].values())
     _find_inputs_from(Path(record.provenance["directory"]), request)
     return request

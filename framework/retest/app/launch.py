@@ -24,6 +24,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from retest.app import faults, worker
 from retest.app.config import RunConfig
+from retest.app.environment import variables
 from retest.app.worker import Failure
 from retest.cores import allocated_cores
 from retest.errors import InputError
@@ -121,15 +122,9 @@ def _launch_on_cores(run: RunConfig, job: _HydraJob) -> None:
             "hydra.launcher.n_jobs=0 would run nothing. Give 1 or more, or -1 for all."
         )
     # Joblib shares out this many cores, among its workers and their BLAS threads.
-    limit = "LOKY_MAX_CPU_COUNT"
-    added = limit not in os.environ
-    os.environ.setdefault(limit, str(allocated_cores()))
-    try:
+    with variables(LOKY_MAX_CPU_COUNT=str(allocated_cores())):
         launcher.n_jobs = min(joblib.effective_n_jobs(launcher.n_jobs), job.size)
         _launch(run, job, range(launcher.n_jobs))
-    finally:
-        if added:
-            del os.environ[limit]
 
 
 def _launch_on_slurm(run: RunConfig, job: _HydraJob) -> None:

@@ -14,7 +14,7 @@ from retest.app.reporting import draw
 from retest.app.request import Request
 from retest.app.schema import task_class
 from retest.app.task import Context
-from retest.app.tracking import track_command, track_or_warn
+from retest.app.tracking import provenance, suggested, track_or_warn
 from retest.cores import threads_within_allocation
 from retest.errors import InputError
 from retest.io.records import read_record
@@ -58,6 +58,7 @@ def _run_job(job: Job, run: RunConfig, folder: Path) -> Record:
         record = job.run(Context(folder, partial(strict_map, run, folder), run.launcher))
     else:
         [record] = strict_map(run, folder, job.run, [Context(folder)])
+    record = replace(record, provenance={**record.provenance, **provenance(run.tracking)})
     (folders.supersede if job.task.resumes else folders.save)(folder, record)
     console.show(record)
     return record
@@ -70,10 +71,12 @@ def _prepare_sweep(request: Request, run: RunConfig) -> "partial[Record]":
 def _run_sweep(request: Request, slots: list[sweep.Slot], run: RunConfig, folder: Path) -> Record:
     sweep.run_sweep(request, slots, run, folder)
     record = read_record(folder)
-    table, headline = record.tables["results"], record.figures["headline"]
-    wanted = [*request.swept, headline, "interval_low", "interval_high", "pvalue"]
+    table = record.tables["results"]
+    headlines = dict.fromkeys(scale["figure"] for scale in record.figures.get("scales", ()))
+    wanted = [*request.swept, *headlines]
+    wanted += ["interval_low", "interval_high", "pvalue"] if "value" in headlines else ["pvalue"]
     wanted += [name for name in table if "dummy" in name or "file_majority" in name]
-    wanted += ["status", "reason"]
+    wanted += ["meets_target", "status", "reason"]
     shown = [name for name in wanted if name in table and table[name].notna().any()]
     notes = list(record.notes[:_MOST_SWEEP_NOTES])
     if more := len(record.notes) - len(notes):
@@ -98,7 +101,7 @@ def _draw_and_track(folder: Path, run: RunConfig) -> None:
         redraw = f"`{shlex.join(['retest', 'report', str(folder)])}`"
         said = "Warning: the results are saved, but the report could not be drawn"
         if full := full_disk(error):
-            track = f" and `{track_command(folder, run.tracking)}`"
+            track = f" and `{suggested('track', run.tracking, str(folder))}`"
             commands = redraw + track if run.tracking["enabled"] else redraw
             console.warn(f"{said}: {full.strerror}. Make room, then run {commands}.")
             return

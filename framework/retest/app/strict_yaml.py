@@ -12,7 +12,7 @@ from retest.errors import InputError
 MOST_BYTES = 2**22
 
 
-class _Loader(BaseLoader):
+class _Loader(BaseLoader):  # type: ignore[misc]  # PyYAML has no annotations
     """BaseLoader leaves every value as text: YAML would read the column `007` as the number 7."""
 
     level = 0

@@ -4,6 +4,8 @@ import re
 import shutil
 import time
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,21 +13,22 @@ from uuid import uuid4
 
 import pandas as pd
 
-from retest.app import folders
+from retest.app import folders, tracking
 from retest.app.config import Composer, Config, RunConfig
 from retest.app.job import Job, digest, stamp
 from retest.app.launch import launch
 from retest.app.request import Request, chained
+from retest.app.scales import ranges, scales
 from retest.app.schema import task_class
 from retest.app.secrets import redact
 from retest.app.task import Context
-from retest.app.versions import library_versions
+from retest.app.versions import library_versions, third_party
 from retest.app.worker import Failure
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record
 from retest.progress import progress
 from retest.record import Record
-from retest.tables import cell_text, flatten, is_number, scalar_figures
+from retest.tables import cell_text, flatten, scalar_figures
 from retest.text import count
 
 JOBS = "jobs"
@@ -41,6 +44,8 @@ class Slot:
     failure: Failure | None = None
     record: Record | None = None
     reused: bool = False
+    place: str = ""
+    """The job's folder, from the sweep's."""
 
     @property
     def name(self) -> str:
@@ -82,7 +87,8 @@ def run_sweep(request: Request, slots: list[Slot], run: RunConfig, folder: Path)
     """Run the jobs that `folder` does not hold yet, and save the table of them all."""
     started = time.monotonic()
     earlier = folders.earlier_record(folder, "sweep")
-    runnable = [(slot, slot.job, folder / JOBS / slot.job.key) for slot in slots if slot.job]
+    _assign_places(slots, folder)
+    runnable = [(slot, slot.job, folder / slot.place) for slot in slots if slot.job]
     for slot, job, place in runnable:
         slot.reused = not job.task.resumes and _is_whole(place)
     pending = [entry for entry in runnable if not entry[0].reused]
@@ -101,8 +107,12 @@ def run_sweep(request: Request, slots: list[Slot], run: RunConfig, folder: Path)
         "inputs": redact({k: v for _, job, _ in runnable for k, v in job.hashes.items()}),
         "versions": library_versions(),
         "series": _series(folder),
+        **tracking.provenance(run.tracking),
     }
-    if earlier and earlier.figures["jobs"] == record.figures["jobs"]:
+    labelled_alike = earlier and all(
+        earlier.provenance.get(key) == provenance.get(key) for key in ("tags", "tracking")
+    )
+    if earlier and labelled_alike and earlier.figures["jobs"] == record.figures["jobs"]:
         return earlier  # nothing changed, so the files stand
     record = replace(record, provenance=provenance)
     folders.supersede(folder, record)
@@ -116,6 +126,36 @@ def run_and_save(job_and_folder: tuple[Job, Path]) -> None:
         folders.supersede(folder, job.run(Context(folder)))
     else:
         folders.save_as_folder(folder, job.run(Context(folder)))
+
+
+def _assign_places(slots: list[Slot], folder: Path) -> None:
+    """A job's folder is named by its key, unless its task keeps and checks a state of its own.
+
+    That state may hold weeks of a pipeline's runs, which a new version of retest leaves valid.
+    """
+    jobs = [(slot, slot.job) for slot in slots if slot.job]
+    earlier = {}
+    for path in folder.glob(f"{JOBS}/*/{RESULT}") if jobs and jobs[0][1].task.resumes else ():
+        with suppress(InputError):
+            earlier[path.parent.name] = read_record(path.parent, tables=False).provenance
+    for slot, job in jobs:
+        name = job.key
+        if job.task.resumes:
+            name = digest([job.config, job.hashes, third_party(job.versions)])
+            if name not in earlier:
+                name = next((old for old in earlier if _is_same_work(job, earlier[old])), name)
+            earlier.pop(name, None)
+        slot.place = f"{JOBS}/{name}"
+
+
+def _is_same_work(job: Job, saved: Mapping[str, Any]) -> bool:
+    """Whether a result is of this job, as a retest with fewer options would have saved it."""
+    configs = (saved["config"], job.task.as_saved(saved["config"]))
+    return (
+        any(config.items() <= job.config.items() for config in configs)
+        and saved["inputs"] == job.hashes
+        and third_party(saved["versions"]) == third_party(job.versions)
+    )
 
 
 def _is_whole(folder: Path) -> bool:
@@ -162,10 +202,11 @@ def _config(request: Request) -> Config:
 def _record(request: Request, slots: list[Slot]) -> Record:
     figures = [scalar_figures(slot.record.figures) if slot.record else {} for slot in slots]
     names = list(dict.fromkeys(name for row in figures for name in row))
-    headline = next((n for n in names if any(is_number(row.get(n)) for row in figures)), None)
+    on_scales = scales([slot.varied for slot in slots], figures)
+    headline = on_scales[0]["figure"] if on_scales else None
     rows, jobs = [], []
     for slot, found in zip(slots, figures, strict=True):
-        place = f"{JOBS}/{slot.job.key}" if slot.job and slot.record else None
+        place = slot.place if slot.record else None
         reason = slot.failure.cause if slot.failure else None
         # A figure that shares its name with a swept option, such as the ratio reached.
         own = {f"result.{n}" if n in (*slot.varied, "status") else n: found.get(n) for n in names}
@@ -185,10 +226,10 @@ def _record(request: Request, slots: list[Slot]) -> Record:
     statuses += [3 if "error" in kinds else 2] if tally["failed"] or not done else []
     return Record(
         task="sweep",
-        summary=_summary(slots, tally, headline, [row.get(headline or "") for row in figures]),
+        summary=_summary(slots, tally, ranges(on_scales, rows)),
         figures={status: tally[status] for status in ("done", "skipped", "failed")}
         | {"complete": not tally["failed"], "swept": request.swept, "headline": headline}
-        | {"jobs": jobs},
+        | {"scales": on_scales, "jobs": jobs},
         tables={"results": pd.DataFrame(rows, dtype=object)},
         notes=_shared_notes(slots),
         methods=_methods(request, done),
@@ -197,18 +238,9 @@ def _record(request: Request, slots: list[Slot]) -> Record:
     )
 
 
-def _summary(slots: list[Slot], tally: Counter, headline: str | None, values: list[Any]) -> str:
+def _summary(slots: list[Slot], tally: Counter, spread: list[str]) -> str:
     others = "".join(f", {tally[s]:,} {s}" for s in ("skipped", "failed") if tally[s])
-    text = f"{tally['done']:,} of {count(len(slots), 'job')} done{others}."
-    scored = sorted((v, slot.name) for v, slot in zip(values, slots, strict=True) if is_number(v))
-    if len(scored) > 1:
-        (low, lowest), (high, highest) = scored[0], scored[-1]
-        text += (
-            f" The {headline} runs from {cell_text(low)} ({lowest}) "
-            f"to {cell_text(high)} ({highest})."
-            if low < high
-            else f" The {headline} is {cell_text(low)} in all of them."
-        )
+    text = " ".join([f"{tally['done']:,} of {count(len(slots), 'job')} done{others}.", *spread])
     if tally["failed"]:
         text += " The sweep, and any ranking from it, is incomplete."
     return text

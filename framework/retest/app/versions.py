@@ -1,40 +1,44 @@
 """The versions of everything that a task's numbers depend on."""
 
-import hashlib
-import inspect
 import platform
-from contextlib import suppress
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 
+from retest.app.sources import code_hash, reach
 from retest.app.task import Task
 from retest.interfaces import Chain, Component
-from retest.registry import Entry, registry
+from retest.registry import KINDS, Entry, registry
 
-_LIBRARIES = ("retest", "numpy", "scipy", "pandas", "scikit-learn", "implicit")
+_OWN = "retest"
+_LIBRARIES = (_OWN, "numpy", "scipy", "pandas", "scikit-learn", "implicit")
 _CHOSEN_BY_FILE_TYPE = ("reader", "comparator")
 
 
 def versions(task: Task) -> dict[str, str]:
-    """Libraries by name, and components as 'kind:name'."""
-    chosen = [c for field in fields(task) for c in _components(getattr(task, field.name))]
-    entries = [registry().entry(component.kind, component.name) for component in chosen]
-    entries += [
-        entry
-        for kind in _CHOSEN_BY_FILE_TYPE
-        for entry in registry().entries(kind)
-        if entry.package != "retest"
-    ]
-    return library_versions() | {
-        f"{entry.component.kind}:{entry.component.name}": _version(entry) for entry in entries
+    """Libraries by name, retest's own code as a hash, and components as 'kind:name'."""
+    entries, open_kinds = [], list(_CHOSEN_BY_FILE_TYPE)
+    for field in fields(task):
+        chosen = _components(getattr(task, field.name))
+        entries += [registry().entry(component.kind, component.name) for component in chosen]
+        if not chosen and field.metadata.get("many") and field.metadata.get("kind"):
+            open_kinds.append(field.metadata["kind"])  # as in "all that are installed"
+    entries += [e for kind in open_kinds for e in registry().entries(kind) if e.package != _OWN]
+    return {
+        **library_versions(),
+        "retest.code": _own_code(_package(type(task))),
+        **{f"{entry.component.kind}:{entry.component.name}": _version(entry) for entry in entries},
     }
 
 
 @cache
 def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+def third_party(versions: dict[str, str]) -> dict[str, str]:
+    """The components among `versions` that are not built in."""
+    return {key: text for key, text in versions.items() if ":" in key and text.split()[0] != _OWN}
 
 
 def _components(value: object) -> list[Component]:
@@ -45,11 +49,27 @@ def _components(value: object) -> list[Component]:
     return [value] if isinstance(value, Component) else []
 
 
+def _package(cls: type) -> str:
+    return cls.__module__.partition(".")[0]
+
+
+@cache
+def _own_packages() -> frozenset[str]:
+    built_in = (e for kind in KINDS for e in registry().entries(kind) if e.package == _OWN)
+    return frozenset({_OWN, *(_package(entry.component) for entry in built_in)})
+
+
+@cache
+def _own_code(package_of_task: str) -> str:
+    return code_hash({package_of_task, *_own_packages()})
+
+
 @cache
 def _version(entry: Entry) -> str:
-    """With a hash of the source file, since a plugin in development keeps its version number."""
+    """A plugin's has a hash of all the code that it can reach, and the libraries it imports."""
     text = f"{entry.package} {entry.version}"
-    with suppress(OSError, TypeError):
-        source = Path(inspect.getfile(entry.component)).read_bytes()
-        text += f" ({hashlib.sha256(source).hexdigest()[:12]})"
-    return text
+    if entry.package == _OWN:
+        return text
+    known = _own_packages() | set(_LIBRARIES)
+    packages, libraries = reach(_package(entry.component), entry.package, known)
+    return ", ".join([f"{text} ({code_hash(packages)})", *sorted(libraries)])

@@ -29,6 +29,7 @@ _PROVENANCE = (
     "versions",
     "tags",
     "series",
+    "tracking",
 )
 _RESERVED = {"format", "tables", *_TEXTS, *_PROVENANCE}
 

@@ -1,7 +1,7 @@
 """Usage: retest track [FOLDER ...] [tracking.uri=URI] [tracking.experiment=NAME]
 
 Log saved results in MLflow: those in each folder or under it (default: retest-runs).
-Results that are there already are not logged twice.
+Each goes to the experiment that it was run for. Results that are there are not logged twice.
 
 Example:
   retest track retest-runs tracking.uri=http://localhost:5000
@@ -14,11 +14,10 @@ from pathlib import Path
 from retest.app import console
 from retest.app.config import hydra_session, run_config
 from retest.app.sweep import JOBS
-from retest.app.tracking import brief
-from retest.app.tracking.mirror import mirror
-from retest.app.tracking.store import opened, store_name
+from retest.app.tracking.mirror import experiment_holding, mirror
+from retest.app.tracking.store import DEFAULT_EXPERIMENT, Store, opened, store_name
 from retest.errors import InputError
-from retest.io.records import RESULT
+from retest.io.records import RESULT, read_record
 from retest.io.walking import RUNS_FOLDER
 from retest.text import count
 
@@ -33,17 +32,26 @@ def main(arguments: list[str]) -> int:
         folders += found
     with hydra_session():
         tracking = run_config(settings, []).tracking
-    try:
-        with opened(tracking) as store:
-            added = sum(mirror(store, folder) for folder in folders)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"Tracking in {store_name(tracking)} failed ({brief(error)}).") from None
+    added = 0
+    with opened(tracking) as store:
+        for folder in folders:
+            if "tracking.experiment" in settings:
+                experiment = store.experiment(tracking["experiment"])
+            else:
+                experiment = _own_experiment(store, folder, tracking["experiment"])
+            added += mirror(store.client, experiment, folder)
     console.say(
         f"{count(len(folders), 'result')} in {store_name(tracking)}; {count(added, 'run')} added."
     )
     return 0
+
+
+def _own_experiment(store: Store, folder: Path, usual: str) -> str:
+    """The one that a result names, or else the environment does, or else that already holds it."""
+    record = read_record(folder, tables=False)
+    name = record.provenance.get("tracking", {}).get("experiment", usual)
+    holding = name == DEFAULT_EXPERIMENT and experiment_holding(store.client, record)
+    return holding or store.experiment(name)
 
 
 def _is_setting(word: str) -> bool:

@@ -8,37 +8,40 @@ from typing import Any
 from retest.app import console
 from retest.app.secrets import redact
 from retest.app.tracking.mirror import mirror
-from retest.app.tracking.store import opened, store_name
+from retest.app.tracking.store import DEFAULT_EXPERIMENT, opened, store_name
+from retest.errors import InputError
 
 
 def track_or_warn(folder: Path, settings: dict[str, Any]) -> None:
     """Tracking never costs a result: if it fails, one warning says how to catch up."""
     try:
         with opened(settings) as store:
-            mirror(store, folder)
-    except Exception as error:
+            mirror(store.client, store.experiment(settings["experiment"]), folder)
+    except InputError as error:
         console.warn(
-            f"Warning: tracking in {store_name(settings)} failed ({brief(error)}). The results "
-            f"are on disk; log them later with: {track_command(folder, settings)}"
+            f"Warning: {error} The results are on disk; log them later with: "
+            + suggested("track", settings, str(folder))
         )
     else:
-        hint = "" if settings["uri"] else " (open it with `retest ui`)"
+        hint = "" if settings["uri"] else f" (open it with `{suggested('ui', settings)}`)"
         console.say(f"MLflow:  {store_name(settings)}{hint}")
 
 
-def track_command(folder: Path, settings: dict[str, Any]) -> str:
-    return shlex.join(["retest", "track", str(folder), *store_option(settings)])
+def suggested(command: str, settings: dict[str, Any], *arguments: str) -> str:
+    """A command to paste, on the same store and experiment."""
+    usual = {
+        "uri": os.environ.get("MLFLOW_TRACKING_URI"),
+        "experiment": os.environ.get("MLFLOW_EXPERIMENT_NAME", DEFAULT_EXPERIMENT),
+    }
+    chosen = [
+        f"tracking.{key}={settings[key]}"
+        for key in usual
+        if settings[key] not in (None, usual[key])
+    ]
+    return shlex.join(["retest", command, *arguments, *chosen])
 
 
-def store_option(settings: dict[str, Any]) -> list[str]:
-    """What a suggested command needs in order to use the same store."""
-    uri = settings["uri"]
-    return [f"tracking.uri={uri}"] if uri and uri != os.environ.get("MLFLOW_TRACKING_URI") else []
-
-
-def brief(error: Exception) -> str:
-    """The root of an error, in a line. MLflow wraps it in pages of context."""
-    root: BaseException = error
-    while cause := root.__cause__ or (None if root.__suppress_context__ else root.__context__):
-        root = cause
-    return redact(f"{type(root).__name__}: {root}").splitlines()[0][:200]
+def provenance(settings: dict[str, Any]) -> dict[str, Any]:
+    """What a result remembers, so that `retest track` logs it where it was meant to go."""
+    name = settings["experiment"]
+    return {} if name == DEFAULT_EXPERIMENT else {"tracking": {"experiment": redact(name)}}

@@ -8,19 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 from retest.app.folders import FIGURES, REPORT
 from retest.app.job import digest
-from retest.app.tracking.store import Store
 from retest.io.records import RESULT, read_record, record_files
 from retest.progress import progress
 from retest.record import Record
 from retest.tables import cell_text, flatten, is_number, scalar_figures
 
 if TYPE_CHECKING:
+    from mlflow import MlflowClient
     from mlflow.entities import Run
 
 _ID, _REVISION, _SERIES, _SLOT = "retest.id", "retest.revision", "retest.series", "retest.slot"
 _PARENT = "mlflow.parentRunId"
 _LONGEST_KEY, _LONGEST_VALUE = 250, 6000
 _STATUSES = {"done": "FINISHED", "skipped": "KILLED", "failed": "FAILED"}
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    client: "MlflowClient"
+    id: str
 
 
 @dataclass(frozen=True)
@@ -40,28 +46,46 @@ class _Entry:
         return digest([self.record.provenance["id"], self.tags, [f.name for f in self.files]])
 
 
-def mirror(store: Store, folder: Path) -> int:
+def mirror(client: "MlflowClient", experiment_id: str, folder: Path) -> int:
     """Log a result, or a sweep with a child per job. Returns the number of runs added."""
-    record = read_record(folder, tables=False)
+    experiment, record = _Experiment(client, experiment_id), read_record(folder, tables=False)
     drawn = [folder / REPORT, *sorted((folder / FIGURES).glob("*.png"))]
     files = (*record_files(folder), *filter(Path.exists, drawn))
     tags = {"retest.folder": str(folder.absolute())}
     if record.task == "sweep":
-        return _mirror_sweep(store, folder, record, tags, files)
+        return _mirror_sweep(experiment, folder, record, tags, files)
     config = record.provenance["config"]
     name = " ".join([record.task, *(Path(path).name for path in config["inputs"][:3])])
     entry = _Entry(record.provenance["id"], name, record, tags=tags, files=files)
-    known = _runs(store, _ID, entry.id)
-    _log(store, entry, known)
+    known = _runs(experiment, _ID, entry.id)
+    _log(experiment, entry, known)
     return int(not known)
 
 
+def experiment_holding(client: "MlflowClient", record: Record) -> str | None:
+    """The ID of an experiment in which a result is logged already."""
+    series = record.provenance.get("series")
+    wanted = _has_tag(_SERIES, series) if series else _has_tag(_ID, record.provenance["id"])
+    token = None
+    while True:
+        page = client.search_experiments(max_results=100, page_token=token)
+        ids = [experiment.experiment_id for experiment in page]
+        if ids and (found := client.search_runs(ids, wanted, max_results=1)):
+            return found[0].info.experiment_id
+        if not (token := page.token):
+            return None
+
+
 def _mirror_sweep(
-    store: Store, folder: Path, sweep: Record, tags: dict[str, str], files: tuple[Path, ...]
+    experiment: _Experiment,
+    folder: Path,
+    sweep: Record,
+    tags: dict[str, str],
+    files: tuple[Path, ...],
 ) -> int:
     series, jobs = sweep.provenance["series"], sweep.figures["jobs"]
     config = sweep.provenance["config"]
-    known = _runs(store, _SERIES, series)
+    known = _runs(experiment, _SERIES, series)
     name = f"{config['task']} over {', '.join(sweep.figures['swept']) or 'one job'}"
     parent = _Entry(
         digest([series, config]),
@@ -71,17 +95,21 @@ def _mirror_sweep(
         tags | {_SERIES: series},
         files,
     )
-    parent_run = _log(store, parent, known)
+    parent_run = _log(experiment, parent, known)
     current = {}
     for job in progress(jobs, "Tracking"):
         links = {_SERIES: series, _SLOT: job["slot"], _PARENT: parent_run}
         child = _child(folder, sweep, job, links)
-        _log(store, child, known)
+        _log(experiment, child, known)
         current[job["slot"]] = child.id
+    children = set(current.values())
     for identity, run in known.items():
-        redone = current.get(run.data.tags.get(_SLOT), identity) != identity
+        # A job's slot changes when a later retest has more options, but its parent does not.
+        tagged = run.data.tags
+        replaced = tagged.get(_SLOT) in current or tagged.get(_PARENT) == parent_run
+        redone = replaced and identity not in children
         if redone and run.info.lifecycle_stage == "active":
-            store.client.delete_run(run.info.run_id)  # to MLflow's bin; its files stay on disk
+            experiment.client.delete_run(run.info.run_id)  # to MLflow's bin; its files stay on disk
     return len({parent.id, *current.values()} - known.keys())
 
 
@@ -98,34 +126,36 @@ def _child(folder: Path, sweep: Record, job: dict[str, Any], links: dict[str, st
     return _Entry(identity, name, record, job["status"], links)
 
 
-def _runs(store: Store, tag: str, value: str) -> "dict[str, Run]":
+def _runs(experiment: _Experiment, tag: str, value: str) -> "dict[str, Run]":
     """The runs with a tag, deleted ones too, by our ID."""
     from mlflow.entities import ViewType
 
-    if not value.isalnum():
-        raise ValueError(f"{value!r} is not an ID that retest wrote.")
     runs: dict[str, Run] = {}
     token = None
     while True:
-        page = store.client.search_runs(
-            [store.experiment], f"tags.`{tag}` = '{value}'", ViewType.ALL, page_token=token
+        page = experiment.client.search_runs(
+            [experiment.id], _has_tag(tag, value), ViewType.ALL, page_token=token
         )
         runs |= {run.data.tags[_ID]: run for run in page}
         if not (token := page.token):
             return runs
 
 
-def _log(store: Store, entry: _Entry, known: "dict[str, Run]") -> str:
+def _has_tag(tag: str, value: str) -> str:
+    if not value.isalnum():
+        raise ValueError(f"{value!r} is not an ID that retest wrote.")
+    return f"tags.`{tag}` = '{value}'"
+
+
+def _log(experiment: _Experiment, entry: _Entry, known: "dict[str, Run]") -> str:
     """Create the run or finish it. The revision tag is written last, as the mark of a whole run."""
     from mlflow.entities import Metric, Param, RunTag
 
-    client, record = store.client, entry.record
+    client, record = experiment.client, entry.record
     ended = int(datetime.fromisoformat(record.provenance["created"]).timestamp() * 1000)
     started = ended - int(record.provenance["seconds"] * 1000)
     tags = _clean(_tags(entry))
-    run = known.get(entry.id) or client.create_run(
-        store.experiment, started, tags, entry.name[:250]
-    )
+    run = known.get(entry.id) or client.create_run(experiment.id, started, tags, entry.name[:250])
     run_id = run.info.run_id
     if run.info.lifecycle_stage != "active":
         client.restore_run(run_id)

@@ -2,23 +2,27 @@
 
 import logging
 import os
-import sqlite3
+import shlex
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
+from retest.app import console
+from retest.app.secrets import redact
+from retest.app.tracking import database as sqlite
+from retest.errors import InputError
 from retest.io.walking import RUNS_FOLDER
-from retest.io.writing import atomically
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DEFAULT_DATABASE = Path(RUNS_FOLDER, "mlflow.db")
-ARTIFACTS = "mlflow-artifacts"
+DEFAULT_EXPERIMENT = "retest"
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
@@ -29,79 +33,121 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
 _SECONDS_FOR_OTHER_IMPORTS = 600
-_SECONDS_FOR_OTHER_WRITERS = 5
+
+
+class TrackingError(InputError):
+    """The store cannot be used. The message says why, and gives the cure if there is one."""
 
 
 @dataclass(frozen=True)
 class Store:
     client: "MlflowClient"
-    experiment: str
-    """Its ID."""
+    artifacts: Path | None
+    """Where a new experiment keeps them; a server decides that itself."""
+
+    def experiment(self, name: str) -> str:
+        """The ID of the experiment with this name, made if need be."""
+        from mlflow.exceptions import MlflowException
+
+        found = self.client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "active":
+            return found.experiment_id
+        if found:
+            # It stays deleted, but gives up its name. Only an active one can be renamed.
+            self.client.restore_experiment(found.experiment_id)
+            renamed = f"{name[:400]} (deleted {found.experiment_id})"
+            self.client.rename_experiment(found.experiment_id, renamed)
+            self.client.delete_experiment(found.experiment_id)
+        location = self.artifacts.as_uri() if self.artifacts else None
+        try:
+            return self.client.create_experiment(name, location)
+        except MlflowException:
+            if not (found := self.client.get_experiment_by_name(name)):
+                raise
+            return found.experiment_id  # another process was quicker
 
 
 def store_name(settings: dict[str, Any]) -> str:
-    return settings["uri"] or str(DEFAULT_DATABASE)
-
-
-def database_of(uri: str | None) -> Path | None:
-    """The SQLite file that a tracking URI names, if it names one."""
-    from sqlalchemy import make_url
-
-    if not uri:
-        return DEFAULT_DATABASE.absolute()
-    return Path(make_url(uri).database or "").absolute() if uri.startswith("sqlite") else None
-
-
-def sqlite_uri(database: Path) -> str:
-    from sqlalchemy import URL
-
-    return URL.create("sqlite", database=str(database)).render_as_string()
+    return settings["uri"] or str(sqlite.DEFAULT_DATABASE)
 
 
 @contextmanager
 def opened(settings: dict[str, Any]) -> Iterator[Store]:
-    """The store. Only one retest at a time has an SQLite file open."""
-    uri, database = settings["uri"], database_of(settings["uri"])
-    if database is None:
-        served = uri.startswith(("http", "databricks"))
-        artifacts = None if served else Path(RUNS_FOLDER, ARTIFACTS).absolute()
-        yield _store(uri, settings["experiment"], artifacts)
+    """The store. Whatever goes wrong with it, within the block too, is a `TrackingError`."""
+    try:
+        with _opened(settings["uri"]) as store:
+            yield store
+    except InputError:
+        raise
+    except Exception as error:
+        raise TrackingError(
+            f"Tracking in {store_name(settings)} failed ({_brief(error)})."
+        ) from None
+
+
+@contextmanager
+def _opened(uri: str | None) -> Iterator[Store]:
+    """Only one retest at a time works in an SQLite file."""
+    _import_quietly()
+    if not (database := sqlite.database_of(uri)):
+        served = str(uri).startswith(("http", "databricks"))
+        artifacts = None if served else Path(RUNS_FOLDER, sqlite.ARTIFACTS).absolute()
+        yield Store(_client(str(uri)), artifacts)
         return
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f".{database.name}.lock"), _SECONDS_FOR_OTHER_IMPORTS):
         if not database.exists():
-            # A kill in the midst of MLflow's migrations would leave a store that never opens.
-            with atomically(database) as partial:
-                _client(sqlite_uri(partial))
-        with closing(sqlite3.connect(database, _SECONDS_FOR_OTHER_WRITERS)) as connection:
-            connection.execute("BEGIN IMMEDIATE")  # fails soon if the file is locked or read-only
-        yield _store(
-            uri or sqlite_uri(database), settings["experiment"], database.parent / ARTIFACTS
-        )
+            sqlite.create(database)
+        sqlite.check_writable(database)
+        client = _client(uri or sqlite.sqlite_uri(database))
+        sqlite.follow_artifacts(database)
+        yield Store(client, database.parent / sqlite.ARTIFACTS)
 
 
-def _client(uri: str) -> "MlflowClient":
+def _import_quietly() -> None:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    from mlflow import MlflowClient
-
+    import_module("mlflow")
     # Their messages can hold the URI with its password; a failure is reported once, by us.
     for noisy in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
+
+
+def _client(uri: str) -> "MlflowClient":
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return MlflowClient(uri, registry_uri=uri)
+    except MlflowException as error:
+        if "out-of-date database schema" not in error.message:
+            raise
+    _upgrade(uri)
     return MlflowClient(uri, registry_uri=uri)
 
 
-def _store(uri: str, name: str, artifacts: Path | None) -> Store:
-    from mlflow.exceptions import MlflowException
+def _upgrade(uri: str) -> None:
+    """Migrate retest's own store. Another may be shared with an MLflow that needs it as it is."""
+    database = sqlite.database_of(uri)
+    if not (database and sqlite.is_default(database)):
+        command = shlex.join([sys.executable, "-m", "mlflow", "db", "upgrade", uri])
+        raise TrackingError(
+            f"Another version of MLflow wrote {uri}. If it was older, back the store up and run "
+            f"`{command}`. If newer, upgrade mlflow here, or name another store with tracking.uri=."
+        )
+    try:
+        backup = sqlite.upgrade(database)
+    except Exception as error:
+        raise TrackingError(
+            f"Another version of MLflow wrote {sqlite.DEFAULT_DATABASE}, and this one cannot "
+            f"migrate it ({_brief(error)}). Upgrade mlflow, or move that file aside and log the "
+            "results in a new one with `retest track .`"
+        ) from None
+    console.say(f"Upgraded {sqlite.DEFAULT_DATABASE} for this MLflow, and kept {backup.name}.")
 
-    client = _client(uri)
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
-        location = artifacts.as_uri() if artifacts else None
-        try:
-            return Store(client, client.create_experiment(name, location))
-        except MlflowException:
-            experiment = client.get_experiment_by_name(name)  # another process was quicker
-            if experiment is None:
-                raise
-    return Store(client, experiment.experiment_id)
+
+def _brief(error: BaseException) -> str:
+    """The root of an error, in a line. MLflow wraps it in pages of context."""
+    while cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = cause
+    return redact(f"{type(error).__name__}: {error}").splitlines()[0][:200]
