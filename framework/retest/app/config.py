@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from secrets import randbelow
-from typing import Any, cast
+from types import NoneType
+from typing import Any, cast, get_args
 
 from hydra import compose, initialize_config_module
 from hydra.core.config_store import ConfigStore
@@ -186,7 +187,7 @@ def _build_choice(option: Option, chosen: Config | None) -> Any:
 def _choice(option: Option, value: Any) -> str | None:
     """One spelling for a choice: rivals are joined by commas, chained transforms by plus signs."""
     if not value:
-        if option.default:
+        if option.default and NoneType not in get_args(option.annotation):
             raise InputError(f"{option.name} needs a name, such as {option.default}.")
         return None
     chains = option.kind == "transform"
