@@ -1,19 +1,21 @@
 """Bridgeford et al., Figure 4: does reliability predict effect size?"""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from retest.app.task import Context
 from retest.citations import BRIDGEFORD
-from retest.options import option
+from retest.errors import NotApplicableError
 from retest.record import Record
-from retest.reliability import Pipeline, match
+from retest.reliability import Pipeline, distance_correlation, match
 from retest.reliability.effect_size import effect_size
-from retest.reliability.slopes import fisher, slope_test
 from retest.report.pages import effect
 from retest.report.style import Panel
 from retest_studies.corr import EDGES, FOLDER, CorrStudy
+from retest_studies.slopes import fisher, slope_test
 from retest_studies.verdicts import Claim, spelled, study_record, verdict
 
 DISCR = "discriminability"
@@ -23,8 +25,6 @@ PUBLISHED = {"sex": 0.82, "age": 0.95}
 @dataclass(frozen=True, kw_only=True)
 class EffectSize(CorrStudy):
     """Bridgeford et al., Figure 4: DCorr with sex and age against each statistic."""
-
-    n_resamples: int = option(9999, "Shuffles of each phenotype.")
 
     def run(self, context: Context) -> Record:
         people, notes = self._people(), self.graph_notes()
@@ -41,22 +41,21 @@ class EffectSize(CorrStudy):
             if all(name in own for own in graphs.values())
             for edges in EDGES
         ]
-        result = effect_size(
-            pipelines,
-            {name: {study: own[name] for study, own in rows.items()} for name in PUBLISHED},
-            n_resamples=self.n_resamples,
-            rng=self.seed,
-        )
+        phenotypes = {name: {study: own[name] for study, own in rows.items()} for name in PUBLISHED}
+        result = effect_size(pipelines, phenotypes, rng=self.seed)
+        regressions = _as_published(result.points, pipelines, phenotypes)
         record = result.to_record()
         return study_record(
             "effect_size",
             "reliability and effect size (Bridgeford et al., Figure 4)",
-            _claims(result.combined, result.slopes, result.points),
-            tables=dict(record.tables),
+            _claims(result.combined, regressions),
+            tables={**record.tables, "regressions": regressions},
             notes=[
                 f"The paper has 64 fMRI pipelines in each of 22 studies. Here {len(pipelines)} "
                 f"pipelines of both modalities in {' and '.join(graphs)} stand in, which is too "
                 "few to refute it.",
+                "The paper's regression takes DCorr over all scans, and pipelines as independent. "
+                "It finds effects in random phenotypes, so the jackknife test stands beside it.",
                 *notes,
                 *record.notes,
             ],
@@ -79,26 +78,42 @@ class EffectSize(CorrStudy):
         return effect.panels(record)
 
 
-def _claims(combined: pd.DataFrame, slopes: pd.DataFrame, points: pd.DataFrame) -> list[Claim]:
+def _as_published(
+    points: pd.DataFrame, pipelines: list[Pipeline], phenotypes: dict[str, dict[str, pd.Series]]
+) -> pd.DataFrame:
+    """The paper's regression in each study, of the DCorr over all scans."""
+    rows = []
+    for (name, study), own in points.groupby(["phenotype", "study"], sort=False):
+        dcorr = [
+            distance_correlation(
+                p.dataset(study), phenotypes[name][study], categorical=name == "sex"
+            )
+            for p in pipelines
+        ]
+        for statistic, values in own.groupby("statistic", sort=False)["value"]:
+            with suppress(NotApplicableError):
+                found = vars(slope_test(values.to_numpy(), np.array(dcorr), "hc0"))
+                rows.append({"phenotype": name, "statistic": statistic, "study": study, **found})
+    return pd.DataFrame(rows)
+
+
+def _claims(combined: pd.DataFrame, slopes: pd.DataFrame) -> list[Claim]:
     ours, claims = combined[combined["statistic"] == DISCR].set_index("phenotype"), []
     for name, share in PUBLISHED.items():
-        mine = f"phenotype == '{name}' and statistic == '{DISCR}'"
-        found, row = slopes.query(mine).set_index("study")["slope"], ours.loc[name]
-        studies = points.query(mine).groupby("study")
-        hc0 = fisher([slope_test(own["value"], own["dcorr"], "hc0").pvalue for _, own in studies])
+        own = slopes.query(f"phenotype == '{name}' and statistic == '{DISCR}'").set_index("study")
+        regression, jackknife = fisher(own["pvalue"]), ours.at[name, "pvalue"]
         claims += [
             Claim(
                 f"DCorr with {name} rises with discriminability",
                 f"in {share:.0%} of studies",
-                f"slope: {spelled(found, '+.2f')}",
-                verdict(*(found > 0)),
+                f"slope: {spelled(own['slope'], '+.2f')}",
+                verdict(*(own["slope"] > 0)),
             ),
             Claim(
-                f"That rise is significant for {name}, by all three tests",
-                "combined p < 0.001 (HC0)",
-                f"combined p: HC0 {hc0:.2g}, HC3 {row['pvalue']:.2g}, "
-                f"shuffled phenotypes {row['shuffle_pvalue']:.2g}",
-                verdict(hc0 < 0.05, row["pvalue"] < 0.05, row["shuffle_pvalue"] < 0.05),
+                f"That rise is significant for {name}",
+                "combined p < 0.001",
+                f"p: the paper's regression {regression:.2g}, the jackknife {jackknife:.2g}",
+                verdict(regression < 0.05, jackknife < 0.05),
             ),
         ]
     positive = (slopes["slope"] > 0).groupby(slopes["statistic"], sort=False).mean()

@@ -102,7 +102,8 @@ def _ranking_claims(everything: RankResult, ranks_only: RankResult) -> list[Clai
 
 def _stage_claims(ranking: RankResult) -> list[Claim]:
     stages = ranking.stage_effects()[0].set_index("stage")
-    winner, significant = "".join(stages["best"]), stages["pvalue"] < 0.001
+    winner, wilcoxon = "".join(stages["leader"]), _wilcoxon(ranking, stages)
+    significant, shown = wilcoxon < 0.001, stages["best"].notna()
     pair = ranking.by_study.loc[[BEST, BY_STAGE]].stack().rename("discr").reset_index()
     pair = rank_scores(
         pair.assign(nsub=pair["study"].map(ranking.weights)),
@@ -125,12 +126,33 @@ def _stage_claims(ranking: RankResult) -> list[Claim]:
             verdict(pair.at[BY_STAGE, "tied_with_best"]),
         ),
         Claim(
-            "Every stage but scrubbing matters",
+            "Every stage but scrubbing matters, by the paper's Wilcoxon test",
             "p < 0.001",
-            f"p: {spelled(stages['pvalue'], '.1g')}",
+            f"p: {spelled(wilcoxon, '.1g')}",
             verdict(*significant.drop("Scr"), not significant["Scr"]),
         ),
+        Claim(
+            "The same, by a test that leaves out studies",
+            "not tested",
+            f"p: {spelled(stages['pvalue'], '.1g')}",
+            verdict(*shown.drop("Scr"), not shown["Scr"]),
+        ),
     ]
+
+
+def _wilcoxon(ranking: RankResult, effects: pd.DataFrame) -> pd.Series:
+    """The paper's test, which takes pairs of pipelines as independent though they share data."""
+    from scipy.stats import wilcoxon
+
+    scores = ranking.by_study.set_index(pd.MultiIndex.from_frame(ranking.stages))
+    pvalues = {}
+    for stage, effect in effects.iterrows():
+        leader, runner_up = (
+            scores.xs(effect[name], level=stage) for name in ("leader", "runner_up")
+        )
+        gaps = (leader - runner_up).stack().round(12)
+        pvalues[stage] = min(1, len(effects) * wilcoxon(gaps[gaps != 0]).pvalue)
+    return pd.Series(pvalues)
 
 
 def _studies_claim(scores: pd.Series) -> Claim:

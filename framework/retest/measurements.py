@@ -27,6 +27,10 @@ class Measurements:
     """True if `values` is a matrix of distances between the measurements."""
     notes: tuple[str, ...] = ()
     """What was assumed, left out or filled in on the way here, in sentences."""
+    clusters: np.ndarray | None = None
+    """Groups of items that are not independent, such as families."""
+    source: str | None = None
+    """The file or folder that was read."""
 
     def take(self, rows: np.ndarray) -> "Measurements":
         """Some of the measurements, in the order given."""
@@ -35,7 +39,7 @@ class Measurements:
             return self
         taken: dict[str, Any] = {
             name: column[rows]
-            for name in ("values", "items", "sessions", "strata", "ids", "origins")
+            for name in ("values", "items", "sessions", "strata", "clusters", "ids", "origins")
             if (column := getattr(self, name)) is not None
         }
         if self.origins is None:

@@ -14,20 +14,32 @@ def pairs(items):
     return [(a, b) for a, b in permutations(range(len(items)), 2) if items[a] == items[b]]
 
 
-def discriminability(d, items, strata=None):
+def pair_weight(item, items, by_item):
+    size = np.sum(items == item)
+    return 1 / (size * (size - 1)) if by_item else 1
+
+
+def discriminability(d, items, strata=None, sessions=None, by_item=False):
+    """With `sessions`, rivals come from the repeat's own."""
     items = np.asarray(items)
-    strata = np.zeros(len(items)) if strata is None else np.asarray(strata)
-    scores = []
+    strata, sessions = (
+        np.zeros(len(items)) if x is None else np.asarray(x) for x in (strata, sessions)
+    )
+    scores, weights = [], []
     for a, b in pairs(items):
-        others = d[a, (items != items[a]) & (strata == strata[a])]
+        others = d[a, (items != items[a]) & (strata == strata[a]) & (sessions == sessions[b])]
         if strata[a] == strata[b] and len(others):
             scores.append(np.mean((others > d[a, b]) + 0.5 * (others == d[a, b])))
-    return np.mean(scores)
+            weights.append(pair_weight(items[a], items, by_item))
+    return np.average(scores, weights=weights)
 
 
-def dbicc(d, items):
+def dbicc(d, items, by_item=False):
     between = d[items[:, None] != items]
-    return 1 - np.mean([d[pair] ** 2 for pair in pairs(items)]) / np.mean(between**2)
+    weights = [pair_weight(items[a], items, by_item) for a, _ in pairs(items)]
+    return 1 - np.average([d[pair] ** 2 for pair in pairs(items)], weights=weights) / np.mean(
+        between**2
+    )
 
 
 def disco(d, items):

@@ -89,7 +89,9 @@ def test_contributions_and_pearson_fingerprints():
 def test_icc_intervals(model, average, expected):
     icc = statistic("icc", model=model, average=average)
     found = retest.score(np.array(A)[:, 1], list("aabbccdd"), statistic=icc, sessions=[1, 2] * 4)
-    assert (found.value, *found.interval) == near(expected)
+    assert (found.value, *found.details.figures["F_interval"]) == near(expected)
+    assert found.interval.low <= expected[1] + 1e-6
+    assert found.interval.high >= expected[2] - 1e-6
 
 
 def test_ties_unequal_repeats_and_an_item_measured_once():
@@ -135,9 +137,9 @@ def test_six_icc_forms_match_sessions_by_label():
     result = retest.score(RATINGS[rows], RATED[rows], statistic=icc, sessions=VISITS[rows])
     forms = [0.667482, 0.712271, 0.974903, 0.800587, 0.831960, 0.987292]
     assert list(result.details.figures["forms"].values()) == near(forms)
-    assert result.interval == near((0.782449, 0.997357))
+    assert result.details.figures["F_interval"] == near((0.782449, 0.997357))
     assert "F(4, 4) = 78.692308" in said(result)
-    assert str(result).startswith("ICC(3,1) is 0.974903")
+    assert str(result).startswith("ICC(3,1) is 0.97 (")
 
 
 def test_a_missing_session():

@@ -19,6 +19,9 @@ VARIANTS = [
     retest.component(kind, name, **parameters)
     for kind, name, parameters in [
         ("statistic", "discriminability", {"drop_singletons": True}),
+        ("statistic", "discriminability", {"weights": "items"}),
+        ("statistic", "discriminability", {"rivals": "session"}),
+        ("statistic", "dbicc", {"weights": "items"}),
         ("statistic", "icc", {"model": 2, "summary": "median"}),
         ("statistic", "icc", {"model": 3, "average": True}),
         ("statistic", "i2c2", {"two_way": True}),

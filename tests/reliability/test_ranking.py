@@ -44,8 +44,7 @@ def test_rounding_is_no_difference_and_unanimity_is_not_certainty():
 
 def test_the_ranking_corrects_for_its_comparisons():
     table = retest.rank({"poor": POOR, "good": GOOD, "fair": FAIR, "copy": GOOD}, ITEMS)
-    assert list(table) == ["pipeline", "value", "low", "high", "pvalue", "tied_with_best"]
-    best = {"good": GOOD, "fair": FAIR}[table.pipeline[0]]
+    assert list(table)[:6] == ["pipeline", "value", "low", "high", "pvalue", "tied_with_best"]
     table = table.set_index("pipeline")
     assert table.tied_with_best.to_dict() == {
         "good": True,
@@ -53,7 +52,8 @@ def test_the_ranking_corrects_for_its_comparisons():
         "fair": True,
         "poor": False,
     }
-    assert table.pvalue["poor"] == pytest.approx(3 * retest.compare(best, POOR, ITEMS).pvalue)
+    alone = min(retest.compare(X, POOR, ITEMS).pvalue for X in (GOOD, FAIR))
+    assert alone <= table.pvalue["poor"] <= 1.5 * alone * (1 + 1e-9)
     assert tuple(table.loc["poor", ["low", "high"]]) == retest.score(POOR, ITEMS).interval
 
 
@@ -99,7 +99,7 @@ def test_a_missing_row_without_sessions_cannot_be_matched():
 def test_an_undefined_pipeline_is_listed_with_its_reason():
     table = retest.rank({"flat": 0 * GOOD, "good": GOOD}, ITEMS, statistic="dbicc")
     assert (list(table.pipeline), list(table.tied_with_best)) == (["good", "flat"], [True, False])
-    assert "'flat' is not ranked" in " ".join(table.attrs["notes"])
+    assert "'flat' is left out" in " ".join(table.attrs["notes"])
 
 
 def test_studies_are_weighted_by_their_items():
@@ -135,19 +135,20 @@ def test_a_table_of_scores():
     table, columns = scores(), {"value": "d", "stages": ["reg", "atlas"], "study": "study"}
     wide = table.pivot(index="study", columns=["reg", "atlas"], values="d")
     equal = rank_scores(table, **columns).table.set_index("pipeline")
-    assert equal.pvalue["Ax"] == pytest.approx(
-        5 * stats.ttest_rel(wide["B", "y"], wide["A", "x"]).pvalue
-    )
+    alone = min(stats.ttest_rel(wide[c], wide["A", "x"]).pvalue for c in wide.columns[1:])
+    assert equal.pvalue["Ax"] == pytest.approx(2.5 * alone)
     result = rank_scores(table.sample(frac=1, random_state=0), **columns, weight="n")
     assert result.table.value[0] == pytest.approx(
         np.average(wide["B", "y"], weights=10 + 5 * wide.index)
     )
+    gaps = (wide.xs("y", axis=1, level=1) - wide.xs("z", axis=1, level=1)).mean(axis=1)
     effect = result.stage_effects()[0].set_index("stage").loc["atlas"]
-    gaps = (wide.xs("y", axis=1, level=1) - wide.xs("z", axis=1, level=1)).to_numpy().ravel()
-    assert (effect.best, effect.runner_up, effect.n_pairs) == ("y", "z", 16)
-    assert (effect.difference, effect.pvalue) == pytest.approx(
-        (gaps.mean(), 2 * stats.wilcoxon(gaps).pvalue)
-    )
+    assert (effect.leader, effect.runner_up, effect.n_pairs) == ("y", "z", 2)
+    assert effect.difference == pytest.approx(np.average(gaps, weights=10 + 5 * wide.index))
+    effect = rank_scores(table, **columns).stage_effects()[0].set_index("stage").loc["atlas"]
+    test = stats.ttest_1samp(gaps, 0)
+    assert effect.pvalue == pytest.approx(6 * test.pvalue)  # two stages, three pairs of atlases
+    assert (effect.low, effect.high) == pytest.approx(test.confidence_interval(1 - 0.05 / 6))
     partial = rank_scores(table[1:], **columns)
     assert list(partial.weights.index) == list("1234567")
     assert "fewer studies" in partial.notes[0]

@@ -17,6 +17,22 @@ from retest_plugins.statistics._kernel import median_bandwidth
 D = naive.distances
 ORACLES = [
     ("discriminability", {}, lambda X, i, s: naive.discriminability(D(X), i)),
+    (
+        "discriminability",
+        {"weights": "items"},
+        lambda X, i, s: naive.discriminability(D(X), i, by_item=True),
+    ),
+    (
+        "discriminability",
+        {"rivals": "session"},
+        lambda X, i, s: naive.discriminability(D(X), i, sessions=s),
+    ),
+    (
+        "discriminability",
+        {"rivals": "session", "weights": "items"},
+        lambda X, i, s: naive.discriminability(D(X), i, sessions=s, by_item=True),
+    ),
+    ("dbicc", {"weights": "items"}, lambda X, i, s: naive.dbicc(D(X), i, by_item=True)),
     ("dbicc", {}, lambda X, i, s: naive.dbicc(D(X), i)),
     ("disco", {}, lambda X, i, s: naive.disco(D(X), i)),
     ("dcorr", {}, lambda X, i, s: naive.dcorr(D(X), i)),
@@ -46,11 +62,12 @@ def test_value_and_jackknife_match_loops(name, parameters, oracle, kind):
     X = np.rint(X / 2) if kind == "ties" else X
     X[0] *= 1e9 if kind == "outlier" else 1
     statistic = retest.component("statistic", name, **parameters)
-    found = dataset(X, items, sessions=sessions).estimate(statistic).jackknife
+    estimate = dataset(X, items, sessions=sessions).estimate(statistic)
+    found, correction = estimate.jackknife, estimate.jackknife.value - estimate.value
     left, error = naive.jackknife(lambda k: oracle(X[k], items[k], sessions[k]), items)
-    assert found.value == pytest.approx(oracle(X, items, sessions), abs=1e-6)
-    assert found.replicates == pytest.approx(left, abs=1e-6)
-    assert found.standard_error == pytest.approx(error, abs=1e-6)
+    assert estimate.value == pytest.approx(oracle(X, items, sessions), abs=1e-6)
+    assert found.replicates - correction == pytest.approx(left, abs=1e-6)
+    assert found.standard_error == pytest.approx(np.hypot(error, found.doubt), abs=1e-6)
 
 
 @given(st.lists(st.integers(0, 3), min_size=9, max_size=9), st.permutations("aaabbccde"))
@@ -149,14 +166,15 @@ def test_identical_repeats_are_perfect(statistic):
         assert result.interval == pytest.approx((0.025 ** (1 / 6), 1))
 
 
-def test_the_lower_end_of_a_variance_ratio_allows_for_one_more_item_like_the_worst():
-    X, items, _ = study((2,) * 15, 4)
-    left = np.array([naive.i2c2(X[items != k], items[items != k]) for k in range(15)])
-    pulls = np.sqrt(14 / 15) * (left - left.mean())
-    gap = 1 - naive.i2c2(X, items) + pulls.max()
-    error = np.sqrt(np.sum(pulls**2) + pulls.max() ** 2)
-    expected = 1 - gap * np.exp(stats.t.ppf(0.975, 14) * error / gap)
-    assert retest.score(X, items, statistic="i2c2").interval.low == pytest.approx(expected)
+def test_the_lower_end_of_a_variance_ratio_allows_for_one_more_item_beyond_the_worst():
+    X, items, _ = study((2,) * 40, 4)
+    X[:, 0] += 4 * np.sin(items)
+    left = np.array([naive.dcorr(D(X[items != k]), items[items != k]) for k in range(40)])
+    pulls = np.sqrt(39 / 40) * (left - left.mean())
+    value = naive.dcorr(D(X), items) - 1.5 * pulls.max()
+    error = np.sqrt(np.sum(pulls**2) + (1.5 * pulls.max()) ** 2)
+    expected = np.tanh(np.arctanh(value) - stats.t.ppf(0.975, 39) * error / (1 - value**2))
+    assert retest.score(X, items, statistic="dcorr").interval.low == pytest.approx(expected)
 
 
 def test_icc_agrees_with_pingouin():
@@ -170,7 +188,9 @@ def test_icc_agrees_with_pingouin():
         theirs = pingouin.intraclass_corr(table, "item", "session", "x")
         own = ours[ours.feature == str(column)]
         np.testing.assert_allclose(own[["value", "F", "pvalue"]], theirs[["ICC", "F", "pval"]])
-        np.testing.assert_allclose(own[["low", "high"]], np.stack(theirs.iloc[:, -1]), atol=0.0051)
+        np.testing.assert_allclose(
+            own[["F_low", "F_high"]], np.stack(theirs.iloc[:, -1]), atol=0.0051
+        )
 
 
 def test_a_feature_that_only_counts_sessions_has_no_consistency():
@@ -180,10 +200,13 @@ def test_a_feature_that_only_counts_sessions_has_no_consistency():
     found = retest.score(padded, items, sessions=sessions, statistic=icc)
     assert found.details.figures["n_undefined_features"] == 1
     left, _ = naive.jackknife(
-        lambda k: retest.score(padded[k], items[k], sessions=sessions[k], statistic=icc).value,
+        lambda k: (
+            retest.score(padded[k], items[k], sessions=sessions[k], statistic=icc).tested_value
+        ),
         items,
     )
-    assert list(found.items.value_without) == pytest.approx(left)
+    correction = found.value - found.tested_value
+    assert list(found.items.value_without - correction) == pytest.approx(left)
 
 
 def test_discriminability_agrees_with_hyppo_and_hsic_with_loops():

@@ -48,7 +48,8 @@ def test_rank_the_published_scores(cli, data):
     path = data / "corr_connectomes" / "reference" / "discr_fmri_results.csv"
     stages = "stages=[Reg,FF,Scr,GSR,Parcellation,xfm]"
     result = cli("rank", path, "scores=discr", "study=Dataset", "weight=nsub", stages).result
-    assert (result["best"], "".join(result["best_options"].values())) == ("FNNNCP", "FNNGCP")
+    assert result["best"] == "FNNNCP"
+    assert result["best_options"] == {"GSR": "G", "Parcellation": "C", "xfm": "P"}
 
 
 def test_score_with_strata_and_odd_names_draws_everything(cli, tmp_path):
@@ -99,7 +100,7 @@ def test_rank_studies_and_stages_from_paths(cli, tmp_path):
         for p in paths[:2]
     ]
     assert run.result["value"] == pytest.approx(np.average(own, weights=[8, 16]))
-    assert run.result["best_options"] == {"atlas": "fine", "transform": "raw"}
+    assert run.result["best_options"] == {"atlas": "fine"}
     assert {path.stem for path in run.folder.rglob("*.png")} == {"ranking", "stages", "studies"}
 
 

@@ -83,7 +83,7 @@ def test_removing_session_means_does_not_fake_reliability():
         "rng": rng,
     }
     results = [retest.score(rng.normal(size=(20, 3000)), rows // 2, **options) for _ in range(60)]
-    assert min(result.chance for result in results) > 0.7
+    assert np.mean([result.value for result in results]) == pytest.approx(0.5, abs=0.03)
     assert np.mean([result.pvalue <= 0.05 for result in results]) < 0.15
 
 

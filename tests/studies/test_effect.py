@@ -1,15 +1,13 @@
-from itertools import permutations
-
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
+from reliability import naive
 from retest import InputError
 from retest.measurements import Measurements
-from retest.reliability import Pipeline, distance_correlation, effect_size
-from retest.reliability.covariate import u_centred
-from retest.reliability.slopes import fisher
+from retest.reliability import Pipeline, effect_size
 
 NOISES = (0.3, 0.6, 0.9, 1.2, 1.6, 2.0)
 
@@ -19,6 +17,11 @@ def study(rng, n_items, gap):
     centres = (rng.normal(size=(n_items, 30)) + gap * group[:, None])[items]
     noisy = [centres + noise * rng.normal(size=centres.shape) for noise in NOISES]
     return [Measurements(X, items.astype(str)) for X in noisy], group[items]
+
+
+def dcorr(X, y):
+    A, B = (naive.centred(squareform(pdist(np.c_[x])), biased=False) for x in (X, y))
+    return np.sum(A * B) / np.linalg.norm(A) / np.linalg.norm(B)
 
 
 def effect(studies, **options):
@@ -32,43 +35,48 @@ def effect(studies, **options):
 
 def test_a_real_effect_is_found_and_studies_are_combined():
     rng = np.random.default_rng(0)
-    result = effect({"small": study(rng, 20, 1), "large": study(rng, 60, 1)}, n_resamples=99)
+    result = effect({"small": study(rng, 20, 1), "large": study(rng, 60, 1)})
     (row,), slopes = result.combined.itertuples(), result.slopes
     assert row.slope == pytest.approx(slopes["slope"] @ [0.25, 0.75])
-    assert row.pvalue == pytest.approx(fisher(slopes["pvalue"]))
+    assert row.pvalue < slopes["pvalue"].max()
     assert str(result).startswith("There is evidence")
     assert result.plot().axes
 
 
-def test_only_the_shuffle_test_keeps_its_level_for_a_random_phenotype():
+def test_a_random_phenotype_shows_no_effect():
     rng = np.random.default_rng(1)
-    found = pd.concat(effect({"": study(rng, 16, 0)}, n_resamples=39).slopes for _ in range(150))
-    assert 0.01 < (found["shuffle_pvalue"] <= 0.05).mean() < 0.09
-    assert (found["pvalue"] <= 0.05).mean() > 0.2
+    found = pd.concat(effect({"": study(rng, 16, 0)}).slopes for _ in range(40))
+    assert (found["pvalue"] <= 0.05).mean() < 0.08
 
 
-@pytest.mark.parametrize("y", [[1.0, 7, 2, 4, 3], list("abacb")])
-def test_the_shuffle_test_matches_recomputing_every_dcorr(y):
-    data, _ = study(np.random.default_rng(2), 5, 0)
-    result = effect({"": (data, np.repeat(y, 2))}, n_resamples=4000)
-    datasets = [Pipeline("", {"": each}).dataset("") for each in data]
-    slopes = [
-        np.polyfit(
-            result.points["value"],
-            [distance_correlation(d, np.repeat(order, 2), categorical="a" in y) for d in datasets],
-            1,
-        )[0]
-        for order in permutations(y)
+@pytest.mark.parametrize("family", [1, 2])
+def test_the_test_matches_recomputing_everything_without_each_unit(family):
+    rng, visits = np.random.default_rng(2), np.arange(36) % 2
+    data, _ = study(rng, 18, 0)
+    items, y = data[0].items, data[0].values[:, 0] + rng.normal(size=36)
+    units = np.arange(36) // (2 * family)
+    data = [
+        Measurements(each.values, items, visits, clusters=units if family > 1 else None)
+        for each in data
     ]
-    exact = np.mean(np.array(slopes) >= slopes[0] - 1e-12)
-    assert result.slopes["shuffle_pvalue"].item() == pytest.approx(exact, abs=0.025)
+
+    def trend(kept):
+        x = [naive.dbicc(naive.distances(each.values[kept]), items[kept]) for each in data]
+        rounds = [kept & (visits == visit) for visit in (0, 1)]
+        dcorrs = [np.mean([dcorr(each.values[r], y[r]) for r in rounds]) for each in data]
+        return (x - np.mean(x)) @ dcorrs
+
+    left, error = naive.jackknife(trend, units)
+    corrected = len(left) * trend(units >= 0) - (len(left) - 1) * left.mean()
+    expected = stats.t.sf(corrected / error, len(left) - 1)
+    assert effect({"": (data, y)}).slopes["pvalue"].item() == pytest.approx(expected)
 
 
 def test_too_few_pipelines_and_a_constant_phenotype():
     data, group = study(np.random.default_rng(0), 8, 0)
     with pytest.raises(InputError, match="at least 4 pipelines"):
         effect_size([Pipeline("only", {"": data[0]})], {"y": {"": group}})
-    with pytest.raises(InputError, match="all alike"):
+    with pytest.raises(InputError, match="must vary"):
         effect({"": (data, 0 * group)})
 
 
@@ -83,7 +91,6 @@ def voices(data, tmp_path):
         "transform=raw,log,zscore,rank_features",
         "statistic=discriminability",
         "phenotype=Status,age",
-        "n_resamples=19",
     )
 
 
@@ -95,9 +102,8 @@ def test_command_line_reads_decimal_commas_and_gaps(cli, voices, tmp_path):
     assert "'age' is unknown for 3 measurements" in run.stdout, run.stderr
     points = pd.read_csv(run.folder / "points.csv").set_index(["phenotype", "pipeline"])
     X = table.iloc[:, 4:-1].to_numpy()
-    A, B = (u_centred(squareform(pdist(x[3:]))) for x in (X, table[["age"]].to_numpy()))
-    expected = np.sum(A * B) / np.linalg.norm(A) / np.linalg.norm(B)
-    assert points.loc[("age", "raw"), "dcorr"] == pytest.approx(expected)
+    expected = np.mean([dcorr(X[first::3], table["age"][first::3]) for first in (3, 4, 5)])
+    assert points.loc[("age", "raw"), "dcorr"] == pytest.approx(expected, abs=1e-6)
     assert (run.folder / "figures" / "slopes.png").exists()
 
 

@@ -52,7 +52,7 @@ def test_theory(run_study):
 def test_fmri_pipelines(run_study, unconverted):
     table = run_study("fmri_pipelines", unconverted)
     assert table("results")["pipeline"][0] == "FNNNCP"
-    assert "".join(table("stages")["best"]) == "FNNGCP"
+    assert "".join(table("stages")["leader"]) == "FNNGCP"
 
 
 def test_connectomes_with_and_without_the_converted_graphs(run_study, unconverted, data):
@@ -64,7 +64,7 @@ def test_connectomes_with_and_without_the_converted_graphs(run_study, unconverte
 
 
 def test_effect_size(run_study, unconverted):
-    table = run_study("effect_size", unconverted, "n_resamples=19")
+    table = run_study("effect_size", unconverted)
     assert set(table("points")["study"]) == {"BNU1"}
     assert table("points")["pipeline"].nunique() == 6
     assert UNTESTED not in set(table()["verdict"])

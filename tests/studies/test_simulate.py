@@ -56,8 +56,8 @@ def test_cross_is_seen_only_by_distances_and_no_signal_keeps_the_level():
 
 
 def test_third_party_statistics_and_simulations_work_and_are_drawn():
-    result = simulate(Steps(), [Gap()], noise=[0.3, 20], repetitions=10, n_resamples=19, rng=0)
-    assert result.table["power"].tolist() == pytest.approx([1, 0], abs=0.25)
+    result = simulate(Steps(), [Gap()], noise=[0.3, 20], repetitions=40, n_resamples=19, rng=0)
+    assert result.table["power"].tolist() == pytest.approx([1, 0], abs=0.2)
     assert result.table["bayes_error"].isna().all()
     assert Gap.name in result.plot("power").legends[0].get_texts()[0].get_text()
 
@@ -111,3 +111,18 @@ def test_command_line(cli):
     }
     sweep = cli("simulate", "-m", "simulation=gaussian,cross", "statistic=mmd", "repetitions=1")
     assert "skipped" in (sweep.folder / "results.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "repetitions=1000000000",
+        "simulation.repeats=1000000000",
+        "simulation.items=1000000000",
+        "simulation.items=9000",
+    ],
+)
+def test_huge_sizes_are_refused(cli, option):
+    run = cli("simulate", option)
+    assert run.status == 2
+    assert "Traceback" not in run.stderr

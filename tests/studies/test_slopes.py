@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from retest import NotApplicableError
-from retest.reliability.slopes import fisher, slope_test
+from retest_studies.slopes import fisher, slope_test
 
 
 @pytest.mark.parametrize("covariance", ["hc0", "hc3"])

@@ -1,3 +1,2 @@
 # Bridgeford et al., Figure 4: DCorr with sex and age against each statistic.
 task: study.effect_size
-n_resamples: 9999

@@ -30,7 +30,7 @@ class PipelineOptions(ReadOptions, Task):
     takes = "all"
 
     transform: tuple[Transform, ...] = choice(
-        "transform", "raw", "Transforms to compare, as a,b; [a,b] applies both.", many=True
+        "transform", None, "Transforms to compare, as a,b; [a,b] applies both.", many=True
     )
     distance: tuple[Distance, ...] = choice(
         "distance", "euclidean", "Distances to compare, as a,b.", many=True
@@ -43,9 +43,11 @@ class PipelineOptions(ReadOptions, Task):
         given, reading_notes = self._read(labels)
         inputs, notes = _shared(given, bool(self.loose_ids))
         pipelines = []
-        for key, transform, distance in product(inputs, self.transform, self.distance):
+        for key, transform, distance in product(inputs, self.transform or [None], self.distance):
             stages = dict(key) if len(inputs) > 1 else {}
-            stages |= {"transform": transform.label} if len(self.transform) > 1 else {}
+            stages |= (
+                {"transform": transform.label} if transform and len(self.transform) > 1 else {}
+            )
             stages |= {"distance": distance.label} if len(self.distance) > 1 else {}
             name = ", ".join(stages.values()) or _name(key)
             pipelines.append(Pipeline(name, inputs[key], transform, distance, stages))

@@ -22,11 +22,13 @@ from retest.interfaces.content import read_values as read_values
 from retest.interfaces.content import skip_bytes as skip_bytes
 from retest.interfaces.dataset import Dataset as Dataset
 from retest.interfaces.design import Design as Design
+from retest.interfaces.design import group_sums as group_sums
 from retest.interfaces.design import split_by as split_by
 from retest.interfaces.distance import Distance as Distance
 from retest.interfaces.distance import MeasurementError as MeasurementError
 from retest.interfaces.distance import PreparedDistance as PreparedDistance
 from retest.interfaces.estimate import Estimate as Estimate
+from retest.interfaces.estimate import degrees_of_freedom as degrees_of_freedom
 from retest.interfaces.factorizer import Factorizer as Factorizer
 from retest.interfaces.factorizer import is_binary as is_binary
 from retest.interfaces.features import dense as dense
@@ -34,6 +36,7 @@ from retest.interfaces.features import first_cell as first_cell
 from retest.interfaces.features import is_sparse as is_sparse
 from retest.interfaces.features import stored as stored
 from retest.interfaces.jackknife import Jackknife as Jackknife
+from retest.interfaces.jackknife import ratio_interval as ratio_interval
 from retest.interfaces.reader import Array as Array
 from retest.interfaces.reader import Cells as Cells
 from retest.interfaces.reader import Content as Content
@@ -49,6 +52,7 @@ from retest.interfaces.sampler import Budget as Budget
 from retest.interfaces.sampler import Sampler as Sampler
 from retest.interfaces.simulation import Simulation as Simulation
 from retest.interfaces.statistic import Details as Details
+from retest.interfaces.statistic import OwnInterval as OwnInterval
 from retest.interfaces.statistic import Prepared as Prepared
 from retest.interfaces.statistic import PreparedStatistic as PreparedStatistic
 from retest.interfaces.statistic import Statistic as Statistic
@@ -60,6 +64,7 @@ from retest.interfaces.tester import share_at_least as share_at_least
 from retest.interfaces.threads import map_threads as map_threads
 from retest.interfaces.threads import serial_blas as serial_blas
 from retest.interfaces.transform import Chain as Chain
+from retest.interfaces.transform import FittedTransform as FittedTransform
 from retest.interfaces.transform import Transform as Transform
 from retest.measurements import Measurements as Measurements
 from retest.progress import progress as progress

@@ -1,6 +1,6 @@
 """Measurements made ready for statistics, which then share one distance matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -47,6 +47,8 @@ class Dataset:
     distance: Distance
     within_sessions: bool = False
     """Whether the transform used the sessions, so that permutations must keep them."""
+    refit: Callable[[np.ndarray], Any] | None = None
+    """If the transform was fitted: given some rows, all the features under a fit to those alone."""
     _estimates: dict[int, tuple[Statistic, Estimate]] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -62,14 +64,14 @@ class Dataset:
 
     def with_features(self, X: Any) -> "Dataset":
         """Other values under the same labels and distance. They are not checked."""
-        return replace(self, measurements=replace(self.measurements, values=X))
+        return replace(self, measurements=replace(self.measurements, values=X), refit=None)
 
-    def pooled(self) -> "Dataset":
-        """The same measurements and distances without their strata."""
-        pooled = replace(self, measurements=replace(self.measurements, strata=None))
+    def with_strata(self, strata: np.ndarray | None) -> "Dataset":
+        """The same measurements and distances in other strata."""
+        other = replace(self, measurements=replace(self.measurements, strata=strata))
         if "distances" in vars(self):
-            vars(pooled)["distances"] = self.distances
-        return pooled
+            vars(other)["distances"] = self.distances
+        return other
 
     @cached_property
     def distances(self) -> RowMatrix:

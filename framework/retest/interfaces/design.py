@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_FEWEST_IN_A_SESSION = 3
+
 
 def encode(labels: Any) -> tuple[np.ndarray, np.ndarray]:
     """Codes 0, 1, … in order of first appearance, and the label of each code."""
@@ -19,6 +21,20 @@ def split_by(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
+def group_sums(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The sum of the rows of each code."""
+    from scipy.sparse import csr_array
+
+    size = len(codes)
+    return csr_array((np.ones(size), codes, np.arange(size + 1))).T @ X
+
+
+def effective_number(weights: np.ndarray) -> float:
+    """How many equally weighted units would give as steady a mean (Kish)."""
+    weights = np.asarray(weights, float)
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Labels as codes 0, 1, …, one a measurement. Build one with `Design.of`."""
@@ -26,25 +42,57 @@ class Design:
     items: np.ndarray
     item_names: np.ndarray
     sessions: np.ndarray | None = None
+    clusters: np.ndarray | None = None
 
     @classmethod
-    def of(cls, items: Any, sessions: Any = None) -> "Design":
-        return cls(*encode(items), None if sessions is None else encode(sessions)[0])
+    def of(cls, items: Any, sessions: Any = None, clusters: Any = None) -> "Design":
+        codes = (None if labels is None else encode(labels)[0] for labels in (sessions, clusters))
+        return cls(*encode(items), *codes)
 
     def __len__(self) -> int:
         return len(self.items)
 
     def take(self, rows: np.ndarray) -> "Design":
         """The design of some measurements, coded afresh."""
-        items, kept = encode(self.items[rows])
-        sessions = None if self.sessions is None else encode(self.sessions[rows])[0]
-        return Design(items, self.item_names[kept], sessions)
+        taken = Design.of(self.items[rows], *self._others_at(rows))
+        return replace(taken, item_names=self.item_names[taken.item_names])
 
     def permuted(self, order: np.ndarray) -> "Design":
         """The design in which row `order[a]` has the labels of row `a`."""
         source = np.argsort(order)
-        sessions = None if self.sessions is None else self.sessions[source]
-        return replace(self, items=self.items[source], sessions=sessions)
+        return Design(self.items[source], self.item_names, *self._others_at(source))
+
+    def _others_at(self, rows: np.ndarray) -> list[np.ndarray | None]:
+        return [None if codes is None else codes[rows] for codes in (self.sessions, self.clusters)]
+
+    @property
+    def units(self) -> np.ndarray:
+        """Each measurement's independent unit: its cluster, or else its item."""
+        return self.items if self.clusters is None else self.clusters
+
+    @cached_property
+    def unit_of_item(self) -> np.ndarray:
+        return self.units[np.unique(self.items, return_index=True)[1]]
+
+    @cached_property
+    def shared_sessions(self) -> np.ndarray | None:
+        """The sessions, if items share any. Labels that few have, such as dates, count as one."""
+        if self.sessions is None:
+            return None
+        shared = np.bincount(self.sessions) >= min(_FEWEST_IN_A_SESSION, self.n_items)
+        if not shared.any():
+            return None
+        return encode(np.where(shared[self.sessions], self.sessions, -1))[0]
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether every item has every session."""
+        return self.sessions is not None and bool((self.sizes > self.sessions.max()).all())
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether a few items hold most of the within-item pairs."""
+        return effective_number(self.sizes * (self.sizes - 1)) < int(np.sum(self.sizes > 1)) / 3
 
     @property
     def n_items(self) -> int:

@@ -19,6 +19,8 @@ class Distance(Component):
     takes_text: ClassVar[bool] = False
     takes_distances: ClassVar[bool] = False
     """Whether the input is already the matrix of distances."""
+    gap_power: ClassVar[float | None] = None
+    """If it adds up the features' gaps: their power. A feature on a large scale then decides it."""
 
     @abstractmethod
     def __call__(self, A: Any, B: Any) -> np.ndarray:

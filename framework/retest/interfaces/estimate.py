@@ -1,5 +1,6 @@
 """A statistic on a dataset: its value, permutations and jackknife, within strata."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from retest.errors import NotApplicableError
-from retest.interfaces.design import Design, encode, split_by
-from retest.interfaces.jackknife import Jackknife
-from retest.interfaces.statistic import Prepared, Statistic, take_rows
+from retest.interfaces.design import Design, effective_number, encode, split_by
+from retest.interfaces.jackknife import Interval, Jackknife
+from retest.interfaces.statistic import OwnInterval, Prepared, Statistic, take_rows
 from retest.progress import progress
 from retest.text import count, listing
 
@@ -34,18 +35,20 @@ class Estimate:
         data: Any,
         design: Design,
         strata: np.ndarray | None = None,
-        within_sessions: bool = False,
+        keep_sessions: bool = False,
     ) -> None:
         self.statistic, self.notes = statistic.settle(data, design)
-        self.within_sessions = design.sessions is not None and (
-            within_sessions or self.statistic.uses_sessions
-        )
+        self._keep_sessions = keep_sessions or self.statistic.uses_sessions
         self.parts = self._split(data, design, strata)
         self.rows = np.sort(np.concatenate([part.rows for part in self.parts]))
         """The measurements that are used."""
         self.design = design if len(self.rows) == len(design) else design.take(self.rows)
         """Their design."""
-        self._pairs = np.array([part.prepared.design.n_pairs for part in self.parts])
+        self._weights = np.array([self._weigh(p.prepared.design.sizes).sum() for p in self.parts])
+
+    def _weigh(self, sizes: np.ndarray) -> np.ndarray:
+        """What items add to the weight of their stratum."""
+        return sizes > 1 if self.statistic.by_items() == self.statistic else sizes * (sizes - 1)
 
     def _split(self, data: Any, design: Design, strata: np.ndarray | None) -> list[Part]:
         groups = [("", np.arange(len(design)))]
@@ -82,10 +85,11 @@ class Estimate:
     def _pool(self, values: list[Any]) -> Any:
         if len(values) == 1:
             return values[0]
-        return sum(n * v for n, v in zip(self._pairs, values, strict=True)) / self._pairs.sum()
+        return sum(w * v for w, v in zip(self._weights, values, strict=True)) / self._weights.sum()
 
     @cached_property
     def value(self) -> float:
+        """What permutations are compared with. `jackknife.value` has any bias correction."""
         return float(self._pool([part.prepared.value for part in self.parts]))
 
     @property
@@ -100,8 +104,16 @@ class Estimate:
         strata = [p.name for p in self.parts if p.name and np.isnan(p.prepared.value)]
         return self.statistic.undefined_when + (f" in {listing(strata)}" if strata else "")
 
+    def _blocks(self, design: Design) -> np.ndarray | None:
+        return design.sessions if self._keep_sessions else design.shared_sessions
+
+    @property
+    def within_sessions(self) -> bool:
+        """Whether labels are permuted within sessions."""
+        return any(self._blocks(part.prepared.design) is not None for part in self.parts)
+
     def null(self, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
-        """The value under random permutations of the labels within each stratum."""
+        """The value under random permutations of the labels within each stratum and session."""
         return self._pool([self._null(part.prepared, n_resamples, rng) for part in self.parts])
 
     def _null(self, prepared: Prepared, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
@@ -109,9 +121,9 @@ class Estimate:
         step = max(1, _BATCH_CELLS // len(design))
         for start in progress(range(0, n_resamples, step), "Permutations"):
             shape = min(step, n_resamples - start), len(design)
-            if self.within_sessions and design.sessions is not None:
+            if (blocks := self._blocks(design)) is not None:
                 orders = np.empty(shape, int)
-                for rows in split_by(design.sessions):
+                for rows in split_by(blocks):
                     orders[:, rows] = rows[_shuffles(rng, shape[0], len(rows))]
             else:
                 orders = _shuffles(rng, *shape)
@@ -120,37 +132,90 @@ class Estimate:
 
     @cached_property
     def jackknife(self) -> Jackknife:
-        """Over the items of `design`; with too few, over the measurements within each item."""
-        design, bounds = self.design, self.statistic.bounds
+        """Over clusters or items; with too few, over the measurements within each item."""
+        design, statistic = self.design, self.statistic
         # Leaving an item out of a stratum of two takes the stratum with it.
-        if len(self.parts) < 5 and all(part.prepared.design.n_items == 2 for part in self.parts):
-            df = len(design) - design.n_items
-            replicates = self._leave_out(by_item=False)
-            return Jackknife(self.value, replicates, "measurement", df, bounds, design.items)
-        # Items measured once say little: where they are the majority, they are not counted.
-        repeated = int(np.sum(design.sizes > 1))
-        df = (design.n_items if 2 * repeated >= design.n_items else repeated) - 1
-        return Jackknife(self.value, self._leave_out(by_item=True), "item", df, bounds)
+        pairs_only = all(part.prepared.design.n_items == 2 for part in self.parts)
+        if design.clusters is None and pairs_only and len(self.parts) < 5:
+            df: float = len(design) - design.n_items
+            replicates = self._leave_out(np.arange(len(design)), self._without_measurements)
+            return Jackknife(
+                self.value, replicates, "measurement", df, statistic.bounds, design.items
+            )
+        replicates, bias = self._leave_out(design.units, self._without_units), 0.0
+        if statistic.bias != "ignored" and np.isfinite(replicates).all():
+            kept_shares = 1 - np.bincount(design.units) / len(design)
+            bias = float(kept_shares @ (replicates - self.value))
+        unit: Any = "item" if design.clusters is None else "cluster"
+        df = degrees_of_freedom(statistic, design)
+        found = Jackknife(self.value, replicates, unit, df, statistic.bounds, bias=bias)
+        return found.corrected() if statistic.bias == "corrected" else found
 
-    def _leave_out(self, by_item: bool) -> np.ndarray:
-        size = self.design.n_items if by_item else len(self.design)
-        total, weight = np.zeros(size), np.zeros(size)
-        for part in self.parts:
-            prepared, own = part.prepared, part.prepared.design
-            units = np.searchsorted(self.rows, part.rows)
-            if by_item:
-                units = self.design.items[units[np.unique(own.items, return_index=True)[1]]]
-                left = (own.n_pairs - own.sizes * (own.sizes - 1)) * (own.n_items > 2)
-                values = prepared.without_items() if own.n_items > 2 else np.zeros(2)
-            else:
-                sizes = own.sizes[own.items]
-                left = own.n_pairs - 2 * (sizes - 1)
-                values = np.where(sizes > 1, prepared.without_measurements(), prepared.value)
-            pairs, terms = np.full(size, own.n_pairs), np.full(size, own.n_pairs * prepared.value)
-            pairs[units], terms[units] = left, left * np.where(left > 0, values, 0)
-            total, weight = total + terms, weight + pairs
+    def replicates_for(self, whole: Design) -> np.ndarray:
+        """The value without each unit of the whole design. One that is not used changes nothing."""
+        jackknife = self.jackknife
+        replicates = np.full(whole.units.max() + 1, jackknife.value)
+        by_unit = jackknife.unit != "measurement"
+        replicates[whole.units[self.rows]] = (
+            jackknife.replicates[self.design.units] if by_unit else np.nan
+        )
+        return replicates
+
+    def own_interval(self, confidence_level: float) -> OwnInterval | None:
+        only, *others = self.parts
+        if others or self.jackknife.unit == "measurement":
+            return None
+        return only.prepared.interval(confidence_level)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """Why there is no interval, or what it holds for."""
+        own = self.own_interval(0.95)
+        return own.notes if own else self.jackknife.caveats
+
+    def interval(self, confidence_level: float = 0.95) -> Interval:
+        own = self.own_interval(confidence_level)
+        return Interval(*own.ends) if own else self.jackknife.interval(confidence_level)
+
+    def _without_units(self, prepared: Prepared) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each unit of a stratum: one of its rows, and the value and weight without it."""
+        own = prepared.design
+        rows, weights = np.unique(own.units, return_index=True)[1], self._weigh(own.sizes)
+        left = weights.sum() - np.bincount(own.unit_of_item, weights)
+        left *= own.n_items - np.bincount(own.unit_of_item) > 1
+        if not left.any():
+            return rows, np.zeros(len(rows)), left
+        values = prepared.without_items() if own.clusters is None else prepared.without_clusters()
+        return rows, values, left
+
+    def _without_measurements(self, prepared: Prepared) -> tuple[np.ndarray, ...]:
+        own = prepared.design
+        sizes = own.sizes[own.items]
+        values = np.where(sizes > 1, prepared.without_measurements(), prepared.value)
+        return np.arange(len(own)), values, own.n_pairs - 2 * (sizes - 1)
+
+    def _leave_out(
+        self, units: np.ndarray, without: Callable[[Prepared], tuple[np.ndarray, ...]]
+    ) -> np.ndarray:
+        size = units.max() + 1
+        total, total_weight = np.zeros(size), np.zeros(size)
+        for part, weight in zip(self.parts, self._weights, strict=True):
+            rows, values, left = without(part.prepared)
+            own = units[np.searchsorted(self.rows, part.rows[rows])]
+            weights = np.full(size, weight, float)
+            terms = weights * part.prepared.value
+            weights[own], terms[own] = left, left * np.where(left > 0, values, 0)
+            total, total_weight = total + terms, total_weight + weights
         with np.errstate(invalid="ignore"):
-            return total / weight
+            return total / total_weight
+
+
+def degrees_of_freedom(statistic: Statistic, design: Design) -> float:
+    """The effective number of independent units, less one."""
+    # On a lopsided design, the form by items backs every claim, and has the guarantee.
+    counted = (design.is_lopsided and statistic.by_items()) or statistic
+    weights = np.bincount(design.unit_of_item, counted.item_weights(design.sizes))
+    return round(effective_number(weights), 9) - 1
 
 
 def _shuffles(rng: np.random.Generator, n_orders: int, size: int) -> np.ndarray:

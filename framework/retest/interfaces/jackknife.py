@@ -1,8 +1,9 @@
 """Intervals and paired tests from leave-one-out values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,21 @@ Alternative = Literal["two-sided", "greater", "less"]
 Bounds = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 _UNSEEN_LOSS = 0.25  # keeps the coverage when 1 to 3% of measurements are broken
+_NEXT_OUTLIER = (
+    1.5  # times the pull of the worst unit seen; under heavy tails, records keep growing
+)
+_BIAS_LEFT = 0.3  # the standard error of a bias correction, as a share of it
 
 
 class Interval(NamedTuple):
     low: float
     high: float
+
+
+def hull(*intervals: tuple[float, float]) -> Interval:
+    """The shortest interval that holds them all. If one is missing, so is this."""
+    lows, highs = np.transpose(intervals)
+    return Interval(float(lows.min()), float(highs.max()))
 
 
 def rounding_error(value: float, bounds: Bounds) -> float:
@@ -59,14 +70,50 @@ def t_interval(
                 ends = np.array([sure, 1] if share > 0.5 else [0, 1 - sure])
             ends = low + (high - low) * ends
         elif value < high < np.inf:
-            # The log scale alone leaves the upper end too low when items are few.
-            lower = high - (high - value) * np.exp(margin[1] / (high - value))
-            ends = np.array([lower, min(value + margin[1], high)])
+            ends = np.array([_below(value, margin[1], high), min(value + margin[1], high)])
         elif value > low > -np.inf:
             ends = low + (value - low) * np.exp(margin / (value - low))
         else:
             ends = np.clip(value + margin, low, high)
     return Interval(float(ends[0]), float(ends[1]))
+
+
+def _below(value: Any, margin: Any, top: float) -> Any:
+    """value − margin, on Fisher's z scale where it is above 0 and the plain scale below."""
+    share = value / top
+    positive = np.clip(share, 0, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z = np.arctanh(positive) + np.minimum(share, 0) - margin / top / (1 - positive**2)
+    return top * np.where(z > 0, np.tanh(z), z)
+
+
+def _effective_df(deviations: np.ndarray, df: float) -> Any:
+    """Satterthwaite's, from the kurtosis: an SE that rests on a few units is itself unsure."""
+    size, squares = len(deviations), deviations**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        kurtosis = size * np.sum(squares**2, axis=0) / np.sum(squares, axis=0) ** 2
+    return np.fmin(df, 2 * size / (kurtosis - (size - 3) / (size - 1)))
+
+
+def ratio_interval(
+    value: Any, deviations: np.ndarray, df: float, confidence_level: float, top: float = 1.0
+) -> np.ndarray:
+    """The ends for a ratio of variances, from a row of `deviations` per unit. Columns are ratios.
+
+    Rare noisy units carry much of the noise, and a sample that is short of them looks tidy. So the
+    lower end allows for one more unit beyond the worst, as in Fay and Feuer's gamma interval.
+    """
+    from scipy.special import stdtrit
+
+    level = (1 + confidence_level) / 2
+    error = np.sqrt(np.sum(deviations**2, axis=0))
+    margin = error * stdtrit(_effective_df(deviations, df), level)
+    unseen = _NEXT_OUTLIER * deviations.max(axis=0)
+    with_unseen = _below(value - unseen, np.hypot(error, unseen) * stdtrit(df, level), top)
+    low = np.maximum(
+        np.fmin(_below(value, margin, top), with_unseen), np.where(value > -1, -1, -np.inf)
+    )
+    return np.array([np.where(error == 0, value, low), np.minimum(value + margin, top)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,25 +122,44 @@ class Jackknife:
 
     value: float
     replicates: np.ndarray
-    unit: Literal["item", "measurement", "study"]
+    unit: Literal["item", "cluster", "measurement", "study"]
     df: float
     bounds: Bounds = UNBOUNDED
     groups: np.ndarray | None = None
     """Codes of fixed groups, if the units were sampled within such groups."""
+    bias: float = 0.0
+    """The estimated bias that is still in the value. The interval allows for it."""
+    doubt: float = 0.0
+    """The standard error of a bias correction that was made, with the correction's sign."""
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        """√((K − 1)/K) · (replicate − their mean) in each group, and last the `doubt`.
+
+        The product of two values' deviations is their covariance.
+        """
+        groups = np.zeros(len(self.replicates), int) if self.groups is None else self.groups
+        sizes = np.bincount(groups)[groups]
+        with np.errstate(invalid="ignore"):
+            spread = self.replicates - np.bincount(groups, self.replicates)[groups] / sizes
+        return np.append(np.sqrt((sizes - 1) / sizes) * spread, self.doubt)
 
     @cached_property
     def standard_error(self) -> float:
-        """SE² = Σ over groups of (K − 1)/K · Σ(replicate − their mean)²."""
         if not np.isfinite(self.replicates).all():
             return np.nan
-        return float(np.sqrt(np.sum(self._deviations**2)))
+        return float(np.linalg.norm(self.deviations))
 
-    @cached_property
-    def _deviations(self) -> np.ndarray:
-        groups = np.zeros(len(self.replicates), int) if self.groups is None else self.groups
-        sizes = np.bincount(groups)[groups]
-        spread = self.replicates - np.bincount(groups, self.replicates)[groups] / sizes
-        return np.sqrt((sizes - 1) / sizes) * spread
+    @property
+    def is_testable(self) -> bool:
+        return bool(np.isfinite(self.value) and np.isfinite(self.standard_error) and self.df > 0)
+
+    def corrected(self) -> "Jackknife":
+        """With the bias taken off the value."""
+        value = float(np.clip(self.value - self.bias, *self.bounds))
+        replicates = self.replicates + (value - self.value)
+        doubt = self.doubt + _BIAS_LEFT * self.bias
+        return replace(self, value=value, replicates=replicates, bias=0.0, doubt=doubt)
 
     @property
     def caveats(self) -> tuple[str, ...]:
@@ -101,10 +167,11 @@ class Jackknife:
             return ()
         if np.isinf(self.value):
             return ("The value is infinite, so it has no interval and cannot be compared.",)
-        if np.isnan(self.standard_error):
+        if not self.is_testable:
+            needed = "clusters" if self.unit == "cluster" else "repeated items"
             return (
-                f"There is no interval or comparison, because leaving out one {self.unit} leaves "
-                "the statistic without a finite value. More repeated items are needed.",
+                f"There is no interval or comparison, because too little is left without one "
+                f"{self.unit}. More {needed} are needed.",
             )
         if self.unit == "measurement":
             return (
@@ -114,32 +181,21 @@ class Jackknife:
         return ()
 
     def interval(self, confidence_level: float = 0.95) -> Interval:
+        if not self.is_testable:
+            return Interval(np.nan, np.nan)
+        centres = [self, self.corrected()] if self.bias else [self]
+        return hull(*(centre._interval(confidence_level) for centre in centres))
+
+    def _interval(self, level: float) -> Interval:
         low, high = np.isfinite(self.bounds)
+        if self.unit == "study":
+            return t_interval(self.value, self.standard_error, self.df, self.bounds, level, 0)
         # Ratios of variances, which have only one bound, are the ones that outliers sway.
-        df = min(self.df, self._effective_df) if low != high else self.df
-        loss = 0 if self.unit == "study" else _UNSEEN_LOSS
-        ends = t_interval(self.value, self.standard_error, df, self.bounds, confidence_level, loss)
-        if high and not low and self.unit != "study" and self.standard_error > 0:
-            return ends._replace(low=min(ends.low, self._low_with_one_more(confidence_level)))
-        return ends
-
-    def _low_with_one_more(self, confidence_level: float) -> float:
-        """Had the sample one more unit like its worst, as in Fay and Feuer's gamma interval.
-
-        Rare noisy units carry much of the noise, and a sample that is short of them looks tidy.
-        """
-        worst = float(self._deviations.max())
-        error = float(np.hypot(self.standard_error, worst))
-        return t_interval(self.value - worst, error, self.df, self.bounds, confidence_level).low
-
-    @property
-    def _effective_df(self) -> float:
-        """Satterthwaite's, from the kurtosis: an SE that rests on a few units is itself unsure."""
-        if not self.standard_error > 0:
-            return self.df
-        size, scaled = len(self.replicates), self._deviations / self.standard_error
-        kurtosis = size * np.sum(scaled**4)
-        return float(2 * size / (kurtosis - (size - 3) / (size - 1)))
+        if high and not low:
+            ends = ratio_interval(self.value, self.deviations, self.df, level, self.bounds[1])
+            return Interval(*map(float, ends))
+        df = _effective_df(self.deviations, self.df) if low != high else self.df
+        return t_interval(self.value, self.standard_error, df, self.bounds, level)
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":
         """The paired difference. What is only rounding becomes 0."""
@@ -147,13 +203,21 @@ class Jackknife:
         with np.errstate(invalid="ignore"):
             both = np.append(self.replicates - other.replicates, self.value - other.value)
         both[np.abs(both) <= noise] = 0
-        return replace(self, value=float(both[-1]), replicates=both[:-1], bounds=UNBOUNDED)
+        bias, doubt = (self.bias - other.bias, self.doubt - other.doubt) if both.any() else (0, 0)
+        return replace(
+            self,
+            value=float(both[-1]),
+            replicates=both[:-1],
+            bounds=UNBOUNDED,
+            bias=bias,
+            doubt=doubt,
+        )
 
     def pvalue(self, alternative: Alternative = "two-sided") -> float:
         """Student's t test that the value is 0."""
         from scipy.special import stdtr
 
-        if not (np.isfinite(self.value) and np.isfinite(self.standard_error) and self.df > 0):
+        if not self.is_testable:
             return np.nan
         if self.standard_error > 1e-11 * abs(self.value):
             t = self.value / self.standard_error
@@ -163,3 +227,38 @@ class Jackknife:
             less, greater = (unanimous if side > 0 else 1 for side in (-self.value, self.value))
         tails = {"less": less, "greater": greater, "two-sided": min(1, 2 * min(less, greater))}
         return float(tails[alternative])
+
+
+def combination(jackknives: Sequence[Jackknife], weights: np.ndarray) -> Jackknife:
+    """A weighted sum of values that come from the same units."""
+
+    def total(name: str) -> Any:
+        return weights @ np.array([getattr(jackknife, name) for jackknife in jackknives])
+
+    sums = {name: total(name) for name in ("value", "replicates", "bias", "doubt")}
+    return replace(jackknives[0], **sums)
+
+
+def pooled(studies: Sequence[Jackknife], weights: np.ndarray) -> Jackknife:
+    """The weighted mean of independent studies, with Satterthwaite's degrees of freedom."""
+    if len(studies) == 1:
+        return studies[0]
+    shares = weights / weights.sum()
+    value, bias, doubt = shares @ [(study.value, study.bias, study.doubt) for study in studies]
+    replicates, groups, start = [], [], 0
+    for share, study in zip(shares, studies, strict=True):
+        replicates.append(value + share * (study.replicates - study.value))
+        own = np.zeros(len(study.replicates), int) if study.groups is None else study.groups
+        groups.append(start + own)
+        start += own.max() + 1
+    # A study's variance is taken as inversely proportional to its weight.
+    df = 1 / np.sum(shares**2 / [max(study.df, 1) for study in studies])
+    return replace(
+        studies[0],
+        value=float(value),
+        replicates=np.concatenate(replicates),
+        df=df,
+        groups=np.concatenate(groups),
+        bias=bias,
+        doubt=doubt,
+    )

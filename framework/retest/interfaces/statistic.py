@@ -31,6 +31,12 @@ class Statistic(Component):
     """The reason that is given when the value is NaN."""
     test_limit: ClassVar[int] = 20_000
     """The most measurements that a permutation test can hold in memory."""
+    scale_free: ClassVar[bool] = False
+    """Whether rescaling one feature leaves the value alone."""
+    bias: ClassVar[Literal["ignored", "allowed for", "corrected"]] = "ignored"
+    """What is done about a bias that fades with more items. Ignore it if there is none, or if the
+    true value itself depends on the number of items. Otherwise the jackknife estimates it, and
+    either the interval allows for it or the value is corrected."""
 
     @abstractmethod
     def __call__(self, data: np.ndarray, design: Design) -> float:
@@ -65,6 +71,26 @@ class Statistic(Component):
         """The value without item information. NaN means the mean of the permutations."""
         return np.nan
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        """About how much items with these numbers of measurements count. By default, by pairs."""
+        return sizes * (sizes - 1)
+
+    def by_items(self) -> "Statistic | None":
+        """The form in which items count equally, to check a value that rests on a few of them."""
+        return None
+
+    def held_out(self) -> "Statistic | None":
+        """If it is fitted to the data: the form that scores each item under a fit without it."""
+        return None
+
+    def within_sessions(self) -> "Statistic | None":
+        """The form that removing session means cannot raise on noise, if there is one."""
+        return None
+
+    def planning_notes(self, value: float, width: float, confidence_level: float) -> list[str]:
+        """What a plan for an interval of this width should be compared with."""
+        return []
+
     def settle(self, data: Any, design: Design) -> "tuple[Statistic, list[str]]":
         """This statistic with its automatic parameters chosen, and notes on the choice."""
         return self, []
@@ -85,9 +111,15 @@ class Details:
     figures: Mapping[str, Any] = field(default_factory=dict)
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    interval: tuple[float, float] | None = None
-    """An interval of its own, which replaces the jackknife's."""
-    interval_method: str = ""
+
+
+@dataclass(frozen=True)
+class OwnInterval:
+    """A statistic's own interval. Its ends are NaN if the data support none."""
+
+    ends: tuple[float, float]
+    method: str
+    notes: tuple[str, ...] = ()
 
 
 class Prepared:
@@ -110,12 +142,23 @@ class Prepared:
         """The value with each item left out altogether."""
         return self._without(self.design.items)
 
+    def without_clusters(self) -> np.ndarray:
+        """The value with each cluster left out, here by adding up the pulls of its items."""
+        design = self.design
+        pulls = (self.without_items() - self.value) * (len(design) - design.sizes)
+        left = len(design) - np.bincount(design.units)
+        return self.value + np.bincount(design.unit_of_item, pulls) / left
+
     def without_measurements(self) -> np.ndarray:
         """The value with each measurement left out."""
         return self._without(np.arange(len(self.design)))
 
     def contributions(self) -> np.ndarray | None:
         """Each measurement's own score, if the value is a mean of such scores."""
+        return None
+
+    def interval(self, confidence_level: float) -> OwnInterval | None:
+        """An interval to use in place of the jackknife's."""
         return None
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:

@@ -4,6 +4,8 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from retest.interfaces.component import Component
 from retest.interfaces.features import dense
 from retest.measurements import Measurements
@@ -24,10 +26,47 @@ class Transform(Component):
         """If so, labels are permuted only within a session."""
         return False
 
-    def apply(self, data: Measurements) -> Measurements:
-        X = self(data.values if self.accepts_sparse else dense(data.values, self.name), data)
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it learns from the data, which then flatter it."""
+        return False
+
+    def transformed(self, data: Measurements, fit_rows: np.ndarray | None = None) -> Measurements:
+        """All the measurements. With `fit_rows`, whatever is learnt comes from those alone."""
+        if not self.accepts_sparse:
+            data = replace(data, values=dense(data.values, self.name))
+        X = self._values(data, fit_rows)
         names = data.feature_names if X.shape == data.values.shape else None
         return replace(data, values=X, feature_names=names)
+
+    def _values(self, data: Measurements, fit_rows: np.ndarray | None) -> Any:
+        return self(data.values, data)
+
+
+@dataclass(frozen=True)
+class FittedTransform(Transform):
+    """A transform that learns something from the data, such as each feature's scale."""
+
+    @abstractmethod
+    def fit(self, X: Any, about: Measurements) -> Any:
+        """What `apply` needs to know. It must not use the item labels."""
+
+    @abstractmethod
+    def apply(self, fitted: Any, X: Any, about: Measurements) -> np.ndarray:
+        """New features for any measurements, which the fit need not have seen."""
+
+    def __call__(self, X: Any, about: Measurements) -> np.ndarray:
+        return self.apply(self.fit(X, about), X, about)
+
+    @property
+    def is_fitted(self) -> bool:
+        return True
+
+    def _values(self, data: Measurements, fit_rows: np.ndarray | None) -> Any:
+        if fit_rows is None:
+            return self(data.values, data)
+        seen = data.take(fit_rows)
+        return self.apply(self.fit(seen.values, seen), data.values, data)
 
 
 @dataclass(frozen=True)
@@ -43,11 +82,17 @@ class Chain(Transform):
     def label(self) -> str:
         return "+".join(step.label for step in self.steps) or "raw"
 
+    @property
+    def is_fitted(self) -> bool:
+        return any(step.is_fitted for step in self.steps)
+
     def __call__(self, X: Any, about: Measurements) -> Any:
-        data = replace(about, values=X)
+        return self.transformed(replace(about, values=X)).values
+
+    def transformed(self, data: Measurements, fit_rows: np.ndarray | None = None) -> Measurements:
         for step in self.steps:
-            data = step.apply(data)
-        return data.values
+            data = step.transformed(data, fit_rows)
+        return data
 
     def uses_sessions(self, about: Measurements) -> bool:
         return any(step.uses_sessions(about) for step in self.steps)

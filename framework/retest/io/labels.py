@@ -65,8 +65,9 @@ class Labeller:
         sessions = self.role(session) if session else self._guess_sessions(items)
         stratum = self.options.strata or next(iter({"stratum", "strata"} & self._fields.keys()), "")
         strata = self.role(stratum, sessions) if stratum else None
+        clusters = self.role(self.options.cluster, sessions) if self.options.cluster else None
         labels = {name: self._find(name, sessions, required=False) for name in wanted}
-        for role in (items, sessions, strata):
+        for role in (items, sessions, strata, clusters):
             self._check_spelling(() if role is None else role)
         return Measurements(
             None,
@@ -80,6 +81,8 @@ class Labeller:
                 for name, texts in labels.items()
             },
             notes=(*(self.metadata.notes if self.metadata else ()), *self.notes),
+            clusters=clusters,
+            source=str(self.source.path),
         )
 
     def candidates(self) -> str:

@@ -16,6 +16,7 @@ class ReadOptions:
     item: str | None = option(None, "The column that names the subject. Default: a plain ID.")
     session: str | None = option(None, "The column that names the repeat; a+b joins two.")
     strata: str | None = option(None, "The column of sites or batches to compare within.")
+    cluster: str | None = option(None, "The column of families, or other groups of related items.")
     exclude: tuple[str, ...] = option((), "Columns that are not features; * is a wildcard.")
     include: tuple[str, ...] = option((), "Columns to keep although they look like labels.")
     missing: Literal["stop", "drop_features", "drop_measurements", "median"] = option(

@@ -46,7 +46,7 @@ def from_long(path: Path, data: Measurements, features: np.ndarray) -> Measureme
             f"{path}: {count(len(lines), 'value')} given more than once:{bounded(lines)}\nRemove "
             "the copies, or tell them apart, as in session=visit+run or feature=region+side."
         )
-    for name, texts in {"strata": data.strata, **data.labels}.items():
+    for name, texts in {"strata": data.strata, "cluster": data.clusters, **data.labels}.items():
         if texts is not None and (changes := texts != texts[first][rows]).any():
             raise InputError(
                 f"{path}: '{name}' changes within a measurement, at {listing(origins[changes])}. "

@@ -8,9 +8,9 @@ from retest.reliability.inputs import dataset as dataset
 from retest.reliability.matching import match as match
 from retest.reliability.permutation import PermutationTestResult as PermutationTestResult
 from retest.reliability.permutation import permutation_test as permutation_test
+from retest.reliability.pipeline import Pipeline as Pipeline
 from retest.reliability.planning import plan_study as plan_study
 from retest.reliability.rank_result import RankResult as RankResult
-from retest.reliability.ranking import Pipeline as Pipeline
 from retest.reliability.ranking import rank as rank
 from retest.reliability.ranking import rank_pipelines as rank_pipelines
 from retest.reliability.score_result import ScoreResult as ScoreResult

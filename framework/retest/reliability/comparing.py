@@ -9,22 +9,24 @@ import pandas as pd
 from retest.errors import InputError
 from retest.interfaces import Question, Statistic, Tester
 from retest.interfaces.component import references
-from retest.interfaces.jackknife import Alternative, Interval
+from retest.interfaces.jackknife import Alternative, Interval, hull
 from retest.record import Record
 from retest.registry import resolve
+from retest.reliability.field import Field
+from retest.reliability.forms import forms_among
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
     TransformLike,
     as_distance,
-    dataset,
     require_level,
     require_resamples,
     seeded,
 )
 from retest.reliability.matching import gather
 from retest.reliability.permutation import as_tester
-from retest.reliability.wording import interval_text, number_text, p_text, unit_notes
+from retest.reliability.pipeline import Pipeline
+from retest.reliability.wording import estimate_text, number_text, p_text
 from retest.results import Result
 from retest.text import count, listing
 
@@ -37,6 +39,8 @@ class ComparisonResult(Result):
     pvalue: float
     values: tuple[float, float]
     intervals: tuple[Interval, Interval] = field(repr=False)
+    held_out: tuple[float, float] | None = field(repr=False)
+    """If anything was fitted to the data: the values with each item left out of the fit."""
     n_items: int
     n_measurements: int
     statistic: Statistic
@@ -45,6 +49,7 @@ class ComparisonResult(Result):
     confidence_level: float = field(repr=False)
     null_distribution: np.ndarray | None = field(repr=False)
     seed: int | None = field(repr=False)
+    warnings: tuple[str, ...] = field(repr=False)
     notes: tuple[str, ...]
 
     def to_record(self) -> Record:
@@ -58,13 +63,20 @@ class ComparisonResult(Result):
                 "pvalue": [np.nan, np.nan, self.pvalue],
             }
         )
+        a, b = map(number_text, self.values, self.intervals)
+        sentences = [
+            f"{self.statistic.title} is {a} for a and {b} for b, on "
+            f"{count(self.n_measurements, 'measurement')}. The difference is "
+            f"{estimate_text(self.difference, self.interval, self.confidence_level)}; "
+            f"{p_text(self.pvalue)}, {self.alternative}, {self.tester.label}."
+        ]
+        if self.held_out:
+            table["held_out"] = [*self.held_out, self.held_out[0] - self.held_out[1]]
+            a, b = map(number_text, self.held_out, self.intervals)
+            sentences.append(f"With each item left out of the fit, the values are {a} and {b}.")
         return Record(
             "compare",
-            f"{self.statistic.title} is {number_text(self.values[0])} for a and "
-            f"{number_text(self.values[1])} for b, on {count(self.n_measurements, 'measurement')}. "
-            f"The difference is {number_text(self.difference)} "
-            f"({interval_text(self.interval, self.confidence_level)}; {p_text(self.pvalue)}, "
-            f"{self.alternative}, {self.tester.label}).",
+            " ".join([*sentences, *self.warnings]),
             {
                 "difference": self.difference,
                 "interval": list(self.interval),
@@ -86,9 +98,10 @@ def compare(
     alternative: Alternative = "two-sided",
     statistic: str | Statistic = "discriminability",
     distance: DistanceLike = "euclidean",
-    transform: TransformLike = "raw",
+    transform: TransformLike = None,
     sessions: Any = None,
     strata: Any = None,
+    clusters: Any = None,
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
     rng: Seed = None,
@@ -101,27 +114,37 @@ def compare(
     method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=2)
     question, seed = comparison_question(test, alternative, confidence_level, n_resamples, rng)
     precomputed = as_distance(distance).takes_distances
-    shared, notes = gather({"a": X_a, "b": X_b}, items, sessions, strata, precomputed)
-    pair = [dataset(data, distance=distance, transform=transform) for data in shared.values()]
-    outcome = test(method, pair, question)
-    a, b = (data.estimate(method) for data in pair)
-    notes += [*a.notes, *b.notes, *outcome.notes, *unit_notes(method)]
-    notes += [f"{n} is undefined: {e.reason}." for n, e in (("a", a), ("b", b)) if e.reason]
+    shared, notes = gather({"a": X_a, "b": X_b}, items, sessions, strata, clusters, precomputed)
+    pair = [Pipeline(name, {"": data}, transform, distance) for name, data in shared.items()]
+    rivals = Field(pair, method, confidence_level)
+    a, b = rivals.entrants.values()
+    names = forms_among([a, b])
+    usual = rivals.ask(test, question, "a", "b")
+    gaps = [a.jackknife(form) - b.jackknife(form) for form in names[1:]]
+    pvalue = float(np.max([usual.pvalue, *(gap.pvalue(alternative) for gap in gaps)]))
+    interval = hull(usual.interval, *(gap.interval(confidence_level) for gap in gaps))
+    if alternative == "two-sided" and any(gap.value * usual.statistic < 0 for gap in gaps):
+        pvalue = 1.0
+    if np.isnan([a.interval, b.interval]).any() and not np.isnan(interval).any():
+        pvalue, interval = np.nan, Interval(np.nan, np.nan)
+    held_out = a.jackknife("held out").value, b.jackknife("held out").value
     return ComparisonResult(
-        outcome.statistic,
-        Interval(*outcome.interval),
-        outcome.pvalue,
-        (a.value, b.value),
-        (a.jackknife.interval(confidence_level), b.jackknife.interval(confidence_level)),
-        a.design.n_items,
-        len(a.design),
-        a.statistic if a.statistic.label == b.statistic.label else method,
+        usual.statistic,
+        interval,
+        pvalue,
+        (a.jackknife().value, b.jackknife().value),
+        (a.interval, b.interval),
+        held_out if "held out" in names else None,
+        rivals.n_items[""],
+        rivals.n_measurements[""],
+        rivals.settled.get(rivals.title, rivals.statistic),
         test,
         alternative,
         confidence_level,
-        outcome.null_distribution,
-        None if outcome.null_distribution is None else seed,
-        tuple(dict.fromkeys(notes)),
+        usual.null_distribution,
+        None if usual.null_distribution is None else seed,
+        tuple(rivals.warnings),
+        tuple(dict.fromkeys([*notes, *rivals.notes, *usual.notes])),
     )
 
 

@@ -56,7 +56,8 @@ def _misplaced(data: Dataset, scores: np.ndarray, strata: np.ndarray) -> dict[in
     for row, distances in zip(worst, data.distances.rows(worst), strict=True):
         distances[(items == items[row]) | (strata != strata[row])] = np.inf
         nearest = distances.argmin()
-        if distances[nearest] <= usual:
+        # A measurement that is that near to many items is plain, and says nothing of any one.
+        if 0 < np.mean(distances[np.isfinite(distances)] <= usual) < 1 / 3:
             other = data.measurements.items[nearest]
             flags[int(row)] = "mislabelled?", f"unlike its repeats, but like item '{other}'"
     return flags

@@ -23,7 +23,7 @@ MOST_MEASUREMENTS = 100_000
 MOST_MAGNITUDE = 1e60  # some statistics sum fourth powers
 
 DistanceLike = str | Distance | Callable[[Any, Any], float]
-TransformLike = str | Transform | list[Any] | tuple[Any, ...]
+TransformLike = str | Transform | list[Any] | tuple[Any, ...] | None
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
@@ -35,9 +35,10 @@ def dataset(
     transform: TransformLike = "raw",
     sessions: Any = None,
     strata: Any = None,
+    clusters: Any = None,
 ) -> Dataset:
     """Check and transform measurements once, for any number of statistics and tests."""
-    data = as_measurements(X, items, sessions, strata)
+    data = as_measurements(X, items, sessions, strata, clusters)
     metric, change = as_distance(distance), as_transform(transform)
     if data.precomputed:
         if metric.name not in ("euclidean", "precomputed"):
@@ -55,17 +56,23 @@ def dataset(
             f"'{metric.name}' cannot compare. Give numbers, or use the distance 'edit'."
         )
     _require_finite(data, "Remove that measurement or feature, or fill the gap.")
-    if change.label != "raw":
-        if text or metric.takes_distances:
-            raise NotApplicableError(
-                f"The transform '{change.label}' needs numeric features, but the input holds "
-                "distances or text. Use the transform 'raw'."
-            )
+    if change.label == "raw":
+        return Dataset(data, design, metric)
+    if text or metric.takes_distances:
+        raise NotApplicableError(
+            f"The transform '{change.label}' needs numeric features, but the input holds "
+            "distances or text. Use the transform 'raw'."
+        )
+
+    def transformed(fit_rows: np.ndarray | None) -> Measurements:
         with locating(data):
-            data = change.apply(data)
-        data = replace(data, values=_as_values(data.values))
-        _require_finite(data, f"It became so under the transform '{change.label}'.")
-    return Dataset(data, design, metric, change.uses_sessions(data))
+            changed = change.transformed(data, fit_rows)
+        changed = replace(changed, values=_as_values(changed.values))
+        _require_finite(changed, f"It became so under the transform '{change.label}'.")
+        return changed
+
+    refit = (lambda rows: transformed(rows).values) if change.is_fitted else None
+    return Dataset(transformed(None), design, metric, change.uses_sessions(data), refit)
 
 
 def as_distance(given: DistanceLike) -> Distance:
@@ -77,18 +84,20 @@ def as_distance(given: DistanceLike) -> Distance:
 def as_transform(given: TransformLike) -> Transform:
     if isinstance(given, list | tuple):
         return Chain(tuple(map(as_transform, given)))
-    return resolve("transform", given)
+    return resolve("transform", "raw" if given is None else given)
 
 
-def as_measurements(X: Any, items: Any, sessions: Any = None, strata: Any = None) -> Measurements:
+def as_measurements(
+    X: Any, items: Any, sessions: Any = None, strata: Any = None, clusters: Any = None
+) -> Measurements:
     """Labels are sequences, or names of columns of a DataFrame. A Series is matched by index."""
     if isinstance(X, Measurements):
-        if any(labels is not None for labels in (items, sessions, strata)):
-            raise InputError("Measurements carry their own items, sessions and strata.")
+        if any(labels is not None for labels in (items, sessions, strata, clusters)):
+            raise InputError("Measurements carry their own items, sessions, strata and clusters.")
         return replace(X, values=_as_values(X.values))
     if items is None:
         raise InputError("Give `items`: the item, such as the subject, of each measurement.")
-    roles = {"items": items, "sessions": sessions, "strata": strata}
+    roles = {"items": items, "sessions": sessions, "strata": strata, "clusters": clusters}
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
     names, notes, held_labels = None, [], False
     if isinstance(X, pd.DataFrame):
@@ -234,7 +243,7 @@ def _checked_design(data: Measurements) -> Design:
             f"There are {len(data.items):,} measurements, and the limit is {MOST_MEASUREMENTS:,}. "
             f"A random sample of whole items with up to {MOST_MEASUREMENTS:,} measurements fits."
         )
-    design = Design.of(data.items, data.sessions)
+    design = Design.of(data.items, data.sessions, data.clusters)
     if not design.scorable:
         raise InputError(
             "Reliability needs at least 2 items, and one of them measured twice or more. There "
@@ -249,6 +258,15 @@ def _checked_design(data: Measurements) -> Design:
             raise InputError(
                 f"Both {place(data, first)} and {place(data, row)} are session "
                 f"'{data.sessions[row]}'. Delete one, or give the repeat its own session label."
+            )
+    if data.clusters is not None:
+        strays = design.units != design.unit_of_item[design.items]
+        if strays.any():
+            row = int(strays.argmax())
+            first = int(np.argmax(design.items == design.items[row]))
+            raise InputError(
+                f"{place(data, first)} is in the cluster '{data.clusters[first]}', and "
+                f"{place(data, row)} in '{data.clusters[row]}'. Give each item one cluster."
             )
     return design
 

@@ -15,7 +15,12 @@ from retest.text import count, listing
 
 
 def gather(
-    pipelines: Mapping[str, Any], items: Any, sessions: Any, strata: Any, precomputed: bool
+    pipelines: Mapping[str, Any],
+    items: Any,
+    sessions: Any,
+    strata: Any,
+    clusters: Any,
+    precomputed: bool,
 ) -> tuple[dict[str, Measurements], list[str]]:
     """The shared measurements of pipelines as Python passes them, and notes.
 
@@ -47,7 +52,7 @@ def gather(
     for name, X in pipelines.items():
         try:
             data = as_measurements(
-                X, *(labels_of(name, X, given) for given in (items, sessions, strata))
+                X, *(labels_of(name, X, given) for given in (items, sessions, strata, clusters))
             )
         except InputError as error:
             raise InputError(f"Pipeline '{name}': {error}") from None
@@ -107,7 +112,8 @@ def match(
         name: data.take(np.array([rows[name][key] for key in shared]))
         for name, data in pipelines.items()
     }
-    _require_equal_strata(matched)
+    for role in ("strata", "clusters"):
+        _require_equal(role, matched)
     if any(data.sessions is None for data in everyone):
         matched = {name: replace(data, sessions=None) for name, data in matched.items()}
     return matched, notes
@@ -141,12 +147,12 @@ def _require_equal_repeats(pipelines: Mapping[str, Measurements]) -> None:
         )
 
 
-def _require_equal_strata(matched: Mapping[str, Measurements]) -> None:
+def _require_equal(role: str, matched: Mapping[str, Measurements]) -> None:
     (first_name, first), *others = matched.items()
     for name, data in others:
-        differ = np.asarray(first.strata).astype(str) != np.asarray(data.strata).astype(str)
+        differ = np.not_equal(*(np.asarray(getattr(m, role)).astype(str) for m in (first, data)))
         if differ.any():
             raise InputError(
                 f"Pipelines '{first_name}' and '{name}' put {place(data, int(differ.argmax()))} "
-                "in different strata. Correct one of them."
+                f"in different {role}. Correct one of them."
             )

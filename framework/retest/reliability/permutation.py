@@ -11,6 +11,7 @@ from retest.interfaces import Dataset, Outcome, Question, Statistic, Tester
 from retest.interfaces.component import references
 from retest.record import Record
 from retest.registry import resolve
+from retest.reliability.forms import fair_to_sessions
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -19,7 +20,8 @@ from retest.reliability.inputs import (
     require_resamples,
     seeded,
 )
-from retest.reliability.wording import p_text
+from retest.reliability.scales import check_scales
+from retest.reliability.wording import number_text, p_text
 from retest.results import Result
 
 
@@ -34,6 +36,7 @@ class PermutationTestResult(Result):
     reason: str
     """Why the statistic is undefined, if it is."""
     notes: tuple[str, ...]
+    warning: str = ""
 
     def to_record(self) -> Record:
         n_resamples = len(self.null_distribution)
@@ -42,8 +45,8 @@ class PermutationTestResult(Result):
             "score",
             f"{self.method.title} is undefined: {self.reason}."
             if self.reason
-            else f"{self.method.title} is {self.statistic:.6g}; {p_text(self.pvalue)} from "
-            f"{n_resamples:,} permutations.",
+            else f"{self.method.title} is {number_text(self.statistic)}; "
+            f"{p_text(self.pvalue)} from {n_resamples:,} permutations. {self.warning}".strip(),
             {**figures, "title": self.method.title, "definition": self.method.definition},
             {"test": pd.DataFrame([{"statistic": self.method.label, **figures}])},
             {"null": self.null_distribution},
@@ -60,14 +63,14 @@ def permutation_test(
     rng: Seed = None,
     statistic: str | Statistic = "discriminability",
     distance: DistanceLike = "euclidean",
-    transform: TransformLike = "raw",
+    transform: TransformLike = None,
     sessions: Any = None,
     strata: Any = None,
     tester: str | Tester = "permutation",
 ) -> PermutationTestResult:
     """Test that the measurements carry no information about their item.
 
-    Labels are permuted within each stratum. The other arguments are those of `score`.
+    Labels are permuted within each stratum and session. The other arguments are those of `score`.
     """
     method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=1)
     require_resamples(n_resamples)
@@ -75,6 +78,8 @@ def permutation_test(
     data = dataset(
         X, items, distance=distance, transform=transform, sessions=sessions, strata=strata
     )
+    method = fair_to_sessions(method, [data.within_sessions])
+    warning = check_scales(data, method) if transform is None else ""
     outcome = run_test(test, method, data, Question(generator, n_resamples))
     estimate = data.estimate(method)
     return PermutationTestResult(
@@ -84,7 +89,8 @@ def permutation_test(
         seed,
         estimate.statistic,
         estimate.reason,
-        (*estimate.notes, *outcome.notes),
+        (*data.measurements.notes, *estimate.notes, *outcome.notes),
+        warning,
     )
 
 

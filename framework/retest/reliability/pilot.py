@@ -7,16 +7,17 @@ import numpy as np
 
 from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Dataset, Estimate, Statistic
-from retest.interfaces.jackknife import Bounds
+from retest.interfaces.jackknife import Bounds, hull
+from retest.reliability.forms import entrant
 from retest.reliability.precision import (
     Precision,
     errors_with_two_repeats,
     jackknives,
-    own_interval,
     shape_of,
     simulated_precision,
 )
 from retest.reliability.repetitions import as_dataset
+from retest.reliability.wording import estimate_text
 from retest.reliability.working_model import MOST_DIMENSIONS, Repeats, WorkingModel, draw
 from retest.text import count
 
@@ -79,27 +80,24 @@ def from_pilots(
     # A perfect pilot does not show a perfect method: count half an item as if at chance.
     top, seed = statistic.bounds[1], int(rng.integers(2**63))
     values = [e.value if e.value < top else top - (top - chance) / (2 * n_items) for e in estimates]
-    # A statistic's own interval, such as ICC's F interval, assumes even noise whatever the data.
-    shapes, own = [Repeats(pilot) for pilot in pilots], own_interval(estimates[0], level)
-    even = {"item_spread": 0.0, "measurement_spread": 0.0} if own else {}
+    shapes = [Repeats(pilot) for pilot in pilots]
     models = [
-        replace(shape.model(), **even).tuned(statistic, value, seed, samples=5)
+        shape.model().tuned(statistic, value, seed, samples=5)
         for shape, value in zip(shapes, values, strict=True)
     ]
     laws = simulated_precision(statistic, models, shapes[0].agreement(shapes[-1]), sizes, 30, rng)
     twice = errors_with_two_repeats(statistic, pilots, rng) if repeats >= 2.5 else None
 
-    beliefs = []
+    beliefs, limits = [], _limits(statistic, pilots, level)
     for index, jackknife in enumerate(jackknives(statistic, pilots)):
         law, expected = laws[index]
-        limits = own if own and not index else jackknife.interval(level)
-        if jackknife.standard_error > 1e-12 and limits is not own:
+        if jackknife.standard_error > 1e-12:
             anchors = [(repeats, jackknife.standard_error / expected)]
             if twice is not None:
                 error = np.fmax(twice[index], jackknife.standard_error)
                 anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
             law = replace(law, anchors=tuple(anchors))
-        beliefs.append(Belief(jackknife.value, limits, law, jackknife.df))
+        beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df))
     if values[0] != estimates[0].value:
         again = replace(beliefs[0].precision, flawless=0.5 ** (1 / sizes.sum()))
         beliefs[0] = replace(beliefs[0], value=values[0], precision=again)
@@ -115,24 +113,42 @@ def from_pilots(
         )
     if n_items < _ADVISED_ITEMS:
         notes.append(f"The pilot has only {n_items} repeated items, so rely on the ranges.")
+    if estimates[0].design.clusters is not None:
+        notes.append("The designs assume that items come in clusters as large as the pilot's.")
     notes.append(
         f"Designs with more than the pilot's {repeats:.3g} repeats rest on a model fitted to it. "
         "All designs assume that new items and repeats are like the pilot's."
     )
-    description = f"a pilot of {n_items:,} repeated items, which scores {estimates[0].value:.3f}"
+    scores = estimate_text(estimates[0].jackknife.value, limits[0], level)
+    description = f"a pilot of {n_items:,} repeated items, which scores {scores}"
     difference = beliefs[1] if len(pilots) == 2 else None
     return Basis(beliefs[0], difference, chance, variance, description, tuple(notes))
 
 
+def _limits(statistic: Statistic, pilots: Sequence[Dataset], level: float) -> list[Bounds]:
+    """The intervals of the first pilot's value and, given two, of their difference."""
+    first, *others = (entrant(pilot, statistic, level) for pilot in pilots)
+    gaps = [
+        hull(
+            *(
+                (first.jackknife(form) - other.jackknife(form)).interval(level)
+                for form in first.forms
+            )
+        )
+        for other in others
+    ]
+    return [first.interval, *gaps]
+
+
 def _usable(estimate: Estimate) -> Estimate:
     n_items, _ = shape_of(estimate.design.sizes)
-    if n_items < FEWEST_ITEMS or estimate.jackknife.unit != "item":
+    if n_items < FEWEST_ITEMS or estimate.jackknife.unit == "measurement":
         raise InputError(
             f"A pilot needs at least {FEWEST_ITEMS} repeated items to show how items vary, and "
             f"this one has {n_items}. Measure more, or plan from an assumed value with "
             "reliability=."
         )
-    title, (low, high) = estimate.statistic.title, estimate.jackknife.interval()
+    title, (low, high) = estimate.statistic.title, estimate.interval()
     if estimate.reason:
         raise InputError(f"{title} is undefined for the pilot: {estimate.reason}.")
     if not low < high:
@@ -148,6 +164,6 @@ def _null(estimate: Estimate, rng: np.random.Generator) -> tuple[float, float]:
     null = estimate.null(999, rng)
     if not np.nanmax(null) > np.nanmin(null):
         raise InputError("The pilot's measurements are all equally far apart. Check the features.")
-    known = np.isfinite(estimate.chance) and not estimate.within_sessions
-    chance = estimate.chance if known else np.nanmean(null)
+    holds = abs(np.nanmean(null) - estimate.chance) < np.nanstd(null)  # sessions can move it
+    chance = estimate.chance if holds else np.nanmean(null)
     return float(chance), float(np.nanvar(null) * estimate.design.n_pairs)

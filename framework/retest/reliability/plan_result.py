@@ -11,6 +11,7 @@ from retest.interfaces import Statistic
 from retest.interfaces.component import references
 from retest.record import Record
 from retest.reliability.pilot import Basis
+from retest.reliability.wording import estimate_text
 from retest.results import Result
 
 POWERS = ("power_chance", "power_threshold", "power_difference")
@@ -33,10 +34,11 @@ class Target:
         if not ((costs >= 0).all() and 0 < costs.sum() < np.inf):
             raise InputError("cost_per_item and cost_per_repeat must be from 0 up, and not both 0.")
 
-    def met(self, grid: pd.DataFrame, cautious: bool = False) -> pd.Series:
-        """Which designs meet the target; if `cautious`, at the poor end of every range."""
-        powers = [name + "_low" * cautious for name in POWERS if name in grid]
-        narrow = grid["width" + "_high" * cautious] <= (self.width or np.inf)
+    def met(self, grid: pd.DataFrame, cautious: bool = True) -> pd.Series:
+        """Which designs meet it: at the poor end of every range, or else at the pilot's value."""
+        low, high = ("_low", "_high") if cautious else ("", "")
+        powers = [name + low for name in POWERS if name in grid]
+        narrow = grid["width" + high] <= (self.width or np.inf)
         return narrow & (grid[powers] >= self.power).all(axis=1)
 
 
@@ -52,8 +54,8 @@ class StudyPlan(Result):
     seed: int | None
     notes: tuple[str, ...]
 
-    def cheapest(self, cautious: bool = False) -> pd.Series | None:
-        """The design's row, or None. A `cautious` one meets the target across the pilot's range."""
+    def cheapest(self, cautious: bool = True) -> pd.Series | None:
+        """The design's row, or None. Unless `cautious`, the pilot's value is taken to be exact."""
         rows = self.grid[self.target.met(self.grid, cautious)]
         return rows.sort_values(["cost", "width"]).iloc[0] if len(rows) else None
 
@@ -61,11 +63,8 @@ class StudyPlan(Result):
         return self.grid
 
     def to_record(self) -> Record:
-        best, cautious, belief = (
-            self.cheapest(),
-            self.cheapest(cautious=True),
-            self.basis.reliability,
-        )
+        best, hopeful = self.cheapest(), self.cheapest(cautious=False)
+        belief = self.basis.reliability
         measures = [name for name in ("width", *POWERS) if name in self.grid]
         figures: dict[str, Any] = {
             name: None if best is None else best[name]
@@ -73,8 +72,8 @@ class StudyPlan(Result):
         }
         figures |= {
             "meets_target": best is not None,
-            "cautious_items": None if cautious is None else cautious["items"],
-            "cautious_repeats": None if cautious is None else cautious["repeats"],
+            "items_at_pilot_value": None if hopeful is None else hopeful["items"],
+            "repeats_at_pilot_value": None if hopeful is None else hopeful["repeats"],
             "value": belief.value,
             "interval": list(belief.limits),
             "target_width": self.target.width,
@@ -86,10 +85,11 @@ class StudyPlan(Result):
         # For each number of repeats: the fewest items that meet the target, or else the most.
         passed = self.grid.groupby("repeats")["meets_target"]
         rows = passed.idxmax().where(passed.any(), passed.apply(lambda met: met.index[-1]))
-        short = self.grid.loc[rows, ["items", "repeats", "cost", *measures, "meets_target"]]
+        ends = [f"{name}_{end}" for name in measures for end in ("low", "high")]
+        short = self.grid.loc[rows, ["items", "repeats", "cost", *ends, "meets_target"]]
         return Record(
             "power",
-            self._summary(best, cautious),
+            self._summary(best, hopeful),
             figures,
             {"designs": short, "grid": self.grid},
             notes=self.notes,
@@ -109,35 +109,45 @@ class StudyPlan(Result):
     def _outlook(self, row: pd.Series) -> str:
         def ranged(name: str, style: str) -> str:
             low, high = (f"{row[name + end]:{style}}" for end in ("_low", "_high"))
-            return f"{row[name]:{style}}" + f" ({low} to {high})" * (low != high)
+            return low if low == high else f"{low} to {high}"
 
         powers = ", and ".join(f"{ranged(name, '.0%')} {aim}" for name, aim in self._aims().items())
-        return f"an interval {ranged('width', '.3f')} wide, and power of {powers}"
+        return f"power of {powers}, with an interval {ranged('width', '.2g')} wide"
 
-    def _summary(self, best: pd.Series | None, cautious: pd.Series | None) -> str:
+    def _summary(self, best: pd.Series | None, hopeful: pd.Series | None) -> str:
         target, belief, gap = self.target, self.basis.reliability, self.basis.difference
         goal = f"{target.power:.0%} power" + (f", width {target.width:g}" if target.width else "")
         basis = f"{self.statistic.title} is planned from {self.basis.description}"
         if gap:
-            basis += f" for '{self.pipelines[0]}'; the difference is {gap.value:+.3f}"
-        if best is None:
-            largest = self.grid.iloc[-1]
-            cure = "Try larger n_items or n_repeats, or an easier target."
-            if belief.value <= max(self.basis.chance, target.threshold or -np.inf):
-                cure = "If the true value is as low as that, a larger study would not help."
-            return (
-                f"No design on the grid meets the target ({goal}). The largest, "
-                f"{_design(largest)}, gives {self._outlook(largest)}. {basis}. {cure}"
+            difference = estimate_text(gap.value, gap.limits, self.confidence_level)
+            basis += f" for '{self.pipelines[0]}'; the difference is {difference}"
+        sentences = []
+        if hopeful is not None and (best is None or hopeful.name != best.name):
+            most = "more than any design on the grid" if best is None else _design(best)
+            sentences += [
+                f"The target ({goal}) takes from {_design(hopeful)}, if the pilot's value is "
+                f"exact, to {most}, at the poor end of the pilot's range.",
+                f"The first has {self._outlook(hopeful)}.",
+            ]
+        if best is not None:
+            sentences.append(
+                f"The cheapest design that meets the target ({goal}) is {_design(best)}, at a cost "
+                f"of {best['cost']:,.10g}. Expect {self._outlook(best)}."
             )
-        text = (
-            f"The cheapest design that meets the target ({goal}) is {_design(best)}, at a "
-            f"cost of {best['cost']:,.10g}. Expect {self._outlook(best)}. {basis}."
+            return " ".join([*sentences, f"{basis}."])
+        largest, floor = self.grid.iloc[-1], max(self.basis.chance, target.threshold or -np.inf)
+        cure = "Try larger n_items or n_repeats, or an easier target."
+        if belief.value <= floor:
+            cure = "If the true value is as low as that, a larger study would not help."
+        elif belief.limits[0] <= floor or (gap and gap.limits[0] <= 0 <= gap.limits[1]):
+            cure = (
+                "The pilot leaves open that no study would succeed; a larger pilot can settle it."
+            )
+        sentences.append(
+            f"No design on the grid is sure to reach the target ({goal}). The largest, "
+            f"{_design(largest)}, has {self._outlook(largest)}. {basis}. {cure}"
         )
-        if cautious is None:
-            return f"{text} At the poor end of the pilot's range, no design on the grid meets it."
-        if cautious.name != best.name:
-            return f"{text} At the poor end of the pilot's range, it takes {_design(cautious)}."
-        return text
+        return " ".join(sentences)
 
     def _methods(self) -> str:
         text = (

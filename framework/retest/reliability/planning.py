@@ -1,6 +1,6 @@
 """Planning a study: how many items, and how many repeats?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from retest.interfaces import Statistic, serial_blas
 from retest.interfaces.jackknife import UNBOUNDED, Bounds
 from retest.registry import resolve
 from retest.reliability.forecast import Forecast, Ranged
+from retest.reliability.forms import fair_to_sessions
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -24,6 +25,7 @@ from retest.reliability.matching import gather
 from retest.reliability.pilot import FEWEST_ITEMS, Basis, Belief, from_assumption, from_pilots
 from retest.reliability.plan_result import StudyPlan, Target
 from retest.reliability.precision import require_one_value
+from retest.reliability.scales import check_scales
 from retest.text import listing
 
 ITEMS = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 500)
@@ -37,7 +39,7 @@ def plan_study(
     *,
     reliability: float | None = None,
     dimensions: float = 1,
-    n_items: Sequence[int] = ITEMS,
+    n_items: Sequence[int] = (),
     n_repeats: Sequence[int] = REPEATS,
     width: float | None = None,
     threshold: float | None = None,
@@ -46,9 +48,10 @@ def plan_study(
     cost_per_repeat: float = 1.0,
     statistic: str | Statistic = "discriminability",
     distance: DistanceLike = "euclidean",
-    transform: TransformLike = "raw",
+    transform: TransformLike = None,
     sessions: Any = None,
     strata: Any = None,
+    clusters: Any = None,
     confidence_level: float = 0.95,
     rng: Seed = None,
 ) -> StudyPlan:
@@ -57,7 +60,8 @@ def plan_study(
     `pilot` is measurements as `score` takes them, or a mapping of two pipelines as `rank` takes
     them. Without one, give `reliability`. A design costs items × (`cost_per_item` + repeats ×
     `cost_per_repeat`). It must have `power` to beat chance, to clear `threshold` and to tell two
-    pipelines apart, and an interval within `width`: 0.1 if nothing but chance is asked.
+    pipelines apart, and an interval within `width`: 0.1 if nothing but chance is asked. It meets
+    the target only if it does so over the whole range that the pilot leaves open.
     """
     method = resolve("statistic", statistic)
     require_level(confidence_level)
@@ -69,7 +73,7 @@ def plan_study(
     target = Target(width, threshold, power, cost_per_item, cost_per_repeat)
     if threshold is not None and not method.bounds[0] < threshold < method.bounds[1]:
         raise InputError(f"threshold must lie inside {method.bounds}, not {threshold:g}.")
-    grid = _grid(n_items, n_repeats)
+    grid = _grid(n_items if len(n_items) else ITEMS, n_repeats)
     generator, seed = seeded(rng)
     notes: list[str] = []
     with serial_blas():
@@ -78,15 +82,35 @@ def plan_study(
             basis = from_assumption(method, reliability, dimensions, generator)
         else:
             precomputed = as_distance(distance).takes_distances
-            shared, notes = gather(pipelines, items, sessions, strata, precomputed)
+            shared, notes = gather(pipelines, items, sessions, strata, clusters, precomputed)
             notes += [note for data in shared.values() for note in data.notes]
             pilots = [dataset(x, distance=distance, transform=transform) for x in shared.values()]
+            method = fair_to_sessions(method, [pilot.within_sessions for pilot in pilots])
+            if transform is None:
+                notes += filter(None, (check_scales(pilot, method) for pilot in pilots))
             basis = from_pilots(method, pilots, confidence_level, generator)
-    for name, columns in _forecasts(grid, basis, method, threshold, confidence_level).items():
-        grid[name], grid[f"{name}_low"], grid[f"{name}_high"] = columns
-    grid.insert(2, "cost", grid["items"] * (cost_per_item + grid["repeats"] * cost_per_repeat))
+
+    def outlook(designs: pd.DataFrame) -> pd.DataFrame:
+        per_item = cost_per_item + designs["repeats"] * cost_per_repeat
+        table = designs.assign(cost=designs["items"] * per_item)
+        for name, ranged in _forecasts(designs, basis, method, threshold, confidence_level).items():
+            table[name], table[f"{name}_low"], table[f"{name}_high"] = ranged
+        return table.assign(
+            meets_target=target.met(table), enough_at_pilot_value=target.met(table, cautious=False)
+        )
+
+    grid = outlook(grid)
+    if not len(n_items):
+        finer = [
+            n
+            for column in ("meets_target", "enough_at_pilot_value")
+            for n in _fewest_items(grid, outlook, column)
+        ]
+        grid = outlook(_grid([*ITEMS, *finer], n_repeats))
+    if reliability is not None and width is not None:
+        notes += method.planning_notes(reliability, width, confidence_level)
     return StudyPlan(
-        grid.assign(meets_target=target.met(grid)),
+        grid,
         target,
         basis,
         method,
@@ -97,7 +121,23 @@ def plan_study(
     )
 
 
-def _grid(n_items: Sequence[int], n_repeats: Sequence[int]) -> pd.DataFrame:
+def _fewest_items(
+    grid: pd.DataFrame, outlook: Callable[[pd.DataFrame], pd.DataFrame], column: str
+) -> list[int]:
+    """Of the cheapest design for which `column` holds, between the grid's own numbers of items."""
+    between = []
+    for repeats, rows in grid.groupby("repeats"):
+        first = int(rows[column].argmax())
+        if first:
+            low, high = rows["items"].iloc[[first - 1, first]]
+            between.append(_grid(np.linspace(low, high, 11).round().astype(int), [repeats]))
+    if not between:
+        return []
+    finer = outlook(pd.concat(between, ignore_index=True))
+    return list(finer[finer[column]].nsmallest(1, "cost")["items"])
+
+
+def _grid(n_items: Sequence[int] | np.ndarray, n_repeats: Sequence[int]) -> pd.DataFrame:
     axes = {"items": np.unique(n_items), "repeats": np.unique(n_repeats)}
     for (name, sizes), least in zip(axes.items(), (FEWEST_ITEMS, 2), strict=True):
         if not (

@@ -22,17 +22,11 @@ def jackknives(statistic: Statistic, pipelines: Sequence[Dataset]) -> list[Jackk
     return [first, *(first - other for other in others)]
 
 
-def own_interval(estimate: Estimate, level: float = 0.95) -> tuple[float, float] | None:
-    """The interval that `score` prints in place of the jackknife's, as for one feature's ICC."""
-    only, *others = estimate.parts
-    return None if others else only.prepared.details(level, None).interval
-
-
 def _widening(estimate: Estimate) -> np.ndarray:
     """The printed interval's lower and upper margins, over those of a plain t interval."""
     j = estimate.jackknife
     plain = np.subtract(t_interval(j.value, j.standard_error, j.df, j.bounds), j.value)
-    printed = np.subtract(own_interval(estimate) or j.interval(), j.value)
+    printed = np.subtract(estimate.interval(), j.value)
     return np.divide(printed, plain, out=np.ones(2), where=plain != 0)
 
 

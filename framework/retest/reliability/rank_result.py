@@ -1,65 +1,24 @@
-"""A ranking of pipelines: the tied set, and its words."""
+"""A ranking of pipelines, and its words."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
-from retest.errors import InputError
-from retest.interfaces import Jackknife
 from retest.record import Record
+from retest.reliability.forms import Entrant
 from retest.reliability.stages import stage_effects
 from retest.reliability.wording import interval_text, number_text
 from retest.results import Result
 from retest.text import count, listing
 
 
-def ranking_table(
-    jackknives: Mapping[str, Jackknife],
-    confidence_level: float,
-    against: Callable[[str, str], float] | None = None,
-) -> pd.DataFrame:
-    """Pipelines from best to worst, with the set that cannot be told from the best.
-
-    Each is tested against the observed best, two-sided, and p is multiplied by m − 1. The truly
-    best pipeline is left out only if one of its own m − 1 comparisons errs, whichever pipeline
-    happens to win, so the set holds it with at least the stated confidence.
-    """
-    values = pd.Series({name: jackknife.value for name, jackknife in jackknives.items()})
-    if values.isna().all():
-        raise InputError("The statistic is undefined for every pipeline, so there is no ranking.")
-    rounded = values.map(lambda value: float(f"{value:.12g}"))
-    order = rounded.sort_values(ascending=False, kind="stable").index
-    best, rivals, rows = order[0], max(values.count() - 1, 1), []
-    for name in order:
-        jackknife = jackknives[name]
-        gap = jackknife - jackknives[best]
-        if name == best or np.isnan(jackknife.value):
-            pvalue = 1.0 if name == best else np.nan
-        else:
-            pvalue = np.minimum(1, rivals * (against(best, name) if against else gap.pvalue()))
-        low, high = jackknife.interval(confidence_level)
-        rows.append(
-            {
-                "pipeline": name,
-                "value": jackknife.value,
-                "low": low,
-                "high": high,
-                "pvalue": pvalue,
-                "tied_with_best": not (np.isnan(jackknife.value) or pvalue < 1 - confidence_level),
-                "difference": gap.value,
-            }
-        )
-    table = pd.DataFrame(rows)
-    table["rank"] = rounded[order].rank(method="min", ascending=False).astype("Int64").array
-    return table
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RankResult(Result):
     table: pd.DataFrame
-    """pipeline, value, low, high, pvalue, tied_with_best, difference from the best, rank."""
+    """pipeline, value, low, high, pvalue, tied_with_best, adjusted, difference from the best with
+    difference_low and difference_high, held_out if anything was fitted, and rank."""
+    entrants: Mapping[str, Entrant] = field(repr=False)
     by_study: pd.DataFrame = field(repr=False)
     """Pipelines × studies."""
     weights: pd.Series = field(repr=False)
@@ -67,21 +26,24 @@ class RankResult(Result):
     stages: pd.DataFrame = field(repr=False)
     """Pipelines × stages: the option that each takes."""
     title: str
+    scale: str = field(repr=False)
     confidence_level: float
     counts: Mapping[str, int]
+    warnings: tuple[str, ...] = ()
     notes: tuple[str, ...]
     methods: str = field(repr=False)
     references: tuple[str, ...] = field(default=(), repr=False)
 
     def stage_effects(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Each stage's best option against its runner-up; and the mean of every option."""
-        return stage_effects(self.by_study, self.stages, self.weights)
+        """Each stage's leading option against its runner-up; and the mean of every option."""
+        return stage_effects(self.entrants, self.stages, self.confidence_level)
 
     def to_record(self) -> Record:
         best, tables = self.table.iloc[0], {"results": self.table}
         tied = list(self.table.loc[self.table["tied_with_best"], "pipeline"])
         figures = {
             "value": best["value"],
+            "adjusted": best["adjusted"],
             "best": best["pipeline"],
             "interval": [best["low"], best["high"]],
             "tied_with_best": tied,
@@ -90,28 +52,26 @@ class RankResult(Result):
             "n_studies": len(self.weights),
             **self.counts,
             "title": self.title,
+            "scale": self.scale,
         }
-        summary, notes = self._summary(tied[1:]), list(self.notes)
+        summary, level = self._summary(tied[1:]), f"{100 * self.confidence_level:g}%"
         methods = (
-            f"{self.methods} Each pipeline was compared with the best, two-sided, with Bonferroni "
-            f"correction for {count(len(self.table) - 1, 'comparison')}; those not rejected form a "
-            "set that holds the truly best pipeline with at least "
-            f"{100 * self.confidence_level:g}% confidence."
+            f"{self.methods} A pipeline is worse if some other is ahead of it, after correction "
+            "for the number of others and their correlation (multiple comparisons with the best). "
+            f"The rest form a set that holds the truly best with {level} confidence. The intervals "
+            "of the differences hold together. The winner's expected gain from being chosen was "
+            "simulated from the jackknife's covariance, and taken off its value and lower bound."
         )
         if (self.stages.nunique() > 1).sum() + (len(self.weights) > 1) > 1:
             effects, options = self.stage_effects()
             if len(effects):
                 tables |= {"stages": effects, "stage_options": options}
-                figures["best_options"] = dict(zip(effects["stage"], effects["best"], strict=True))
-                chosen = ", ".join(f"{k}={v}" for k, v in figures["best_options"].items())
-                summary += f" Stage by stage, the best options are {chosen}."
-                notes.append(
-                    "Stage effects are tested over pairs of pipelines that share their data, so "
-                    "those p-values are optimistic."
-                )
+                shown = effects.dropna(subset="best")
+                figures["best_options"] = dict(zip(shown["stage"], shown["best"], strict=True))
+                summary += _stage_sentences(effects)
                 methods += (
-                    " For each stage, the best option was compared with the runner-up, holding the "
-                    "study and the other stages fixed (Wilcoxon signed-rank test, Bonferroni)."
+                    " A stage's options were compared by their means over the other stages, with "
+                    "the same jackknife and Bonferroni's correction for all pairs and stages."
                 )
         if len(self.weights) > 1:
             wide = self.by_study.loc[self.table["pipeline"]].rename_axis(
@@ -121,17 +81,18 @@ class RankResult(Result):
             tables["studies"] = long.assign(weight=long["study"].map(self.weights))
         return Record(
             "rank",
-            summary,
+            " ".join([summary, *self.warnings]),
             figures,
             tables,
-            notes=notes,
+            notes=self.notes,
             methods=methods,
             references=self.references,
         )
 
     def _summary(self, tied: list[str]) -> str:
         best = self.table.iloc[0]
-        interval = interval_text((best["low"], best["high"]), self.confidence_level)
+        ends = best["low"], best["high"]
+        value, adjusted = (number_text(best[name], ends) for name in ("value", "adjusted"))
         basis = ""
         if len(self.weights) > 1:
             basis = f", as a weighted mean of {len(self.weights):,} studies"
@@ -140,12 +101,35 @@ class RankResult(Result):
         if "n_most_given" in self.counts:
             basis += f", fewer than the {self.counts['n_most_given']:,} of the largest input"
         place = "shares first place" if (self.table["rank"] == 1).sum() > 1 else "ranks first"
+        if adjusted != value:
+            value = (
+                f"{adjusted} after allowing for its having been chosen, from {value} as measured"
+            )
         text = (
-            f"'{best['pipeline']}' {place} of {count(len(self.table), 'pipeline')}: "
-            f"{self.title} is {number_text(best['value'])} ({interval}){basis}."
+            f"'{best['pipeline']}' {place} of {count(len(self.table), 'pipeline')}{basis}. "
+            f"{self.title} is {value} ({interval_text(ends, self.confidence_level)})."
         )
+        if "held_out" in self.table and self.table["held_out"].notna().any():
+            text += self._held_out_sentence(ends)
         if self.table["pvalue"].iloc[1:].isna().all():
             return f"{text} The differences could not be tested."
         if not tied:
             return f"{text} Every other pipeline is significantly worse."
         return f"{text} It is tied with {count(len(tied), 'other')}: {listing(tied, 5)}."
+
+    def _held_out_sentence(self, ends: tuple[float, float]) -> str:
+        values = self.table.set_index("pipeline")["held_out"]
+        text = f" With each item left out of any fit, it is {number_text(values.iloc[0], ends)}"
+        if values.max() > values.iloc[0]:
+            text += f", and '{values.idxmax()}' leads with {number_text(values.max(), ends)}"
+        return f"{text}."
+
+
+def _stage_sentences(effects: pd.DataFrame) -> str:
+    shown, text = effects["best"].notna(), ""
+    if shown.any():
+        chosen = ", ".join(f"{row.stage}={row.best}" for row in effects[shown].itertuples())
+        text += f" Stage by stage, these options beat the others: {chosen}."
+    if not shown.all():
+        text += f" No option is shown to be better for {listing(effects.loc[~shown, 'stage'])}."
+    return text

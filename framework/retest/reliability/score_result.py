@@ -11,15 +11,39 @@ from retest.interfaces import Chain, Details, Distance, Statistic, Tester, Trans
 from retest.interfaces.component import references
 from retest.interfaces.jackknife import Interval
 from retest.record import Record
-from retest.reliability.wording import interval_text, number_text, p_text
+from retest.reliability.forms import FormName, scale_name
+from retest.reliability.wording import estimate_text, number_text, p_text
 from retest.results import Result
 from retest.text import count
+
+_FORM_PHRASES: dict[FormName, str] = {
+    "held out": "With each item left out of the fit",
+    "by item": "A few items hold most of the pairs. With items counting equally",
+}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What all items' repeats have in common."""
+
+    share: float
+    """Of the squared distance between repeats."""
+    pvalue: float
+    shown: bool
+    value_within_sessions: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScoreResult(Result):
     value: float
     interval: Interval
+    """It also spans the intervals of the `other_forms`."""
+    other_forms: Mapping[FormName, tuple[float, Interval]] = field(repr=False)
+    """The value and its interval 'held out' of a fit, and 'by item', where those apply."""
+    tested_value: float = field(repr=False)
+    """The value before any bias correction, which is what permutations are compared with."""
+    shift: Shift | None = field(default=None, repr=False)
+    warning: str = field(default="", repr=False)
     standard_error: float = field(repr=False)
     chance: float
     pvalue: float
@@ -39,6 +63,8 @@ class ScoreResult(Result):
     interval_method: str = field(repr=False)
     null_distribution: np.ndarray | None = field(repr=False)
     within_sessions: bool = field(repr=False)
+    means_removed: bool = field(repr=False)
+    source: str | None = field(repr=False)
     seed: int | None = field(default=None, repr=False)
     items: pd.DataFrame | None = field(default=None, repr=False)
     """Each item's own discriminability, and the value without that item."""
@@ -56,6 +82,11 @@ class ScoreResult(Result):
     def definition(self) -> str:
         return self.statistic.definition
 
+    @property
+    def held_out(self) -> float | None:
+        """If anything was fitted to the data: the value with each item left out of the fit."""
+        return self.other_forms["held out"][0] if "held out" in self.other_forms else None
+
     def to_record(self) -> Record:
         rows = [self._row()]
         figures = {
@@ -69,13 +100,23 @@ class ScoreResult(Result):
             "n_singletons": self.n_singletons,
             "n_features": self.n_features,
             "title": self.statistic.title,
+            "scale": self._scale(),
             "definition": self.definition,
             **({"reason": self.reason} if self.reason else {}),
             **self.details.figures,
         }
+        for name, (value, interval) in self.other_forms.items():
+            key = name.replace(" ", "_")
+            figures |= {key: value, f"{key}_interval": list(interval)}
+            rows[0][key] = value
+        if self.shift:
+            figures |= {"shift_share": self.shift.share, "shift_pvalue": self.shift.pvalue}
+            if not np.isnan(self.shift.value_within_sessions):
+                figures["value_within_sessions"] = self.shift.value_within_sessions
         arrays = dict(self.arrays)
         if self.null_distribution is not None:
             arrays["null"] = self.null_distribution[:100_000]
+            arrays["tested_value"] = np.array(self.tested_value)
         if self.pooled:
             rows = [
                 {"compared": "within strata", **rows[0]},
@@ -102,6 +143,12 @@ class ScoreResult(Result):
             ),
         )
 
+    def _scale(self) -> str:
+        scale = scale_name(self.statistic, self.distance)
+        if self.statistic.has_units:
+            return f"{scale}, in the units of {self.source or 'X'} under {self.transform.label}"
+        return f"{scale}, without session means" if self.means_removed else scale
+
     def _row(self) -> dict[str, Any]:
         return {
             "statistic": self.statistic.title,
@@ -120,24 +167,46 @@ class ScoreResult(Result):
         title = self.statistic.title + (" within strata" if self.pooled else "")
         if self.reason:
             return f"{title} is undefined: {self.reason}."
-        interval = interval_text(self.interval, self.confidence_level)
-        text = f"{title} is {number_text(self.value)} ({interval}), from {self._sample()}."
-        level = "chance" if np.isnan(self.chance) else f"the chance level of {self.chance:.3g}"
+        estimate = estimate_text(self.value, self.interval, self.confidence_level)
+        text = f"{title} is {estimate}, from {self._sample()}."
+        for name, (value, _) in self.other_forms.items():
+            other = "undefined" if np.isnan(value) else number_text(value, self.interval)
+            text += f" {_FORM_PHRASES[name]}, it is {other}."
+        level = "chance" if np.isnan(self.chance) else f"the chance level of {self.chance:z.2g}"
         if not np.isnan(self.pvalue):
             above = self.pvalue <= round(1 - self.confidence_level, 12)
             verdict = "is above" if above else "cannot be shown to be above"
-            text += f" That {verdict} {level} ({p_text(self.pvalue)})."
+            subject = "The first value" if self.other_forms else "That"
+            text += f" {subject} {verdict} {level} ({p_text(self.pvalue)})."
             null = self.null_distribution
-            if not above and null is not None and null.min() < null.max() <= self.value + 1e-11:
+            if (
+                not above
+                and null is not None
+                and null.min() < null.max() <= self.tested_value + 1e-11
+            ):
                 text += " No permutation beat it: a smaller p needs more items or permutations."
         elif not np.isnan(self.chance):
-            text += f" Chance is {self.chance:.3g}."
+            text += f" Chance is {self.chance:z.2g}."
         if self.pooled:
             text += (
                 f" Pooled, where differences between strata pass for differences between items, "
-                f"it is {number_text(self.pooled.value)} ({p_text(self.pooled.pvalue)})."
+                f"it is {number_text(self.pooled.value, self.pooled.interval)} "
+                f"({p_text(self.pooled.pvalue)})."
             )
-        return text
+        if self.shift and self.shift.shown:
+            text += self._shift_sentence(self.shift)
+        return f"{text} {self.warning}".strip()
+
+    def _shift_sentence(self, shift: Shift) -> str:
+        share = "under 1%" if shift.share < 0.01 else f"about {min(shift.share, 1):.0%}"
+        text = (
+            f" The sessions differ ({p_text(shift.pvalue)}): a shift that items share makes up "
+            f"{share} of the change between repeats."
+        )
+        if np.isnan(shift.value_within_sessions):
+            return text
+        value = number_text(shift.value_within_sessions, self.interval)
+        return f"{text} With rivals from the repeat's own session, the value is {value}."
 
     def _methods(self) -> str:
         text = f"Reliability was measured on {self._sample()}. "
@@ -154,6 +223,9 @@ class ScoreResult(Result):
         text += (
             f" The {100 * self.confidence_level:g}% interval is from the {self.interval_method}."
         )
+        if self.other_forms:
+            forms = " and ".join(self.other_forms)
+            text += f" It was widened to hold the interval of the value {forms}."
         if self.tester and self.tester.name != "permutation":
             text += f" The p-value is from the test '{self.tester.label}'."
         elif self.null_distribution is not None:

@@ -7,8 +7,11 @@ import pandas as pd
 
 from retest.errors import InputError
 from retest.interfaces import Jackknife
+from retest.interfaces.design import effective_number
+from retest.reliability.forms import Entrant
 from retest.reliability.inputs import require_level
-from retest.reliability.rank_result import RankResult, ranking_table
+from retest.reliability.rank_result import RankResult
+from retest.reliability.standings import standings
 from retest.text import count, listing
 
 
@@ -72,17 +75,21 @@ def rank_scores(
     if len(weights) == 1:
         notes.append("One score per pipeline gives no interval or test. Rank the measurements.")
     bounds = (0.0, 1.0) if ((values >= 0) & (values <= 1)).all(axis=None) else (-np.inf, np.inf)
-    jackknives = {
-        name: _over_studies(scores, weights.to_numpy(), bounds)
+    entrants = {
+        name: Entrant.of(
+            {"usual": _over_studies(scores, weights.to_numpy(), bounds)}, confidence_level
+        )
         for name, scores in zip(values.index, values.to_numpy(), strict=True)
     }
     weighting = f"weighted by '{weight}'" if weight else "weighted equally"
     return RankResult(
-        table=ranking_table(jackknives, confidence_level),
+        table=standings(entrants, confidence_level),
+        entrants=entrants,
         by_study=values,
         weights=weights,
         stages=text[stages].groupby(rows["pipeline"].to_numpy()).first().reindex(values.index),
         title=value,
+        scale=value,
         confidence_level=confidence_level,
         counts={},
         notes=tuple(notes),
@@ -128,5 +135,5 @@ def _over_studies(
     total, weight = np.sum(scores * weights), weights.sum()
     with np.errstate(invalid="ignore"):
         replicates = (total - scores * weights) / (weight - weights)
-    df = weight**2 / np.sum(weights**2) - 1  # Kish's effective number of studies, less one
+    df = effective_number(weights) - 1
     return Jackknife(float(total / weight), replicates, "study", df, bounds)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from retest.interfaces import Dataset, Details, Estimate, Question, Statistic, Tester
-from retest.interfaces.jackknife import Interval
 from retest.registry import component, resolve
 from retest.reliability.diagnostics import Diagnosis, diagnose
+from retest.reliability.forms import entrant, fair_to_sessions
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -21,10 +21,13 @@ from retest.reliability.inputs import (
     seeded,
 )
 from retest.reliability.permutation import as_tester, run_test
-from retest.reliability.score_result import ScoreResult
+from retest.reliability.scales import check_scales
+from retest.reliability.score_result import ScoreResult, Shift
+from retest.reliability.sessions import session_shift
 from retest.text import count, listing
 
 MOST_DIAGNOSED = 5000  # beyond this, a second statistic's pass over all pairs is not worth it
+_DRAWS_FOR_CHANCE = 100
 
 
 def score(
@@ -33,9 +36,10 @@ def score(
     *,
     statistic: str | Statistic = "discriminability",
     distance: DistanceLike = "euclidean",
-    transform: TransformLike = "raw",
+    transform: TransformLike = None,
     sessions: Any = None,
     strata: Any = None,
+    clusters: Any = None,
     confidence_level: float = 0.95,
     n_resamples: int = 0,
     rng: Seed = None,
@@ -45,8 +49,9 @@ def score(
 
     `X` has a row per measurement: an array, a DataFrame, a sparse matrix, or strings. `items`,
     `sessions` and `strata` have a label per row, or name columns of a DataFrame. With `strata`,
-    measurements are compared only within a stratum. `distance` may be a function of two rows, or
-    "precomputed"; `transform` may be a list. With `n_resamples`, a test against chance is added.
+    measurements are compared only within a stratum, and `clusters` groups related items.
+    `distance` may be a function of two rows, or "precomputed"; `transform` may be a list. With
+    `n_resamples`, a test against chance is added.
     """
     method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=1)
     require_level(confidence_level)
@@ -54,14 +59,24 @@ def score(
     generator, seed = seeded(rng)
     question = Question(generator, n_resamples, "greater", confidence_level)
     data = dataset(
-        X, items, distance=distance, transform=transform, sessions=sessions, strata=strata
+        X,
+        items,
+        distance=distance,
+        transform=transform,
+        sessions=sessions,
+        strata=strata,
+        clusters=clusters,
     )
+    method = fair_to_sessions(method, [data.within_sessions])
+    warning = check_scales(data, method) if transform is None else ""
     result = _scored(data, method, test, question)
-    estimate = data.estimate(method)
+    estimate, shift = data.estimate(method), _shift(data, method, confidence_level)
     diagnosis = _diagnosis(data, method)
     result = replace(
         result,
         transform=as_transform(transform),
+        shift=shift,
+        warning=warning,
         seed=seed if n_resamples else None,
         items=_item_table(estimate, diagnosis),
         measurements=diagnosis.measurements if diagnosis else None,
@@ -70,7 +85,7 @@ def score(
     )
     if data.measurements.strata is None:
         return result
-    table, whole = _strata_table(estimate), data.pooled()
+    table, whole = _strata_table(estimate), data.with_strata(None)
     del data, estimate  # large matrices go before the next are made
     return replace(result, strata=table, pooled=_scored(whole, method, test, question))
 
@@ -81,15 +96,16 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
     estimate, level, about = data.estimate(method), question.confidence_level, data.measurements
     null = None if outcome is None else outcome.null_distribution
     details, jackknife = _details(estimate, level, about.feature_names), estimate.jackknife
-    chance = np.nan if data.within_sessions else estimate.chance
-    if np.isnan(chance) and null is not None and np.isfinite(null).all():
-        chance = float(null.mean())
+    found, own = entrant(data, method, level), estimate.own_interval(level)
+    others = [name for name in found.forms if name != "usual"]
     has_features = about.values.ndim == 2 and not data.distance.takes_distances
     return ScoreResult(
-        value=estimate.value,
-        interval=Interval(*(details.interval or jackknife.interval(level))),
+        value=jackknife.value,
+        interval=found.interval,
+        other_forms={name: (found.forms[name].value, found.intervals[name]) for name in others},
+        tested_value=estimate.value,
         standard_error=jackknife.standard_error,
-        chance=chance,
+        chance=_chance(data, estimate, null),
         pvalue=np.nan if outcome is None else outcome.pvalue,
         reason=estimate.reason,
         n_items=estimate.design.n_items,
@@ -100,17 +116,51 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
         distance=data.distance,
         tester=None if outcome is None else tester,
         confidence_level=level,
-        interval_method=details.interval_method or f"leave-one-{jackknife.unit}-out jackknife",
+        interval_method=own.method if own else f"leave-one-{jackknife.unit}-out jackknife",
         null_distribution=null,
         within_sessions=estimate.within_sessions,
+        means_removed=data.within_sessions,
+        source=about.source,
         details=details,
         notes=(
             *estimate.notes,
             *details.notes,
-            *(() if details.interval else jackknife.caveats),
+            *estimate.caveats,
             *(() if outcome is None else outcome.notes),
         ),
     )
+
+
+def _chance(data: Dataset, estimate: Estimate, null: np.ndarray | None) -> float:
+    """The formula's level, unless there is none or the sessions move it."""
+    chance = estimate.chance
+    moved = estimate.within_sessions and not estimate.statistic.uses_sessions
+    if (
+        null is None
+        and moved
+        and estimate.statistic.needs == "distances"
+        and data.distances.is_held
+    ):
+        null = estimate.null(_DRAWS_FOR_CHANCE, np.random.default_rng(0))
+    if null is None or not np.isfinite(null).all():
+        return np.nan if moved and data.within_sessions else chance
+    if np.isnan(chance) or (moved and abs(null.mean() - chance) > null.std() and len(null) > 20):
+        return float(null.mean())
+    return chance
+
+
+def _shift(data: Dataset, method: Statistic, confidence_level: float) -> Shift | None:
+    found = None if data.within_sessions else session_shift(data)
+    if found is None:
+        return None
+    pvalue, fair = found.pvalue, method.within_sessions()
+    shown = pvalue <= round(1 - confidence_level, 12)
+    unshifted = (
+        data.estimate(fair)
+        if shown and fair and not data.estimate(method).statistic.uses_sessions
+        else None
+    )
+    return Shift(found.share, pvalue, shown, unshifted.value if unshifted else np.nan)
 
 
 def _details(estimate: Estimate, level: float, feature_names: np.ndarray | None) -> Details:
@@ -128,11 +178,12 @@ def _details(estimate: Estimate, level: float, feature_names: np.ndarray | None)
 
 
 def _diagnosis(data: Dataset, method: Statistic) -> Diagnosis | None:
-    if method.name != "discriminability":
+    estimate = data.estimate(method)
+    if method.name != "discriminability" or method.uses_sessions:
         if len(data.design) > MOST_DIAGNOSED:
             return None
-        method = component("statistic", "discriminability")
-    return diagnose(data, data.estimate(method))
+        estimate = data.estimate(component("statistic", "discriminability"))
+    return diagnose(data, estimate)
 
 
 def _item_table(estimate: Estimate, diagnosis: Diagnosis | None) -> pd.DataFrame:
@@ -141,7 +192,8 @@ def _item_table(estimate: Estimate, diagnosis: Diagnosis | None) -> pd.DataFrame
     if diagnosis:
         scores = diagnosis.measurements["discriminability"].iloc[estimate.rows]
         table["discriminability"] = scores.groupby(design.items).mean().to_numpy()
-    table["value_without"] = jackknife.replicates if jackknife.unit == "item" else np.nan
+    by_unit = jackknife.unit != "measurement"
+    table["value_without"] = jackknife.replicates[design.unit_of_item] if by_unit else np.nan
     return table
 
 
@@ -172,8 +224,8 @@ def _design_notes(data: Dataset, diagnosis: Diagnosis | None) -> list[str]:
             )
     if data.within_sessions:
         notes.append(
-            "Removing session means makes measurements of different sessions look alike, which "
-            "raises the chance level. It is taken from permutations within each session."
+            "Removing session means makes measurements of different sessions look alike, so a "
+            "value that compares them is raised even on noise."
         )
     if diagnosis is None:
         notes.append(

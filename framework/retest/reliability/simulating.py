@@ -28,6 +28,9 @@ from retest.results import Result
 from retest.text import count, listing
 
 MOST_REPETITIONS = 100_000
+MOST_DRAWS = 1_000_000
+MOST_MEASUREMENTS = 20_000
+MOST_VALUES = 50_000_000
 MOST_SHOWN = 256
 
 
@@ -88,15 +91,19 @@ class SimulationResult(Result):
         )
 
 
-def draw_twice(simulation: Simulation, rng: np.random.Generator) -> list[np.ndarray]:
-    """Two samples from the same items, and standard noise: each items × repeats × features."""
-    signal = np.asarray(simulation(2 * simulation.repeats, rng), dtype=float)
-    if signal.ndim != 3 or signal.shape[1] != 2 * simulation.repeats:
+def _drawn(simulation: Simulation, repeats: int, rng: np.random.Generator) -> np.ndarray:
+    signal = np.asarray(simulation(repeats, rng), dtype=float)
+    if signal.ndim != 3 or signal.shape[1] != repeats:
         raise PluginError(
             f"The simulation '{simulation.name}' must return items × repeats × features. Asked "
-            f"for {2 * simulation.repeats} repeats, it gave the shape {signal.shape}."
+            f"for {repeats} repeats, it gave the shape {signal.shape}."
         )
-    clean, fresh = np.split(signal, 2, axis=1)
+    return signal
+
+
+def draw_twice(simulation: Simulation, rng: np.random.Generator) -> list[np.ndarray]:
+    """Two samples from the same items, and standard noise: each items × repeats × features."""
+    clean, fresh = np.split(_drawn(simulation, 2 * simulation.repeats, rng), 2, axis=1)
     return [clean, fresh, rng.normal(size=fresh.shape)]
 
 
@@ -160,6 +167,7 @@ def simulate(
     trial = _Trial(
         setting, levels, as_distance(distance), as_transform(transform), n_resamples, test
     )
+    _check_size(setting, len(levels) * repetitions)
     _, example, errors = draw_twice(setting, np.random.default_rng(0))
     methods, notes = _applicable(methods, trial.dataset(example + levels[-1] * errors))
     generator, seed = seeded(rng)
@@ -208,6 +216,19 @@ def _check(levels: np.ndarray, repetitions: int, n_resamples: int, alpha: float)
             f"With n_resamples={n_resamples}, no p-value can reach alpha={alpha:g}. "
             f"Use at least {int(np.ceil(1 / alpha)) - 1}."
         )
+
+
+def _check_size(simulation: Simulation, n_draws: int) -> None:
+    """From a draw with the fewest repeats, before the real one is made."""
+    n_items, _, n_features = _drawn(simulation, 2, np.random.default_rng(0)).shape
+    size = n_items * simulation.repeats
+    if size > MOST_MEASUREMENTS or size * n_features > MOST_VALUES:
+        raise InputError(
+            f"'{simulation.label}' draws {size:,} measurements of {n_features:,} features. The "
+            f"limits are {MOST_MEASUREMENTS:,} measurements and {MOST_VALUES:,} values."
+        )
+    if n_draws > MOST_DRAWS:
+        raise InputError(f"repetitions × noise levels is {n_draws:,}; the limit is {MOST_DRAWS:,}.")
 
 
 def _applicable(statistics: list[Statistic], data: Dataset) -> tuple[list[Statistic], list[str]]:

@@ -1,48 +1,78 @@
 """The effect of each stage, when pipelines are combinations of stage options."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
+from retest.interfaces.jackknife import combination, hull
+from retest.reliability.forms import Entrant, forms_among
+
+_COLUMNS = [
+    "stage",
+    "best",
+    "leader",
+    "runner_up",
+    "difference",
+    "low",
+    "high",
+    "pvalue",
+    "n_pairs",
+]
+
 
 def stage_effects(
-    values: pd.DataFrame, stages: pd.DataFrame, weights: pd.Series
+    entrants: Mapping[str, Entrant], stages: pd.DataFrame, confidence_level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A table of each stage's best option against its runner-up, and one of every option.
+    """A table of each stage's leading option against its runner-up, and one of every option.
 
-    `values` is pipelines × studies and `stages` is pipelines × stages. A cell fixes the study and
-    all other stages; only cells with every option of the stage are used. Options are ordered by
-    their weighted mean. The test is Wilcoxon's signed-rank over cells: two-sided, zeros dropped,
-    Bonferroni-corrected for the number of stages.
+    `stages` is pipelines × stages. A cell fixes all other stages, and only cells with every option
+    are used. An option's value is the mean over them. The leader is `best` if it beats each other
+    option, with Bonferroni's correction for all pairs of options and all stages.
     """
-    from scipy.stats import wilcoxon
-
+    stages = stages.loc[[np.isfinite(entrants[name].jackknife().value) for name in stages.index]]
+    grids = {stage: _cells(stages, stage) for stage in stages.columns[stages.nunique() > 1]}
+    grids = {stage: grid for stage, grid in grids.items() if len(grid)}
     effects, options = [], []
-    for stage in stages.columns[stages.nunique() > 1]:
-        rest = [stages[other] for other in stages.columns if other != stage] or [
-            np.zeros(len(stages))
+    for stage, grid in grids.items():
+        means = {option: _mean(entrants, list(grid[option])) for option in grid}
+        order = sorted(means, key=lambda option: -round(means[option].jackknife().value, 12))
+        leader, *others = (means[option] for option in order)
+        n_claims = len(grids) * len(order) * (len(order) - 1) / 2
+        gaps = [
+            [leader.jackknife(form) - other.jackknife(form) for other in others]
+            for form in forms_among(means.values())
         ]
-        cells = values.groupby([*rest, stages[stage]]).mean().rename_axis(columns=None).stack()
-        cells = cells.unstack(-2).replace([-np.inf, np.inf], np.nan).dropna()
-        if cells.empty:
-            continue
-        cell_weights = weights.loc[cells.index.get_level_values(-1)].to_numpy()
-        means = pd.Series(np.average(cells, axis=0, weights=cell_weights), cells.columns)
-        means = means.sort_values(ascending=False, kind="stable")
-        best, runner_up = means.index[:2]
-        gaps = (cells[best] - cells[runner_up]).round(12).to_numpy()
-        effects.append(
-            {
-                "stage": stage,
-                "best": best,
-                "runner_up": runner_up,
-                "difference": gaps.mean(),
-                "pvalue": wilcoxon(gaps[gaps != 0]).pvalue if gaps.any() else 1.0,
-                "n_pairs": len(gaps),
-            }
-        )
-        options += [{"stage": stage, "option": name, "value": mean} for name, mean in means.items()]
-    table = pd.DataFrame(
-        effects, columns=["stage", "best", "runner_up", "difference", "pvalue", "n_pairs"]
+        pvalue = n_claims * 2 * np.max([gap.pvalue("greater") for each in gaps for gap in each])
+        level = 1 - (1 - confidence_level) / n_claims
+        low, high = hull(*(each[0].interval(level) for each in gaps))
+        if any(
+            np.isnan(entrants[name].interval.low)
+            for names in grid.to_numpy().flat
+            for name in names
+        ):
+            pvalue = low = high = np.nan
+        best = order[0] if pvalue < 1 - confidence_level else None
+        row = [stage, best, *order[:2], gaps[0][0].value, low, high, np.minimum(pvalue, 1)]
+        effects.append([*row, len(grid)])
+        options += [(stage, option, means[option].jackknife().value) for option in order]
+    return (
+        pd.DataFrame(effects, columns=_COLUMNS),
+        pd.DataFrame(options, columns=["stage", "option", "value"]),
     )
-    table["pvalue"] = np.minimum(1, table["pvalue"] * len(table))
-    return table, pd.DataFrame(options, columns=["stage", "option", "value"])
+
+
+def _cells(stages: pd.DataFrame, stage: str) -> pd.DataFrame:
+    """Cells × options: the names of the pipelines in each."""
+    rest = [stages[other] for other in stages.columns if other != stage] or [np.zeros(len(stages))]
+    return stages.index.to_series().groupby([*rest, stages[stage]]).agg(tuple).unstack().dropna()
+
+
+def _mean(entrants: Mapping[str, Entrant], cells: list[tuple[str, ...]]) -> Entrant:
+    members = [entrants[name] for names in cells for name in names]
+    weights = np.array([1 / len(names) for names in cells for _ in names]) / len(cells)
+    forms = {
+        form: combination([member.jackknife(form) for member in members], weights)
+        for form in forms_among(entrants.values())
+    }
+    return Entrant(forms, {})

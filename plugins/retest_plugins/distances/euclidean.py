@@ -15,6 +15,7 @@ class Euclidean(PreparedDistance):
 
     name: ClassVar[str] = "euclidean"
     accepts_sparse: ClassVar[bool] = True
+    gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:
         squared = squared_distances(X)
@@ -32,6 +33,7 @@ class SquaredEuclidean(PreparedDistance):
 
     name: ClassVar[str] = "sqeuclidean"
     accepts_sparse: ClassVar[bool] = True
+    gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:
         return squared_distances(X)

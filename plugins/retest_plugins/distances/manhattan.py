@@ -14,6 +14,7 @@ class Manhattan(Distance):
 
     name: ClassVar[str] = "manhattan"
     accepts_sparse: ClassVar[bool] = True
+    gap_power: ClassVar[float] = 1
 
     def __call__(self, A: Any, B: Any) -> np.ndarray:
         if is_sparse(A):

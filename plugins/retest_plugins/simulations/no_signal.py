@@ -22,7 +22,7 @@ class NoSignal(Simulation):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require(self.items >= 2, "items", "of at least 2")
+        self.require(2 <= self.items <= 10_000, "items", "from 2 to 10,000")
 
     def __call__(self, repeats: int, rng: np.random.Generator) -> np.ndarray:
         return rng.normal(size=(self.items, repeats, 2))

@@ -6,17 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Design, map_threads
+from retest.interfaces import Design, group_sums, map_threads, split_by
 
 _CACHED_CELLS = 2**16  # what a core's cache holds with room to spare
-
-
-def group_sums(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The sum of the rows of each code."""
-    from scipy.sparse import csr_array
-
-    size = len(codes)
-    return csr_array((np.ones(size), codes, np.arange(size + 1))).T @ X
 
 
 @dataclass(frozen=True)
@@ -35,7 +27,8 @@ class Squares:
     @property
     def k(self) -> Any:
         """The number of repeats; k0 if the design is unbalanced."""
-        return (self.rows - self.sizes2 / self.rows) / (self.items - 1)
+        with np.errstate(invalid="ignore"):
+            return (self.rows - self.sizes2 / self.rows) / (self.items - 1)
 
     def mean_squares(self, model: int) -> tuple[Any, Any, Any]:
         """Between items, of the error, and the error's degrees of freedom."""
@@ -46,14 +39,14 @@ class Squares:
             error = np.where(error > 1e-14 * self.within, error, 0)
         return self.between / (self.items - 1), error / df, df
 
-    def icc(self, model: int, average: bool = False) -> np.ndarray:
+    def icc(self, model: int) -> np.ndarray:
+        """Of a single measurement."""
         with np.errstate(divide="ignore", invalid="ignore"):
             between, error, _ = self.mean_squares(model)
             total = between + (self.k - 1) * error
             if model == 2:
                 total = total + self.k * (self.sessions / (self.k - 1) - error) / self.items
-            single = (between - error) / total
-            return self.stepped_up(single) if average else single
+            return (between - error) / total
 
     def stepped_up(self, single: np.ndarray) -> np.ndarray:
         """The Spearman–Brown formula, for the mean of k measurements."""
@@ -66,7 +59,7 @@ class Squares:
         with np.errstate(divide="ignore", invalid="ignore"):
             return between / error, self.items - 1, df
 
-    def interval(self, model: int, confidence_level: float) -> np.ndarray:
+    def f_interval(self, model: int, confidence_level: float) -> np.ndarray:
         """The lower and upper bounds for a single measurement (Shrout and Fleiss 1979)."""
         from scipy.special import fdtri
 
@@ -101,7 +94,7 @@ class Anova:
     @cached_property
     def session_sums(self) -> np.ndarray | None:
         sessions = self.design.sessions
-        if sessions is None or (self.design.sizes <= sessions.max()).any():
+        if sessions is None or not self.design.is_crossed:
             return None
         return group_sums(self.residuals, sessions)
 
@@ -137,32 +130,48 @@ class Anova:
         between = _beyond_rounding(np.hstack(map_threads(work, starts, "Features")), total)
         return replace(squares, between=between, within=_beyond_rounding(total - between, total))
 
-    def without_items(self) -> Squares:
-        """A row per item."""
-        design, squares, sizes = self.design, self.squares, self.design.sizes[:, None]
-        rows, total = squares.rows - sizes, squares.between + squares.within
-        own = group_sums(self.residuals**2, design.items)
-        between = squares.between - self.means**2 * (sizes * squares.rows / rows)
-        between = _beyond_rounding(between, total)
-        within = _beyond_rounding(squares.within - own, squares.within)
+    def without(self, units: np.ndarray) -> Squares:
+        """A row per unit, which is one whole item or several. `units` has a code per row."""
+        design, squares = self.design, self.squares
+        of_item = units[np.unique(design.items, return_index=True)[1]]
+        sizes, total = design.sizes[:, None].astype(float), squares.between + squares.within
+        rows = squares.rows - group_sums(sizes, of_item)
+        items = squares.items - np.bincount(of_item)[:, None]
+        sums = sizes * self.means
+        lost = group_sums(sums * self.means, of_item) + group_sums(sums, of_item) ** 2 / rows
+        between = _beyond_rounding(squares.between - lost, total)
+        within = squares.within - group_sums(self.residuals**2, units)
+        within = _beyond_rounding(within, squares.within)
         sessions = np.zeros_like(within)
-        if self.session_sums is not None:
-            cross = group_sums(self.residuals * self.session_sums[design.sessions], design.items)
-            sessions = (squares.sessions * squares.items - 2 * cross + own) / (squares.items - 1)
-            sessions *= within > 0
-        # Where an item held nearly all of a feature's variance, only rounding error is left.
+        if self.session_sums is not None and design.sessions is not None:
+            for whole, own in zip(self.session_sums, split_by(design.sessions), strict=True):
+                sessions += (whole - group_sums(self.residuals[own], units[own])) ** 2
+            sessions *= (within > 0) / items
+        # Where a unit held nearly all of a feature's variance, only rounding error is left.
         spent = between + within < 1e-6 * total
-        for item in np.flatnonzero(spent.any(axis=1)):
-            rest, cells = np.flatnonzero(design.items != item), (item, spent[item])
-            again = Anova(self.given[np.ix_(rest, spent[item])], design.take(rest)).squares
-            between[cells], within[cells], sessions[cells] = (
-                again.between,
-                again.within,
-                again.sessions,
-            )
-        return Squares(
-            rows, squares.items - 1, squares.sizes2 - sizes**2, between, within, sessions
-        )
+        for unit in np.flatnonzero(spent.any(axis=1)):
+            rest, columns = np.flatnonzero(units != unit), spent[unit]
+            again = Anova(self.given[np.ix_(rest, columns)], design.take(rest)).squares
+            between[unit, columns], within[unit, columns] = again.between, again.within
+            sessions[unit, columns] = again.sessions
+        sizes2 = squares.sizes2 - group_sums(sizes**2, of_item)
+        return Squares(rows, items, sizes2, between, within, sessions)
+
+    def pvalues_given_sessions(self, sessions: np.ndarray) -> np.ndarray:
+        """The F test of items after the sessions' means, for items with unlike sessions."""
+        from scipy.special import fdtrc
+
+        design, squares, counts = self.design, self.squares, np.bincount(sessions)
+        present = group_sums(np.eye(len(counts))[sessions], design.items)
+        overlap = np.diag(counts) - present.T @ (present / design.sizes[:, None])
+        sums, rank = group_sums(self.residuals, sessions), np.linalg.matrix_rank(overlap, 1e-8)
+        explained = np.einsum("sj,sj->j", sums, np.linalg.pinv(overlap, 1e-10) @ sums)
+        error, df2 = np.maximum(squares.within - explained, 0), squares.rows - squares.items - rank
+        by_sessions = (group_sums(self.X, sessions) ** 2 / counts[:, None]).sum(axis=0)
+        gain = np.maximum(squares.between + squares.within - by_sessions - error, 0)
+        df1 = squares.rows - len(counts) - df2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return fdtrc(df1, df2, gain / df1 / (error / df2))
 
     def without_measurements(self) -> Squares:
         """A row per measurement, for the one-way model. Every item must have a repeat."""

@@ -19,6 +19,8 @@ class Sums:
     """Measurements."""
     k: Any
     """Items."""
+    repeated: Any
+    """Items with more than one measurement."""
     sizes2: Any
     """ΣJ², where J is an item's number of measurements."""
     sizes3: Any
@@ -79,6 +81,7 @@ class PairSums(Prepared):
         return Sums(
             n=np.float64(len(design)),
             k=np.float64(design.n_items),
+            repeated=np.sum(sizes > 1),
             sizes2=np.sum(sizes**2),
             sizes3=np.sum(sizes**3),
             total=totals.sum(),
@@ -107,6 +110,32 @@ class PairSums(Prepared):
     def without_items(self) -> np.ndarray:
         return self._leave_out(self.design.items, np.arange(self.design.n_items), whole=True)
 
+    def without_clusters(self) -> np.ndarray:
+        if self._centred:
+            return super().without_clusters()
+        design, sums, clusters = self.design, self.sums, self.design.units
+        sizes, item_sums = design.sizes.astype(float), np.bincount(design.items, self.row_sums[2])
+
+        def of_others(by_item: np.ndarray) -> np.ndarray:
+            return _sum_of_others(np.bincount(design.unit_of_item, by_item))
+
+        inside = self.data.scan(
+            lambda rows, block: block.sum(axis=1, where=clusters[rows, None] == clusters)
+        )
+        lost = np.bincount(clusters, 2 * self.row_sums[0] - np.concatenate(inside))
+        left = Sums(
+            n=of_others(sizes),
+            k=of_others(np.ones_like(sizes)),
+            repeated=of_others(sizes > 1),
+            sizes2=of_others(sizes**2),
+            sizes3=of_others(sizes**3),
+            total=sums.total - lost,
+            within=of_others(item_sums),
+            weighted=of_others(item_sums * self._weights(sizes)),
+            squares=None,
+        )
+        return self._redone(self._evaluate(left), clusters, left.total < 1e-8 * sums.total)
+
     def without_measurements(self) -> np.ndarray:
         return self._leave_out(np.arange(len(self.design)), self.design.items, whole=False)
 
@@ -122,6 +151,7 @@ class PairSums(Prepared):
         left = Sums(
             n=sums.n - before + after,
             k=sums.k - (after == 0),
+            repeated=sums.repeated - (before > 1) + (after > 1),
             sizes2=sums.sizes2 - before**2 + after**2,
             sizes3=sums.sizes3 - before**3 + after**3,
             total=sums.total - 2 * totals + whole * own,
@@ -132,11 +162,13 @@ class PairSums(Prepared):
         if self._centred:
             row_squares, row_sizes = self._row_sums_without(units, item)
             left = replace(left, row_squares=row_squares, row_sizes=row_sizes)
-        values = self._evaluate(left)
-        # A unit that makes up nearly all of a sum leaves only rounding error behind.
-        for unit in np.flatnonzero(left.squares < 1e-8 * sums.squares):
+        return self._redone(self._evaluate(left), units, left.squares < 1e-8 * sums.squares)
+
+    def _redone(self, values: np.ndarray, units: np.ndarray, spent: np.ndarray) -> np.ndarray:
+        """A unit that makes up nearly all of a sum leaves only rounding error behind."""
+        for unit in np.flatnonzero(spent):
             rows = np.flatnonzero(units != unit)
-            rest = self.data.take(rows), design.take(rows)
+            rest = self.data.take(rows), self.design.take(rows)
             values[unit] = PairSums(self.statistic, *rest, self._formula, self._weight).value
         return values
 

@@ -1,11 +1,11 @@
 """The distance-based intraclass correlation."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix
+from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix, Statistic
 from retest_plugins.statistics._sums import PairSums, Sums
 
 
@@ -13,7 +13,8 @@ from retest_plugins.statistics._sums import PairSums, Sums
 class DbICC(PreparedStatistic):
     """Distance-based ICC: 1 − mean squared distance within items / that between items.
 
-    Each pair of measurements counts equally.
+    Each pair of measurements counts equally; within items, `weights="items"` gives each item one
+    weight instead.
     """
 
     name: ClassVar[str] = "dbicc"
@@ -21,10 +22,16 @@ class DbICC(PreparedStatistic):
         "Xu, Reiss and Cribben (2021), Generalized reliability based on distances, Biometrics"
     )
     undefined_when: ClassVar[str] = "all distances are 0"
+    bias: ClassVar[Any] = "allowed for"
+
+    weights: Literal["pairs", "items"] = "pairs"
+
+    def __post_init__(self) -> None:
+        self.require(self.weights in ("pairs", "items"), "weights", "'pairs' or 'items'")
 
     @property
     def title(self) -> str:
-        return "dbICC"
+        return "dbICC, by item" if self.weights == "items" else "dbICC"
 
     @property
     def definition(self) -> str:
@@ -39,10 +46,18 @@ class DbICC(PreparedStatistic):
     def chance(self, design: Design) -> float:
         return 0.0
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes > 1 if self.weights == "items" else super().item_weights(sizes)
+
+    def by_items(self) -> Statistic:
+        return replace(self, weights="items")
+
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
-        return PairSums(self, data.derive(lambda _, block: block * block), design, _dbicc)
+        squares = data.derive(lambda _, block: block * block)
+        return PairSums(self, squares, design, self._dbicc, lambda sizes: 1 / (sizes * (sizes - 1)))
 
-
-def _dbicc(sums: Sums) -> Any:
-    between = (sums.total - sums.within) / (sums.n**2 - sums.sizes2)
-    return 1 - sums.within / (sums.sizes2 - sums.n) / between
+    def _dbicc(self, sums: Sums) -> Any:
+        between = (sums.total - sums.within) / (sums.n**2 - sums.sizes2)
+        if self.weights == "items":
+            return 1 - sums.weighted / sums.repeated / between
+        return 1 - sums.within / (sums.sizes2 - sums.n) / between

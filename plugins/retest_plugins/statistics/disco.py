@@ -39,6 +39,9 @@ class Disco(PreparedStatistic):
     def chance(self, design: Design) -> float:
         return 1.0
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes - 1
+
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
         return _Components(self, data, design, _ratio, np.reciprocal)
 

@@ -1,15 +1,24 @@
 """Discriminability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from retest.interfaces import BRIDGEFORD, Design, Prepared, PreparedStatistic, RowMatrix
+from retest.interfaces import (
+    BRIDGEFORD,
+    Design,
+    NotApplicableError,
+    Prepared,
+    PreparedStatistic,
+    RowMatrix,
+    Statistic,
+)
 from retest_plugins.statistics._pairs import within_sums
 from retest_plugins.statistics._ranks import doubled_ranks
+from retest_plugins.statistics._same_session import SameSession
 
 
 @dataclass(frozen=True)
@@ -18,25 +27,42 @@ class Discriminability(PreparedStatistic):
 
     The mean, over ordered pairs (a, b) of one item, of the share of other items' measurements c
     with d(a, c) > d(a, b). Ties count one half. An item measured once serves only as c, or with
-    `drop_singletons` not at all, as in hyppo and mgc.
+    `drop_singletons` not at all, as in hyppo and mgc. `weights="items"` takes the mean of the
+    items' own means. With `rivals="session"`, c comes only from b's session; "auto" does so if
+    session means were removed, which would otherwise raise the value of pure noise.
     """
 
     name: ClassVar[str] = "discriminability"
     reference: ClassVar[str] = BRIDGEFORD
     test_limit: ClassVar[int] = 32_767  # doubled ranks fit 16 bits
+    undefined_when: ClassVar[str] = "no repeat shares its session with another item"
 
     drop_singletons: bool = False
+    weights: Literal["pairs", "items"] = "pairs"
+    rivals: Literal["auto", "all", "session"] = "auto"
+
+    def __post_init__(self) -> None:
+        self.require(self.weights in ("pairs", "items"), "weights", "'pairs' or 'items'")
+        allowed = "'auto', 'all' or 'session'"
+        self.require(self.rivals in ("auto", "all", "session"), "rivals", allowed)
 
     @property
     def title(self) -> str:
-        return "Discriminability"
+        title = "Discriminability within sessions" if self.uses_sessions else "Discriminability"
+        return f"{title}, by item" if self.weights == "items" else title
 
     @property
     def definition(self) -> str:
+        over = "items and then their ordered" if self.weights == "items" else "ordered within-item"
+        among = " in the repeat's session" if self.uses_sessions else ""
         return (
-            "the mean, over ordered within-item pairs, of the share of other items' measurements "
+            f"the mean, over {over} pairs, of the share of other items' measurements{among} "
             "that lie farther away, with ties counting one half"
         )
+
+    @property
+    def uses_sessions(self) -> bool:
+        return self.rivals == "session"
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -45,11 +71,28 @@ class Discriminability(PreparedStatistic):
     def chance(self, design: Design) -> float:
         return 0.5
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes > 1 if self.weights == "items" else super().item_weights(sizes)
+
+    def pair_weights(self, sizes: np.ndarray) -> np.ndarray:
+        """Of each pair, in items with these numbers of measurements."""
+        return self.item_weights(sizes) / np.maximum(sizes * (sizes - 1), 1)
+
+    def by_items(self) -> Statistic:
+        return replace(self, weights="items")
+
+    def within_sessions(self) -> Statistic | None:
+        return None if self.rivals == "all" else replace(self, rivals="session")
+
     def select(self, design: Design) -> tuple[np.ndarray, str]:
         return design.sizes[design.items] > self.drop_singletons, "measured only once"
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
-        return _Ranked(self, data, design)
+        if not self.uses_sessions:
+            return _Ranked(self, data, design)
+        if design.sessions is None:
+            raise NotApplicableError(f"{self.title} needs session labels. Name the sessions.")
+        return SameSession(self, data, design, self.pair_weights(design.sizes))
 
 
 class _Ranked(Prepared):
@@ -71,7 +114,8 @@ class _Ranked(Prepared):
 
     def _mean(self, scores: np.ndarray, repeats: np.ndarray) -> np.ndarray:
         """From the total scores of the items with each number of repeats."""
-        return (scores / (2 * (len(self.design) - repeats))).sum(axis=-1) / self.design.n_pairs
+        shares = scores * self.statistic.pair_weights(repeats) / (2 * (len(self.design) - repeats))
+        return shares.sum(axis=-1) / self.statistic.item_weights(self.design.sizes).sum()
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         n_items, repeats = np.array([members.shape for members in self.design.members]).T
@@ -121,7 +165,8 @@ class _Ranked(Prepared):
         return self._leave_out(items, np.arange(len(sizes)), sizes, np.zeros(len(sizes)))
 
     def without_measurements(self) -> np.ndarray:
-        if self.statistic.drop_singletons and 2 in self.design.sizes:  # its repeat goes too
+        takes_its_repeat = self.statistic.drop_singletons and 2 in self.design.sizes
+        if takes_its_repeat or self.statistic.weights == "items":
             return super().without_measurements()
         items, (as_anchor, as_repeat, _) = self.design.items, self._scores
         kept = np.bincount(items, as_anchor)[items] - as_anchor - as_repeat
@@ -133,11 +178,13 @@ class _Ranked(Prepared):
         """Each unit takes `removed` rows from its `item`, whose anchors still score `kept`."""
         design, (as_anchor, _, as_other) = self.design, self._scores
         by_item, own = np.bincount(design.items, as_anchor), design.sizes[item]
-        total = kept / (2 * (len(design) - own))
-        for repeats, lost in zip(np.unique(design.sizes), as_other, strict=True):
+        total, distinct = kept / (2 * (len(design) - own)), np.unique(design.sizes)
+        weights = self.statistic.pair_weights(distinct)
+        for repeats, weight, lost in zip(distinct, weights, as_other, strict=True):
             others = by_item[design.sizes == repeats].sum() - by_item[item] * (own == repeats)
             n_others = np.maximum(len(design) - repeats - removed, 1)
-            total += (others - np.bincount(units, lost)) / (2 * n_others)
-        pairs = design.n_pairs - own * (own - 1) + (own - removed) * (own - removed - 1)
-        scorable = (pairs > 0) & (design.n_items - (own == removed) >= 2)
-        return np.where(scorable, total / np.maximum(pairs, 1), np.nan)
+            total += weight * (others - np.bincount(units, lost)) / (2 * n_others)
+        weigh = self.statistic.item_weights
+        left = weigh(design.sizes).sum() - weigh(own) + weigh(own - removed)
+        scorable = (left > 0) & (design.n_items - (own == removed) >= 2)
+        return np.where(scorable, total / np.maximum(left, 1), np.nan)

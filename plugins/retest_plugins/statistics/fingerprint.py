@@ -70,6 +70,12 @@ class Fingerprint(PreparedStatistic):
         searches = (sizes - 1) * (candidates > 1)
         return float(np.sum(searches / candidates) / searches.sum()) if searches.any() else np.nan
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return super().item_weights(sizes) if self.uses_sessions else sizes * (sizes > 1)
+
+    def within_sessions(self) -> Statistic | None:
+        return None if self.method == "nearest" else replace(self, method="sessions")
+
     def settle(self, data: RowMatrix, design: Design) -> tuple[Statistic, list[str]]:
         if design.sessions is None and self.uses_sessions:
             raise NotApplicableError("Fingerprinting by sessions needs session labels. Name them.")

@@ -11,11 +11,12 @@ from retest.interfaces import (
     Prepared,
     PreparedStatistic,
     RowMatrix,
+    Statistic,
     dense,
+    group_sums,
     split_by,
 )
 from retest_plugins.distances._gram import squared_distances
-from retest_plugins.statistics._anova import group_sums
 from retest_plugins.statistics._sums import PairSums, Sums
 
 
@@ -35,6 +36,7 @@ class I2C2(PreparedStatistic):
     needs: ClassVar[Any] = "features"
     accepts_sparse: ClassVar[bool] = True
     undefined_when: ClassVar[str] = "the measurements do not vary"
+    bias: ClassVar[Any] = "allowed for"
 
     two_way: bool = False
 
@@ -57,6 +59,12 @@ class I2C2(PreparedStatistic):
 
     def chance(self, design: Design) -> float:
         return np.nan if self.two_way else 0.0
+
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes - 1
+
+    def within_sessions(self) -> Statistic | None:
+        return self if self.two_way else None
 
     def prepare(self, data: Any, design: Design) -> Prepared:
         if self.two_way:
@@ -86,6 +94,9 @@ class _TwoWay(PairSums):
 
     def without_measurements(self) -> np.ndarray:
         return Prepared(self.statistic, self.features, self.design).without_measurements()
+
+    def without_clusters(self) -> np.ndarray:
+        return Prepared.without_clusters(self)
 
     def without_items(self) -> np.ndarray:
         design, sessions, residuals = self.design, self.sessions, self.residuals

@@ -1,6 +1,6 @@
 """The six intraclass correlations of Shrout and Fleiss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 from warnings import catch_warnings
@@ -10,13 +10,18 @@ import numpy as np
 from retest.interfaces import (
     Design,
     Details,
+    Jackknife,
     NotApplicableError,
+    OwnInterval,
     Prepared,
     PreparedStatistic,
+    Statistic,
     count,
+    degrees_of_freedom,
     listing,
 )
 from retest_plugins.statistics._anova import Anova, Squares
+from retest_plugins.statistics._icc_table import FeatureTable, form_name
 
 MODELS = {1: "one-way random", 2: "two-way absolute-agreement", 3: "two-way consistency"}
 _BATCH_CELLS = 2**21
@@ -30,6 +35,8 @@ class ICC(PreparedStatistic):
     `model` 1 is (B − W)/(B + (k − 1)W), 2 is (B − E)/(B + (k − 1)E + k(C − E)/n), and 3 is
     (B − E)/(B + (k − 1)E). `average` gives the reliability of the mean of k measurements.
     Model 1 uses every row, with k0 for k. Models 2 and 3 use the items that have every session.
+    The default is model 2 if all items have the same sessions, and otherwise model 1. The mean of
+    several features' ICCs is corrected for its small-sample bias.
     """
 
     name: ClassVar[str] = "icc"
@@ -39,26 +46,25 @@ class ICC(PreparedStatistic):
     )
     needs: ClassVar[Any] = "features"
     undefined_when: ClassVar[str] = "no feature varies, other than by session"
+    scale_free: ClassVar[bool] = True
 
-    model: int = 1
+    model: int | None = None
     average: bool = False
     summary: Literal["mean", "median"] = "mean"
 
     def __post_init__(self) -> None:
-        self.require(self.model in MODELS, "model", "1, 2 or 3")
+        self.require(self.model is None or self.model in MODELS, "model", "1, 2 or 3")
         self.require(self.summary in ("mean", "median"), "summary", "'mean' or 'median'")
 
     @property
     def title(self) -> str:
-        return _form(self.model, self.average)
+        return form_name(self.model or "1 or 2", self.average)
 
     @property
     def definition(self) -> str:
         unit = "the mean of k measurements" if self.average else "a single measurement"
-        return (
-            f"the {MODELS[self.model]} intraclass correlation of {unit} "
-            f"(for several features, their {self.summary})"
-        )
+        kind = MODELS[self.model] if self.model else f"{MODELS[1]} or {MODELS[2]}"
+        return f"the {kind} intraclass correlation of {unit}"
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -66,13 +72,35 @@ class ICC(PreparedStatistic):
 
     @property
     def uses_sessions(self) -> bool:
-        return self.model > 1
+        return self.model in (2, 3)
 
     def chance(self, design: Design) -> float:
         return np.nan if self.average else 0.0
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes - 1
+
+    def within_sessions(self) -> Statistic | None:
+        return self if self.model == 3 else None
+
+    def planning_notes(self, value: float, width: float, confidence_level: float) -> list[str]:
+        from scipy.special import ndtri
+
+        z = ndtri((1 + confidence_level) / 2)
+        n_items = np.ceil(4 * (z * (1 - value**2) / width) ** 2 + 1)
+        return [
+            f"Bonett's (2002) formula gives {n_items:,.0f} items × 2 for the F interval of one "
+            "feature. That interval holds only for normal data, so retest plans for a wider one."
+        ]
+
+    def settle(self, data: np.ndarray, design: Design) -> tuple[Statistic, list[str]]:
+        model = self.model or (2 if design.is_crossed else 1)
+        kind = _Mean if self.summary == "mean" else _Summary
+        is_summary = np.count_nonzero((data != data[0]).any(axis=0)) > 1
+        return (kind if is_summary else ICC)(model, self.average, self.summary), []
+
     def select(self, design: Design) -> tuple[np.ndarray, str]:
-        if self.model == 1:
+        if not self.uses_sessions:
             return super().select(design)
         if design.sessions is None:
             raise NotApplicableError(
@@ -90,8 +118,32 @@ class ICC(PreparedStatistic):
             return (np.nanmean if self.summary == "mean" else np.nanmedian)(values, axis=-1)
 
 
-def _form(model: int, average: bool) -> str:
-    return f"ICC({model},{'k' if average else 1})"
+@dataclass(frozen=True)
+class _Summary(ICC):
+    """Each feature's estimate is a little low. In a summary that bias stays, and the noise goes."""
+
+    bias: ClassVar[Any] = "allowed for"
+
+    @property
+    def title(self) -> str:
+        return f"{self.summary.capitalize()} {super().title}"
+
+    @property
+    def definition(self) -> str:
+        text = f"the {self.summary} over features of {ICC(self.model).definition}"
+        stepped = ", stepped up to the mean of k measurements" if self.average else ""
+        return text + stepped
+
+
+@dataclass(frozen=True)
+class _Mean(_Summary):
+    """Unlike a median, a mean is smooth enough for the jackknife to correct."""
+
+    bias: ClassVar[Any] = "corrected"
+
+    @property
+    def definition(self) -> str:
+        return f"{super().definition}, corrected for bias by the jackknife"
 
 
 def _complete(design: Design) -> np.ndarray:
@@ -106,102 +158,132 @@ class _Features(Prepared):
     def anova(self) -> Anova:
         return Anova(self.data, self.design)
 
-    def _icc(self, squares: Squares) -> np.ndarray:
-        return squares.icc(self.statistic.model, self.statistic.average)
+    @property
+    def _model(self) -> int:
+        return self.statistic.model or 1
+
+    def _summary(self, squares: Squares) -> np.ndarray:
+        """Single ICCs are summarised first, since those of a mean have no lower bound."""
+        single = self.statistic.summarise(squares.icc(self._model))
+        if not self.statistic.average:
+            return single
+        return squares.stepped_up(single[..., None])[..., 0]
 
     @cached_property
     def value(self) -> float:
-        return float(self.statistic.summarise(self._icc(self.anova.squares)))
+        return float(self._summary(self.anova.squares))
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         step = max(1, _BATCH_CELLS // self.data.shape[1])
         batches = (orders[start : start + step] for start in range(0, len(orders), step))
-        iccs = (self._icc(self.anova.permuted(batch)) for batch in batches)
-        return np.concatenate([self.statistic.summarise(each) for each in iccs])
+        return np.concatenate([self._summary(self.anova.permuted(batch)) for batch in batches])
 
     def without_items(self) -> np.ndarray:
-        values = self.statistic.summarise(self._icc(self.anova.without_items()))
-        return values if self.design.n_items > 2 else np.full(2, np.nan)
+        if self.design.n_items == 2:
+            return np.full(2, np.nan)
+        return self._summary(self.anova.without(self.design.items))
+
+    def without_clusters(self) -> np.ndarray:
+        return self._summary(self.anova.without(self.design.units))
 
     def without_measurements(self) -> np.ndarray:
-        if self.statistic.model > 1 or 1 in self.design.sizes:
+        if self._model > 1 or 1 in self.design.sizes:
             return super().without_measurements()
-        return self.statistic.summarise(self._icc(self.anova.without_measurements()))
+        return self._summary(self.anova.without_measurements())
+
+    def _table(self, anova: Anova, level: float) -> FeatureTable:
+        return FeatureTable(anova, degrees_of_freedom(self.statistic, anova.design), level)
+
+    def interval(self, confidence_level: float) -> OwnInterval | None:
+        if isinstance(self.statistic, _Summary) and self.statistic.summary == "median":
+            return self._median_interval(confidence_level)
+        defined = np.flatnonzero(~np.isnan(self.anova.squares.icc(self._model)))
+        if isinstance(self.statistic, _Summary) or len(defined) != 1:
+            return None
+        table = self._table(Anova(self.data[:, defined], self.design), confidence_level)
+        ends = table.interval(self._model)[:, 0]
+        low, high = table.squares.stepped_up(ends) if self.statistic.average else ends
+        notes = (f"There is no interval: {FeatureTable.NO_INTERVAL}.",) if np.isnan(low) else ()
+        method = "jackknife, widened to hold the interval from the F distribution"
+        return OwnInterval((float(low), float(high)), method, notes)
+
+    def _median_interval(self, level: float) -> OwnInterval | None:
+        """A median's jackknife is rough. The features' mean shows their spread better, and their
+        bias, which skew can double in a median."""
+        design, squares = self.design, self.anova.squares
+        if design.units.max() < 2:
+            return None
+        single, left = squares.icc(self._model), self.anova.without(design.units).icc(self._model)
+        pulls, median = np.nanmean(left - single, axis=1), float(np.nanmedian(single))
+        df, bounds = degrees_of_freedom(self.statistic, design), self.statistic.bounds
+        rough = Jackknife(median, np.nanmedian(left, axis=1), "item", df, bounds)
+        smooth = replace(
+            rough, replicates=median + np.sqrt(np.pi / 2) * pulls, bias=2 * pulls.sum()
+        )
+        lows, highs = np.transpose([rough.interval(level), smooth.interval(level)])
+        ends = np.array([lows.min(), highs.max()])
+        low, high = squares.stepped_up(ends) if self.statistic.average else ends
+        return OwnInterval((float(low), float(high)), "jackknife, widened to allow for bias")
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
         import pandas as pd
 
         chosen, width = self.statistic, self.data.shape[1]
         names = np.arange(width).astype(str) if feature_names is None else feature_names
-        by_model, notes = self._models()
-        tables = [
-            table
-            for model, squares in by_model.items()
-            for table in _feature_tables(squares, model, confidence_level, names)
-        ]
-        tables.sort(key=lambda table: table["form"].iloc[0].endswith("k)"))
-        own = next(table for table in tables if table["form"].iloc[0] == chosen.title)
-        undefined = names[own["value"].isna()]
-        if len(undefined):
+        tables, notes = self._tables(confidence_level)
+        frames, values = {}, {}
+        by_model = {model: table.frames(model, names) for model, table in tables.items()}
+        for average in (False, True):
+            for model, table in tables.items():
+                form = form_name(model, average)
+                frames[form] = by_model[model][average]
+                summary = chosen.summarise(table.squares.icc(model))
+                values[form] = float(table.squares.stepped_up(summary) if average else summary)
+        form = form_name(self._model, chosen.average)
+        own = frames[form].dropna(subset="value")
+        if len(undefined := names[frames[form]["value"].isna()]):
             notes.append(
-                f"{chosen.title} is undefined for {count(len(undefined), 'constant feature')}, "
+                f"{form} is undefined for {count(len(undefined), 'constant feature')}, "
                 f"left out of the {chosen.summary}: {listing(undefined)}."
             )
-        features = pd.concat(tables, ignore_index=True)
-        values = {t["form"].iloc[0]: float(chosen.summarise(t["value"].to_numpy())) for t in tables}
-        notes.append(f"All forms: {', '.join(f'{form} = {v:.6f}' for form, v in values.items())}.")
-        figures = {
+        figures: dict[str, Any] = {
             "forms": values,
             "k": float(self.anova.squares.k),
             "n_undefined_features": len(undefined),
         }
-        if width - len(undefined) != 1:
-            return Details(figures, {"features": features}, tuple(notes))
-        row = own.dropna(subset="value").iloc[0]
-        notes.append(f"F({row.df1:g}, {row.df2:g}) = {row.F:.6f}, p = {row.pvalue:.3g}.")
-        balanced = len(self.design.members) == 1 and chosen.model != 2
+        listed = ", ".join(f"{form} = {value:.6f}" for form, value in values.items())
+        if len(own) == 1:
+            row = own.iloc[0]
+            figures |= {"F": row.F, "F_pvalue": row.pvalue, "F_interval": [row.F_low, row.F_high]}
+            notes += [
+                f"All forms: {listed}.",
+                f"F({row.df1:g}, {row.df2:g}) = {row.F:.6f}, p = {row.pvalue:.3g}. The F interval, "
+                f"which holds only for normal data, is {row.F_low:.6f} to {row.F_high:.6f}.",
+            ]
+        else:
+            figures[f"plain_{chosen.summary}"] = self.value
+            notes.append(f"The plain {chosen.summary} of each form, with its bias: {listed}.")
+            if lacking := int(own["low"].isna().sum()):
+                notes.append(
+                    f"There is no interval for {count(lacking, 'feature')}: "
+                    f"{FeatureTable.NO_INTERVAL}."
+                )
         return Details(
-            {**figures, "F": float(row.F), "F_pvalue": float(row.pvalue)},
-            {"features": features},
-            tuple(notes),
-            (float(row.low), float(row.high)),
-            f"{'' if balanced else 'approximate '}F distribution, which assumes normal data",
+            figures, {"features": pd.concat(frames.values(), ignore_index=True)}, tuple(notes)
         )
 
-    def _models(self) -> tuple[dict[int, Squares], list[str]]:
-        """The sums of squares of each model that these data allow."""
-        design, squares = self.design, self.anova.squares
-        if self.anova.session_sums is not None:
-            return dict.fromkeys(MODELS, squares), []
+    def _tables(self, level: float) -> tuple[dict[int, FeatureTable], list[str]]:
+        """One for each model that these data allow."""
+        design, one_way = self.design, self._table(self.anova, level)
+        if design.is_crossed:
+            return dict.fromkeys(MODELS, one_way), []
         rows = np.flatnonzero(_complete(design) if design.sessions is not None else [])
         if not (complete := design.take(rows)).scorable:
-            return {1: squares}, []
-        two_way = Anova(self.data[rows], complete).squares
+            return {1: one_way}, []
+        two_way = self._table(Anova(self.data[rows], complete), level)
         lacking = np.delete(design.item_names, design.items[rows])
-        return {1: squares, 2: two_way, 3: two_way}, [
-            f"The one-way forms use every row, with k0 = {squares.k:.6f}. The two-way forms use "
-            f"{count(complete.n_items, 'item')}, and drop those lacking a session: "
+        return {1: one_way, 2: two_way, 3: two_way}, [
+            f"The one-way forms use every row, with k0 = {one_way.squares.k:.6f}. The two-way "
+            f"forms use {count(complete.n_items, 'item')}, and drop those lacking a session: "
             f"{listing(lacking)}."
         ]
-
-
-def _feature_tables(squares: Squares, model: int, level: float, names: np.ndarray) -> list[Any]:
-    """A row per feature, for a single measurement and for the mean of k."""
-    import pandas as pd
-    from scipy.special import fdtrc
-
-    single = np.array([squares.icc(model), *squares.interval(model, level)])
-    ratio, df1, df2 = squares.f_test(model)
-    test = {"F": ratio, "df1": df1, "df2": df2, "pvalue": fdtrc(df1, df2, ratio)}
-    return [
-        pd.DataFrame(
-            {
-                "feature": names,
-                "form": _form(model, average),
-                **dict(zip(("value", "low", "high"), values, strict=True)),
-                **test,
-                "n_items": int(squares.items),
-            }
-        )
-        for average, values in ((False, single), (True, squares.stepped_up(single)))
-    ]

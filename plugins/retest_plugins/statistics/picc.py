@@ -1,5 +1,6 @@
 """The intraclass correlation of the first principal component."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ from retest.interfaces import (
     Details,
     Prepared,
     PreparedStatistic,
+    Statistic,
     progress,
     serial_blas,
     split_by,
@@ -45,8 +47,34 @@ class PICC(PreparedStatistic):
     def chance(self, design: Design) -> float:
         return 0.0
 
+    def item_weights(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes - 1
+
+    def held_out(self) -> Statistic:
+        return _HeldOut()
+
     def prepare(self, data: np.ndarray, design: Design) -> Prepared:
         return _Component(self, data, design)
+
+
+@dataclass(frozen=True)
+class _HeldOut(PICC):
+    def prepare(self, data: np.ndarray, design: Design) -> Prepared:
+        scores = _Component(self, data, design).held_out_scores()
+        return _HeldOutScores(self, scores, design)
+
+
+class _HeldOutScores(Prepared):
+    """An item moves its own scores, and as much again the others', through their axes."""
+
+    @cached_property
+    def value(self) -> float:
+        return _icc(self.data, self.design.items)
+
+    def _without(self, units: np.ndarray) -> np.ndarray:
+        rests = (units != unit for unit in range(units.max() + 1))
+        values = np.array([_icc(self.data[rest], self.design.items[rest]) for rest in rests])
+        return self.value + np.sqrt(2) * (values - self.value)
 
 
 def _leading(product: Any, size: int, start: np.ndarray | None = None) -> np.ndarray:
@@ -103,27 +131,41 @@ class _Component(Prepared):
             values = np.maximum(values, 0)
             return values, vectors * np.sqrt(values) if self.is_wide else self.centred @ vectors
 
-    def _without(self, units: np.ndarray) -> np.ndarray:
-        (variances, coordinates), items = self._spectrum, self.design.items
+    def _scores_without(self, units: np.ndarray) -> Iterator[np.ndarray]:
+        """For each unit, every row's score on the axis that the other units give."""
+        variances, coordinates = self._spectrum
         first = (np.arange(len(variances)) == len(variances) - 1).astype(float)
 
         def axis_without(rows: np.ndarray) -> np.ndarray:
             own = coordinates[rows]
-            lost = np.vstack([own, own.sum(axis=0) / np.sqrt(len(items) - len(rows))])
-            return _leading(lambda v: (v.T * variances).T - lost.T @ (lost @ v), len(first), first)
+            lost = np.vstack([own, own.sum(axis=0) / np.sqrt(len(units) - len(rows))])
+            axis = _leading(lambda v: (v.T * variances).T - lost.T @ (lost @ v), len(first), first)
+            return np.copysign(1, axis[-1]) * axis
 
-        members, values = split_by(units), []
+        members = split_by(units)
         with serial_blas():
             for start in progress(range(0, len(members), 64), "Jackknife"):
                 axes = np.array([axis_without(rows) for rows in members[start : start + 64]])
-                for unit, scores in enumerate(axes @ coordinates.T, start):
-                    rest = scores[units != unit]
-                    if np.var(rest) * len(rest) < 1e-8 * variances[-1]:  # it was all the variance
-                        rows = np.flatnonzero(units != unit)
-                        values.append(self.statistic(self.data[rows], self.design.take(rows)))
-                    else:
-                        values.append(_icc(rest, items[units != unit]))
+                yield from axes @ coordinates.T
+
+    def _without(self, units: np.ndarray) -> np.ndarray:
+        values = []
+        for unit, scores in enumerate(self._scores_without(units)):
+            rows = np.flatnonzero(units != unit)
+            if np.var(scores[rows]) * len(rows) < 1e-8 * self._spectrum[0][-1]:  # it was all of it
+                values.append(self.statistic(self.data[rows], self.design.take(rows)))
+            else:
+                values.append(_icc(scores[rows], self.design.items[rows]))
         return np.array(values)
+
+    def without_clusters(self) -> np.ndarray:
+        return self._without(self.design.units)
+
+    def held_out_scores(self) -> np.ndarray:
+        units, held_out = self.design.units, np.empty(len(self.design))
+        for unit, scores in enumerate(self._scores_without(units)):
+            held_out[units == unit] = scores[units == unit]
+        return held_out
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
         variances = self._spectrum[0]

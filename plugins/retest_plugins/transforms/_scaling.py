@@ -1,10 +1,26 @@
 """Scaling along either axis. What is constant becomes exactly 0."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from retest.interfaces import MeasurementError, first_cell, is_sparse, stored
+
+
+@dataclass(frozen=True)
+class Scale:
+    """(x − origin − centre)/spread for each feature, and 0 where the spread is 0."""
+
+    origin: Any
+    centre: Any
+    spread: np.ndarray
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        values = X - self.origin
+        values -= self.centre
+        values /= np.where(self.spread > 0, self.spread, np.inf)
+        return values
 
 
 def centred(X: np.ndarray, axis: int) -> np.ndarray:

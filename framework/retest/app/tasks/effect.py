@@ -15,7 +15,6 @@ from retest.options import choice, option
 from retest.record import Record
 from retest.reliability import Pipeline
 from retest.reliability.effect_size import STATISTICS, effect_size
-from retest.reliability.slopes import Covariance
 from retest.text import listing
 
 
@@ -23,8 +22,8 @@ from retest.text import listing
 class Effect(PipelineOptions):
     """Do more reliable pipelines carry more information about a phenotype?
 
-    Regresses each pipeline's distance correlation with the phenotype on each statistic, study by
-    study, and combines the studies. Pipelines are given as for `rank`; at least four are needed.
+    Tests whether the pipelines' distance correlation with the phenotype rises with each statistic,
+    in each study and over all. Pipelines are given as for `rank`; at least four are needed.
     """
 
     usage: ClassVar[str] = "INPUT [INPUT...]"
@@ -38,8 +37,6 @@ class Effect(PipelineOptions):
     statistic: tuple[Statistic, ...] = choice(
         "statistic", ",".join(STATISTICS), "The measures of reliability.", many=True
     )
-    covariance: Covariance = option("hc3", "The slope's standard error; the paper has hc0.")
-    n_resamples: int = option(999, "Shuffles of the phenotype.")
 
     def run(self, context: Context) -> Record:
         if not (self.inputs and self.phenotype):
@@ -56,8 +53,6 @@ class Effect(PipelineOptions):
                 for name in self.phenotype
             },
             statistics=self.statistic,
-            covariance=self.covariance,
-            n_resamples=self.n_resamples,
             rng=self.seed,
         )
         return replace(result, notes=(*result.notes, *notes)).to_record()

@@ -11,7 +11,7 @@ from retest.io import ReadOptions, read_measurements
 from retest.io.spelling import spelled_alike
 from retest.options import choice, option
 from retest.record import Record
-from retest.reliability.planning import ITEMS, REPEATS, plan_study
+from retest.reliability.planning import REPEATS, plan_study
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +37,13 @@ class Power(ReadOptions, Task):
     power: float = option(0.8, "Target: the power of each test.")
     cost_per_item: float = option(0, "The cost of recruiting a subject.")
     cost_per_repeat: float = option(1, "The cost of each measurement, the first included.")
-    n_items: tuple[int, ...] = option(ITEMS, "The numbers of subjects to try.", many=True)
+    n_items: tuple[int, ...] = option(
+        (), "The numbers of subjects to try. Default: 10 to 500.", many=True
+    )
     n_repeats: tuple[int, ...] = option(REPEATS, "The measurements of each to try.", many=True)
     statistic: Statistic = choice("statistic", "discriminability", "The measure of reliability.")
     distance: Distance = choice("distance", "euclidean", "How measurements are compared.")
-    transform: Transform = choice("transform", "raw", "Applied first; [a,b] applies several.")
+    transform: Transform | None = choice("transform", None, "Applied first; [a,b] applies several.")
     confidence_level: float = option(0.95, "The level of intervals; tests are at 1 minus this.")
 
     def run(self, context: Context) -> Record:

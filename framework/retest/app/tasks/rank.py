@@ -50,7 +50,7 @@ class Rank(PipelineOptions):
                 "pipeline=, stages= and weight= describe a table of scores. Name its column of "
                 "scores with scores=. For stages in the paths of measurements, use layout=."
             )
-        if len(self.inputs) * len(self.transform) * len(self.distance) == 1:
+        if len(self.inputs) * len(self.transform or [None]) * len(self.distance) == 1:
             raise InputError(
                 f"{self.inputs[0]} alone is one pipeline. Give several inputs, or alternatives "
                 "such as transform=raw,zscore. If it is a table of scores, name their column "

@@ -29,7 +29,7 @@ class Score(ReadOptions, Task):
 
     statistic: Statistic = choice("statistic", "discriminability", "The measure of reliability.")
     distance: Distance = choice("distance", "euclidean", "How measurements are compared.")
-    transform: Transform = choice("transform", "raw", "Applied first; [a,b] applies several.")
+    transform: Transform | None = choice("transform", None, "Applied first; [a,b] applies several.")
     tester: Tester = choice("tester", "permutation", "The test against chance.")
     n_resamples: int = option(999, "Permutations of the test; 0 skips it.")
     confidence_level: float = option(0.95, "The level of the interval.")

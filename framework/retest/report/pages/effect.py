@@ -25,7 +25,7 @@ def panels(record: Record) -> list[Panel]:
             record.tables["points"].groupby("phenotype", sort=False), 1
         )
     ]
-    caption = "A point per study, filled if both tests give p < 0.05. A bar is the weighted mean."
+    caption = "A point per study, filled if p < 0.05. A bar is the weighted mean."
     return [
         *scatters,
         Panel("slopes", "Slopes", caption, _slopes(slopes, record.tables["combined"])),
@@ -58,7 +58,7 @@ def _slopes(slopes: pd.DataFrame, combined: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     groups = slopes.groupby(["phenotype", "statistic"], sort=False)
     for row, (_, own) in enumerate(groups):
-        faces = np.where(own[["pvalue", "shuffle_pvalue"]].max(axis=1) < 0.05, BLUE, "white")
+        faces = np.where(own["pvalue"] < 0.05, BLUE, "white")
         axes.scatter(own["slope"], np.full(len(own), row), c=faces, edgecolors=BLUE)
     axes.plot(combined["slope"], np.arange(len(combined)), "k|", ms=14)
     axes.axvline(0, color=GREY, ls=":")

@@ -27,9 +27,12 @@ def panels(record: Record) -> list[Panel]:
         Panel(
             "grid",
             f"{_TITLES[measures[0]]}, by design",
-            "Blue designs meet the target, and the frame marks the cheapest."
-            if record.figures["meets_target"]
-            else "No design meets the target.",
+            "The range that the pilot leaves open. "
+            + (
+                "Blue designs meet the target over all of it, and the frame marks the cheapest."
+                if record.figures["meets_target"]
+                else "No design reaches the target over all of it."
+            ),
             _grid(grid, measures[0], chosen),
         )
     ]
@@ -44,11 +47,11 @@ def panels(record: Record) -> list[Panel]:
 
 
 def _grid(grid: pd.DataFrame, measure: str, chosen: tuple[float, float]) -> Figure:
-    values, met = (
+    values, highs, met = (
         grid.pivot(index="repeats", columns="items", values=name)
-        for name in (measure, "meets_target")
+        for name in (f"{measure}_low", f"{measure}_high", "meets_target")
     )
-    figure = new_figure(height=min(1.2 + 0.45 * len(values), 6))
+    figure = new_figure(height=min(1.2 + 0.6 * len(values), 6))
     axes = figure.subplots()
     colours = np.where(met.to_numpy(bool), SKY, "#EEEEEE")
     for (row, column), value in np.ndenumerate(values):
@@ -59,7 +62,9 @@ def _grid(grid: pd.DataFrame, measure: str, chosen: tuple[float, float]) -> Figu
                 Rectangle(corner, 1, 1, fill=False, ec=RED, lw=3, zorder=3, clip_on=False)
             )
         if max(values.shape) <= 14:
-            text = f"{value:.3f}" if measure == "width" else f"{value:.0%}"
+            style = ".3f" if measure == "width" else ".0%"
+            ends = dict.fromkeys(f"{end:{style}}" for end in (value, highs.iat[row, column]))
+            text = "\nto\n".join(ends)
             axes.text(column, row, text, ha="center", va="center", fontsize=8)
     name_ticks(axes.xaxis, list(values.columns), most=14)
     name_ticks(axes.yaxis, list(values.index), most=14)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from retest.record import Record
 from retest.reliability.wording import p_text
-from retest.report.style import BLUE, GREY, Panel, name_ticks, new_figure, shorten
+from retest.report.style import BLUE, GREY, ORANGE, RED, Panel, name_ticks, new_figure, shorten
 
 _MOST_NAMED = 40
 
@@ -39,6 +39,13 @@ def _draw(axes: Axes, table: pd.DataFrame, size: float) -> None:
         if len(rows):
             axes.hlines(rows, low[rows], high[rows], colour, linewidth=size / 4)
             axes.plot(value[rows], rows, "o", color=colour, mfc=face, ms=size, label=label)
+    if size > 2 and "adjusted" in table and table["adjusted"].iloc[0] < value[0]:
+        axes.plot(
+            table["adjusted"].iloc[0], 0, "|", color=RED, ms=12, mew=2, label="Without its luck"
+        )
+    if size > 2 and "held_out" in table:
+        held_out = table["held_out"].where(table["held_out"] != table["value"]).to_numpy(float)
+        axes.plot(held_out, np.arange(len(table)), "x", color=ORANGE, label="Held out of the fit")
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.grid(axis="x", alpha=0.3)
 
@@ -63,19 +70,23 @@ def _stages(record: Record) -> Panel:
     figure = new_figure(height=0.7 + 0.2 * sum(heights) + 0.35 * len(groups))
     grid = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for axes, group, effect in zip(grid, groups, effects.itertuples(), strict=True):
-        colours = [BLUE] + [GREY] * (len(group) - 1)
+        colours = [BLUE if effect.best == group["option"].iloc[0] else GREY] + [GREY] * (
+            len(group) - 1
+        )
         axes.scatter(group["value"], range(len(group)), c=colours, zorder=2)
         name_ticks(axes.yaxis, list(group["option"]))
         axes.set_ylim(len(group) - 0.3, -0.7)
         axes.grid(alpha=0.3)
         test = p_text(effect.pvalue)
+        if hasattr(effect, "low") and pd.notna(effect.low):
+            test = f"{effect.low:+.2g} to {effect.high:+.2g}, {test}"
         axes.set_title(
-            f"{shorten(effect.stage)}: {effect.difference:+.3g}, {test}", loc="left", size=9
+            f"{shorten(effect.stage)}: {effect.difference:+.2g} ({test})", loc="left", size=9
         )
     grid[-1].set_xlabel(f"Mean {shorten(record.figures['title'], 50)}")
     caption = (
-        "Each option's mean over the other stages. Above each stage: the best option's mean gain "
-        "over the runner-up, with the corrected Wilcoxon p-value."
+        "Each option's mean over the other stages. Above each stage: the leading option's gain "
+        "over the runner-up, with its corrected p-value. Blue marks one that is shown to be best."
     )
     return Panel("stages", "The effect of each stage", caption, figure)
 

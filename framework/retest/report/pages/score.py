@@ -70,7 +70,10 @@ def _matrix(record: Record) -> Panel:
 
 
 def _null(record: Record) -> Panel:
-    null, value = record.arrays["null"], record.number("value")
+    null, value = (
+        record.arrays["null"],
+        float(record.arrays.get("tested_value", record.number("value"))),
+    )
     figure = new_figure(height=3.2)
     axes = figure.subplots()
     axes.hist(null[np.isfinite(null)].astype(np.float32), 40, color=GREY, label="Labels permuted")

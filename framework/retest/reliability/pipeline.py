@@ -1,0 +1,40 @@
+"""A candidate of a ranking."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from retest.errors import InputError
+from retest.interfaces import Dataset
+from retest.measurements import Measurements
+from retest.reliability.inputs import DistanceLike, TransformLike, as_transform, dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """Measurements with a transform and a distance."""
+
+    name: str
+    studies: Mapping[str, Measurements]
+    """Its measurements in each study, row for row those of the other pipelines: see `match`."""
+    transform: TransformLike = None
+    distance: DistanceLike = "euclidean"
+    stages: Mapping[str, str] = field(default_factory=dict)
+    """The option that it takes at each stage."""
+
+    def dataset(self, study: str) -> Dataset:
+        return dataset(self.studies[study], transform=self.transform, distance=self.distance)
+
+    @property
+    def removes_session_means(self) -> bool:
+        return any(map(as_transform(self.transform).uses_sessions, self.studies.values()))
+
+    def place(self, study: str) -> str:
+        return f"Pipeline '{self.name}'" + (f" in '{study}'" if study else "")
+
+    @contextmanager
+    def named_in_errors(self, study: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(f"{self.place(study)}: {error}") from None
