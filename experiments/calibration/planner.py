@@ -2,10 +2,10 @@
 
 python experiments/calibration/planner.py [PILOTS [STUDIES [KIND...]]]
 
-For each kind of data, many simulated studies give each design's true mean width and powers.
+For each kind of data, many simulated studies give each design's true mean width.
 `bias` is the mean predicted width over the true one, less 1, at the design where that is worst:
 with the pilot's repeats, and with others. `miss` is the mean absolute error of a single pilot.
-The other columns say how often a range held the truth, at the design where that is rarest.
+The ledger checks the ranges.
 """
 
 import sys
@@ -17,12 +17,10 @@ import numpy as np
 import pandas as pd
 
 import retest
-from retest.interfaces import Question
 from retest.reliability import plan_study
 from retest.reliability.repetitions import as_dataset, repeat
 
 ITEMS, REPEATS = (50, 100, 200), (2, 4)
-MEASURES = ("width", "power_chance", "power_threshold", "power_difference")
 Scales = Callable[[np.random.Generator, int, int], np.ndarray]
 
 
@@ -52,13 +50,11 @@ class Kind:
     pilot_repeats: int = 2
     statistic: str = "discriminability"
 
-    def draw(self, rng: np.random.Generator, items: int, repeats: int) -> list[np.ndarray]:
-        """Two pipelines; the second adds noise of its own."""
+    def draw(self, rng: np.random.Generator, items: int, repeats: int) -> np.ndarray:
         centres = rng.normal(size=(items, 1, self.features))
         centres[..., self.signal_features :] = 0
-        shared, own = self.noise * rng.normal(size=(2, items, repeats, self.features))
-        first = centres + self.scales(rng, items, repeats)[..., None] * shared
-        return [first, first + 0.4 * own]
+        errors = self.noise * rng.normal(size=(items, repeats, self.features))
+        return centres + self.scales(rng, items, repeats)[..., None] * errors
 
 
 KINDS = {
@@ -75,26 +71,18 @@ KINDS = {
 }
 
 
-def study(kind: Kind, rng: np.random.Generator) -> list[list[float]]:
-    """For each design: the value, its interval, and both p-values."""
-    statistic, rows = retest.component("statistic", kind.statistic), []
-    permutation, drawn = retest.component("tester", "permutation"), kind.draw(rng, 200, 4)
-    for items in ITEMS:
-        for repeats in REPEATS:
-            a, b = (as_dataset(x[:items, :repeats]) for x in drawn)
-            first, second = (data.estimate(statistic).jackknife for data in (a, b))
-            chance = permutation(statistic, [a], Question(rng, 199)).pvalue
-            rows.append([first.value, *first.interval(), chance, (first - second).pvalue()])
-    return rows
+def study(kind: Kind, rng: np.random.Generator) -> list[float]:
+    """The width of each design's interval."""
+    statistic, drawn = retest.component("statistic", kind.statistic), kind.draw(rng, 200, 4)
+    studies = (as_dataset(drawn[:items, :repeats]) for items in ITEMS for repeats in REPEATS)
+    return [np.ptp(data.estimate(statistic).interval()) for data in studies]
 
 
-def plan(kind: Kind, threshold: float, rng: np.random.Generator) -> pd.DataFrame:
-    pilots = [x.reshape(-1, kind.features) for x in kind.draw(rng, 20, kind.pilot_repeats)]
+def plan(kind: Kind, rng: np.random.Generator) -> pd.DataFrame:
     return plan_study(
-        dict(zip("ab", pilots, strict=True)),
+        kind.draw(rng, 20, kind.pilot_repeats).reshape(-1, kind.features),
         np.repeat(np.arange(20), kind.pilot_repeats),
         statistic=kind.statistic,
-        threshold=threshold,
         n_items=ITEMS,
         n_repeats=REPEATS,
         rng=rng,
@@ -103,30 +91,15 @@ def plan(kind: Kind, threshold: float, rng: np.random.Generator) -> pd.DataFrame
 
 def calibrate(kind: Kind, pilots: int, studies: int) -> dict[str, float]:
     rng = np.random.default_rng(0)
-    value, low, high, chance, difference = np.array(
-        repeat(partial(study, kind), studies, rng, "")
-    ).T
-    threshold = float(np.median(low[2]))  # so that 100 × 2 has a power of one half
-    outcomes = [high - low, chance <= 0.05, low > threshold, difference <= 0.05]
-    truth = dict(zip(MEASURES, np.mean(outcomes, axis=2), strict=True))
-    plans = repeat(partial(plan, kind, threshold), pilots, rng, "")
-
-    def column(name: str) -> np.ndarray:
-        return np.array([grid[name] for grid in plans])
-
-    errors = column("width") / truth["width"] - 1
+    truth = np.mean(repeat(partial(study, kind), studies, rng, ""), axis=0)
+    plans = repeat(partial(plan, kind), pilots, rng, "")
+    errors = np.array([grid["width"] for grid in plans]) / truth - 1
     same = plans[0]["repeats"].to_numpy() == kind.pilot_repeats
-    row = {
-        "value": value.mean(),
+    return {
         "bias": max(errors.mean(axis=0)[same], key=abs),
         "bias_other_repeats": max(errors.mean(axis=0)[~same], key=abs),
         "miss": np.abs(errors).mean(),
     }
-    for name, true in truth.items():
-        slack = 0 if name == "width" else 0.01  # a true power is only known from the studies
-        held = (column(f"{name}_low") - slack <= true) & (true <= column(f"{name}_high") + slack)
-        row[name] = held.mean(axis=0).min()
-    return row
 
 
 if __name__ == "__main__":

@@ -72,3 +72,8 @@ def share(outcomes: Sequence[bool | float] | np.ndarray, beside: str = "") -> Ra
     made = np.asarray(outcomes, float)
     made = made[~np.isnan(made)]
     return Rate(float(made.mean()) if len(made) else np.nan, len(made), beside)
+
+
+def named(prefix: str, names: str) -> list[str]:
+    """named('score', 'value chance') is ['score.value', 'score.chance']."""
+    return [f"{prefix}.{name}" for name in names.split()]
