@@ -1,6 +1,6 @@
 """Chooses the reader for a file, and the sheet or variable within it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from retest.errors import InputError, PluginError
-from retest.interfaces import Array, Cells, Graph, Reader
+from retest.interfaces import Array, Cells, Graph, Reader, check_values, is_sparse
+from retest.interfaces.reader import MAX_VALUES, TooLargeError
 from retest.io.layout import table_of_cells
 from retest.io.options import ReadOptions
 from retest.io.table import Table, table_of_frame
@@ -18,6 +19,11 @@ from retest.registry import installed
 from retest.text import listing
 
 Loaded = Table | Array | Graph
+IfLong = Callable[[Table], None] | None
+"""Is shown the first rows of a table of over `MAX_MEASUREMENTS`, and may refuse to read on."""
+
+MAX_MEASUREMENTS = 1_000_000
+_FIRST_ROWS = 1000
 
 
 class Formats:
@@ -57,7 +63,7 @@ def blaming(path: Path, reader: Reader) -> Iterator[None]:
     """Turn what a library raises on a damaged file into a message that names the file."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
         raise InputError(
@@ -67,7 +73,11 @@ def blaming(path: Path, reader: Reader) -> Iterator[None]:
 
 
 def load_parts(
-    path: Path, options: ReadOptions, header: bool | None, reader: Reader | None = None
+    path: Path,
+    options: ReadOptions,
+    header: bool | None,
+    reader: Reader | None = None,
+    if_long: IfLong = None,
 ) -> dict[str, Loaded]:
     """The file's sheets or variables that are not blank. A file without parts has one, ''."""
     if not path.is_file():
@@ -79,7 +89,7 @@ def load_parts(
     with blaming(path, reader):
         content = reader.read(path)
     if not isinstance(content, Mapping):
-        return {"": _loaded(path, content, options, header)}
+        return {"": _loaded(path, content, options, header, if_long)}
     return {
         name: _loaded(path, part, options, header)
         for name, part in content.items()
@@ -88,10 +98,14 @@ def load_parts(
 
 
 def load(
-    path: Path, options: ReadOptions, header: bool | None = None, reader: Reader | None = None
+    path: Path,
+    options: ReadOptions,
+    header: bool | None = None,
+    reader: Reader | None = None,
+    if_long: IfLong = None,
 ) -> tuple[Loaded, tuple[str, ...]]:
     """The part of the file that holds the data, and notes on what was passed over."""
-    parts = load_parts(path, options, header, reader)
+    parts = load_parts(path, options, header, reader, if_long)
     name = _main_part(path, parts, options.part)
     main = parts.pop(name)
     if isinstance(main, Array):
@@ -111,9 +125,19 @@ def load_table(path: Path, options: ReadOptions, header: bool | None = True) -> 
     return replace(table, notes=notes + table.notes)
 
 
-def _loaded(path: Path, content: Any, options: ReadOptions, header: bool | None) -> Loaded:
+def _loaded(
+    path: Path, content: Any, options: ReadOptions, header: bool | None, if_long: IfLong = None
+) -> Loaded:
     if isinstance(content, Cells):
-        return table_of_cells(path, content, options.decimal, header)
+
+        def table(rows: Iterable[Sequence[str]]) -> Table:
+            return table_of_cells(path, Cells(rows, content.decimal), options.decimal, header)
+
+        if not if_long:
+            return table(content.rows)
+        return table(_watched(content.rows, lambda first: if_long(table(first))))
+    if isinstance(content, Array) and is_sparse(content.values):
+        _check_sides(path, content.values.shape)
     if isinstance(content, Array | Graph):
         return content
     if isinstance(content, np.ndarray):
@@ -125,7 +149,40 @@ def _loaded(path: Path, content: Any, options: ReadOptions, header: bool | None)
             f"The reader of {path} returned {type(content).__name__}. It must return a "
             "DataFrame, a NumPy array, Cells, an Array or a Graph, or a dict of those."
         )
+    if if_long and len(content) > MAX_MEASUREMENTS:
+        if_long(table_of_frame(path, content[:_FIRST_ROWS], options.decimal))
     return table_of_frame(path, content, options.decimal)
+
+
+def _watched(
+    rows: Iterable[Sequence[str]], if_long: Callable[[list], None]
+) -> Iterator[Sequence[str]]:
+    first, filled = [], 0
+    for row in rows:
+        if any(row):
+            filled += 1
+            if filled <= _FIRST_ROWS:
+                first.append(row)
+            elif filled == MAX_MEASUREMENTS + 2:  # one is the header
+                if_long(first)
+        yield row
+
+
+def _check_sides(path: Path, shape: tuple[int, ...]) -> None:
+    """However few values a sparse matrix holds, work on it keeps a few for each row and column."""
+    if max(shape) > MAX_VALUES:
+        raise TooLargeError(
+            f"{path} is {' × '.join(f'{side:,}' for side in shape)}, and the limit for a side is "
+            f"{MAX_VALUES:,}. Leave out the features that are always 0."
+        )
+    check_values(path, max(shape), bytes_each=32)
+
+
+def too_many_measurements(path: Path, cure: str = "") -> TooLargeError:
+    return TooLargeError(
+        f"{path} has more than {MAX_MEASUREMENTS:,} measurements, the limit for one input. "
+        f"Give a sample of its items.{cure}"
+    )
 
 
 def _is_vector(array: Array) -> bool:

@@ -10,6 +10,7 @@ from retest.errors import InputError
 from retest.interfaces import Array
 from retest.io.checks import checked, duplicates
 from retest.io.contents import dense_numbers
+from retest.io.formats import MAX_MEASUREMENTS, too_many_measurements
 from retest.io.images import masking
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, Source, noted
@@ -42,6 +43,8 @@ def array_measurements(
         values = values.T if values.ndim == 2 else np.moveaxis(values, -1, 0)
         rows, columns = columns, rows
         notes.append(f"Took the last axis of {path.name} as the measurements.")
+    if values.shape[0] > MAX_MEASUREMENTS:
+        raise too_many_measurements(path, " If its rows are features, add transpose=true.")
 
     vectors = {name: v for name, v in array.labels.items() if len(v) == values.shape[0]}
     # Plurals are usual here: 'subjects', 'items', 'sessions'.

@@ -11,6 +11,7 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
+from retest.interfaces.reader import TooLargeError
 from retest.io.contents import read_content
 from retest.io.formats import Formats
 from retest.io.images import masking
@@ -56,20 +57,21 @@ def folder_measurements(
         data = noted(data, f"Took the labels from file names: {files[0]} is {parts}.")
 
     contents: list[Array | Graph | str] = []
-    masked, sized = masking(options.mask), False
+    masked, total = masking(options.mask), 0
     for name in progress(files, f"Reading {folder.name}"):
         file = folder / name
         reader = formats.reader(file)
         try:
             contents.append(content := masked(read_content(file, reader, options), name))
         except InputError as error:
-            if isinstance(error.__cause__, ImportError):
+            if isinstance(error, TooLargeError) or isinstance(error.__cause__, ImportError):
                 raise
             contents.append(str(error).replace(str(file), name).replace("\n", "\n  "))
             continue
-        if not sized and isinstance(content, Array):
-            check_values(folder, content.values.size * len(files), content.values.itemsize)
-            sized = True
+        values = content.values if isinstance(content, Array) else content.weights
+        if not total and isinstance(content, Array):  # the others are probably as large
+            check_values(folder, values.size * len(files), values.itemsize)
+        check_values(folder, total := total + values.size, values.itemsize)
     return stacked(folder, data, contents, options)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from retest.errors import InputError
 from retest.io.checks import duplicates, refuse_labels
 from retest.io.columns import Columns
+from retest.io.formats import too_many_measurements
 from retest.io.joining import Metadata
 from retest.io.labels import Labeller, noted
 from retest.io.options import ReadOptions
@@ -30,9 +31,7 @@ def table_measurements(
     ids = None
     if is_transposed(table, options, metadata):
         table, options, ids = transposed(table, options, metadata)
-    elif not (options.feature or options.value) and {"feature", "value"} <= {
-        name.lower() for name in table.names[:20]
-    }:
+    elif _is_plainly_long(table, options):
         options = replace(options, feature="feature", value="value")
     if options.feature and not options.value:
         raise InputError("feature= needs value=, the column that holds each feature's value.")
@@ -62,6 +61,24 @@ def table_measurements(
     if data.values.ndim == 2 and not (options.value and features is None) and not duplicates(data):
         refuse_labels(table.path, data.values, names, data.items, options)
     return data
+
+
+def refuse_a_measurement_per_row(
+    first: Table, options: ReadOptions, metadata: Metadata | None
+) -> None:
+    """For a table with too many rows to be measurements, of which these are the first."""
+    if options.feature or _is_plainly_long(first, options):
+        return
+    if first.has_header and is_transposed(first, options, metadata):
+        return
+    cure = " If it is long, give feature= and value=; if its rows are features, transpose=true."
+    if first.has_header or not metadata:  # else the metadata's length says which axis is which
+        raise too_many_measurements(first.path, cure)
+
+
+def _is_plainly_long(table: Table, options: ReadOptions) -> bool:
+    names = {name.lower() for name in table.names[:20]}
+    return not (options.feature or options.value) and {"feature", "value"} <= names
 
 
 def distance_measurements(

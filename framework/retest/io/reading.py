@@ -1,6 +1,7 @@
 """Reading measurements and tables, whatever their format and layout."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,11 @@ from retest.io.checks import checked, duplicates
 from retest.io.formats import load, load_table
 from retest.io.from_array import array_measurements
 from retest.io.from_folder import folder_measurements
-from retest.io.from_table import distance_measurements, table_measurements
+from retest.io.from_table import (
+    distance_measurements,
+    refuse_a_measurement_per_row,
+    table_measurements,
+)
 from retest.io.joining import Metadata
 from retest.io.labels import noted
 from retest.io.layout import without_footnotes
@@ -76,7 +81,8 @@ def _read_file(
     precomputed: bool,
     strings: bool,
 ) -> Measurements:
-    content, notes = load(path, options, header=True)
+    if_long = partial(refuse_a_measurement_per_row, options=options, metadata=metadata)
+    content, notes = load(path, options, header=True, if_long=if_long)
     is_stack = isinstance(content, Array) and content.values.ndim > 2
     if isinstance(content, Graph):
         raise InputError(f"{path} is one graph. Give a folder with a file per measurement.")

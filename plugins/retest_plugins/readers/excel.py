@@ -10,7 +10,17 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from retest.interfaces import Cells, Reader, check_bytes, check_values, progress, read_bytes
+from retest.interfaces import (
+    Cells,
+    InputError,
+    Reader,
+    check_bytes,
+    check_values,
+    progress,
+    read_bytes,
+)
+
+_MOST_ROWS, _MOST_CELLS = 2**20, 10**8  # the first is Excel's own limit
 
 
 @dataclass(frozen=True)
@@ -39,13 +49,19 @@ class Excel(Reader):
 
 def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs state a wrong size.
-    size = 0
-    for cells in progress(sheet.iter_rows(), f"Reading {path.name}"):
-        row = [_text(cell) for cell in cells]
+    size = characters = 0
+    for number, cells in enumerate(progress(sheet.iter_rows(), f"Reading {path.name}"), 1):
+        row = ["" if cell.value is None else _text(cell) for cell in cells]
         while row and not row[-1]:
             row.pop()
         size += len(row)
+        if number > _MOST_ROWS or size > _MOST_CELLS:
+            raise InputError(
+                f"{path}: the sheet '{sheet.title}' spans more than {_MOST_ROWS:,} rows or "
+                f"{_MOST_CELLS:,} cells, the limit. Delete stray cells, or save it as Parquet."
+            )
         check_values(path, size, bytes_each=80)
+        check_bytes(path, characters := characters + len("".join(row)))  # cells may share a text
         yield row
 
 
@@ -55,4 +71,4 @@ def _text(cell: Any) -> str:
         value = int(value)
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))  # The ID 007, stored as 7.
-    return "" if value is None else str(value)
+    return str(value)

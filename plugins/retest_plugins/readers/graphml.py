@@ -6,7 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from retest.interfaces import Graph, InputError, Reader, import_extra, listing, read_bytes
+from retest.interfaces import (
+    Graph,
+    InputError,
+    Reader,
+    check_values,
+    import_extra,
+    listing,
+    read_bytes,
+)
+
+_BYTES_PER_ELEMENT = 1000  # in the tree of the XML, and then in the graph
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,10 @@ class GraphML(Reader):
 
     def read(self, path: Path) -> Graph:
         networkx = import_extra("networkx", "graphml", path)
-        graph = networkx.read_graphml(BytesIO(read_bytes(path)))
+        markup = read_bytes(path)
+        elements = markup.count(b"<edge") + markup.count(b"<node")
+        check_values(path, elements, _BYTES_PER_ELEMENT, rows=elements)
+        graph = networkx.read_graphml(BytesIO(markup))
         defaults = graph.graph.get("edge_default", {})
         edges = [(u, v, defaults | data) for u, v, data in graph.edges(data=True)]
         known = sorted({key for _, _, data in edges for key in data} - {"id"})

@@ -1,6 +1,8 @@
 """MATLAB files."""
 
+import struct
 import warnings
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
@@ -11,6 +13,8 @@ import numpy as np
 
 from retest.interfaces import Array, InputError, Reader, check_values, import_extra
 from retest_plugins.readers.hdf5 import check_hdf5
+
+_COMPRESSED = 15
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,14 @@ class Matlab(Reader):
         from scipy.io import matlab
 
         with warnings.catch_warnings(action="ignore"):  # Of variables that are skipped below.
-            if matlab.matfile_version(path)[0] == 2:
+            if (version := matlab.matfile_version(path)[0]) == 2:
                 check_hdf5(path)
                 variables = import_extra("pymatreader", "hdf5", path).read_mat(path)
             else:
                 listed = matlab.whosmat(path)
                 check_values(path, sum(prod(shape) for _, shape, of in listed if of != "sparse"))
+                if version == 1:
+                    check_values(path, _unpacked_bytes(path) // 8)
                 variables = matlab.loadmat(path, simplify_cells=True)
         if not (arrays := dict(_arrays(variables, ""))):
             raise InputError(
@@ -37,6 +43,21 @@ class Matlab(Reader):
                 "and strings with cellstr."
             )
         return arrays
+
+
+def _unpacked_bytes(path: Path) -> int:
+    """The size of a v5 to v7 file's variables. Shapes say nothing of what is in a struct."""
+    total = 0
+    with path.open("rb") as file:
+        tag = struct.Struct("<II" if file.read(128).endswith(b"IM") else ">II")
+        while head := file.read(tag.size):
+            kind, size = tag.unpack(head)
+            end = file.tell() + size
+            if kind == _COMPRESSED:
+                _, size = tag.unpack(zlib.decompressobj().decompress(file.read(1024), tag.size))
+            total += size
+            file.seek(end)
+    return total
 
 
 def _arrays(variables: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Array]]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZipFile
 
-import numpy as np
 from numpy.lib import format as npy
 
 from retest.interfaces import Array, InputError, Reader, check_values
@@ -22,21 +21,30 @@ class NumpyArrays(Reader):
     def read(self, path: Path) -> Array | dict[str, Array]:
         if path.suffix.lower() == ".npy":
             with path.open("rb") as file:
-                return Array(_read(path, file, "the array"))
-        arrays = {}
+                check_values(path, *_size(path, file, "the array"))
+                file.seek(0)
+                return Array(npy.read_array(file, allow_pickle=False))
         with ZipFile(path) as archive:
-            for member in archive.namelist():
-                name = member.removesuffix(".npy")
-                with archive.open(member) as stream:
-                    arrays[name] = Array(_read(path, stream, f"'{name}'"))
-        if {"format", "shape", "data"} <= arrays.keys():
-            from scipy.sparse import load_npz
+            members = {member.removesuffix(".npy"): member for member in archive.namelist()}
+            sizes = {
+                name: _size(path, archive.open(members[name]), f"'{name}'") for name in members
+            }
+            sparse = {"format", "shape", "data"} <= members.keys()
+            values = sizes["data"][0] if sparse else sum(size for size, _ in sizes.values())
+            values, memory = max(values, 1), sum(map(prod, sizes.values()))
+            check_values(path, values, bytes_each=-(-memory // values))
+            if sparse:
+                from scipy.sparse import load_npz
 
-            return Array(load_npz(path))
-        return arrays
+                return Array(load_npz(path))
+            return {
+                name: Array(npy.read_array(archive.open(member), allow_pickle=False))
+                for name, member in members.items()
+            }
 
 
-def _read(path: Path, file: IO[bytes], name: str) -> np.ndarray:
+def _size(path: Path, file: IO[bytes], name: str) -> tuple[int, int]:
+    """The number of values, and the bytes of each, from the header."""
     first_version = npy.read_magic(file) == (1, 0)
     header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
     shape, _, dtype = header(file)
@@ -45,6 +53,4 @@ def _read(path: Path, file: IO[bytes], name: str) -> np.ndarray:
             f"{path}: {name} holds pickled Python objects, which could run code and are never "
             "loaded. Save it again with .astype(str) for labels or .astype(float) for numbers."
         )
-    check_values(path, prod(shape), dtype.itemsize)
-    file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    return prod(shape), dtype.itemsize

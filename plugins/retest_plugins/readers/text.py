@@ -6,18 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from retest.interfaces import Cells, InputError, Reader, progress, read_bytes
+from retest.interfaces import Cells, InputError, Reader, check_values, progress, read_bytes
 
 _PLAIN = (".csv", ".tsv", ".tab", ".txt", ".ssv", ".dat", ".1d", ".edgelist", ".edges")
 # On a tie the earlier one wins: '1,5;2,5' is two numbers, and 'a, b' two names.
 _SEPARATORS = "\t;|, "
 _DECIMAL: dict[str, Literal["point", "comma"]] = {",": "point", ";": "comma"}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 500_000
+_PIECE, _BYTES_PER_CELL = 2**20, 48
 
 
 @dataclass(frozen=True)
@@ -36,36 +38,54 @@ class Text(Reader):
         self.require(self.separator is None or len(self.separator) == 1, "separator", "of length 1")
 
     def read(self, path: Path) -> Cells:
-        lines = _lines(path)
-        if hint := re.fullmatch(r'"?sep=(.)"? *', lines[0]):
-            lines[0] = ""
-        sample = _sample(lines)
+        text = _text(path)
+        if hint := re.match(r'"?sep=(.)"? *(?=\n|$)', text):
+            text = text[hint.end() :]
+        sample = _sample(_lines(text))
         separator = self.separator or (hint[1] if hint else _separator(sample))
         width, _ = _usual_width(sample, separator)
+        n_lines = text.count("\n") + 1
+        check_values(path, min(n_lines * width, len(text)), _BYTES_PER_CELL)
+        lines = progress(_lines(text), f"Reading {path.name}", n_lines)
         return Cells(_rows(path, lines, separator, width), _DECIMAL.get(separator))
 
     def read_numbers(self, path: Path) -> np.ndarray | None:
-        lines = _lines(path)
+        text = _text(path)
+        first = text.partition("\n")[0]
         # Semicolons go with decimal commas, where 1.234 needs a closer look.
-        if lines[0].strip() and self.separator is None:
+        if first.strip() and self.separator is None:
             with suppress(ValueError):
-                separator = "," if "," in lines[0] else "\t" if "\t" in lines[0] else None
-                return np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+                separator = "," if "," in first else "\t" if "\t" in first else None
+                return np.loadtxt(_lines(text), delimiter=separator, comments=None, ndmin=2)
         return None
 
 
-def _lines(path: Path) -> list[str]:
+def _text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    content = read_bytes(path, lines=True)
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{path} is not plain text: it holds NUL bytes. Save it as UTF-8 CSV.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.split("\n")
+    return text
 
 
-def _sample(lines: list[str]) -> list[str]:
+def _lines(text: str) -> Iterator[str]:
+    """`text.split("\\n")` a piece at a time, as a list of short lines is ten times the text."""
+
+    def pieces() -> Iterator[list[str]]:
+        start = 0
+        while (end := text.find("\n", start + _PIECE)) >= 0:
+            yield text[start:end].split("\n")
+            start = end + 1
+        yield text[start:].split("\n")
+
+    return chain.from_iterable(pieces())
+
+
+def _sample(lines: Iterable[str]) -> list[str]:
     sample, size = [], 0
     for line in lines:
         if line.strip() and not line.startswith(("# ", "```")):
@@ -102,10 +122,10 @@ def _separator(sample: list[str]) -> str:
     return max(_SEPARATORS, key=fit)
 
 
-def _rows(path: Path, lines: list[str], separator: str, width: int) -> Iterator[list[str]]:
+def _rows(path: Path, lines: Iterable[str], separator: str, width: int) -> Iterator[list[str]]:
     number, in_body = 0, False
     try:
-        rows = _split(progress(lines, f"Reading {path.name}"), separator, strict=True)
+        rows = _split(lines, separator, strict=True)
         for number, row in enumerate(rows, 1):
             if row and row[0].startswith(("#", "```")):
                 row = _uncommented(row, width, in_body)
