@@ -1,4 +1,4 @@
-"""Do the predictors meet their accuracy targets, and does the default foresee its errors?
+"""Do the predictors meet their accuracy targets? The ledger checks what they claim.
 
     python experiments/calibration/prediction.py DATA [--repetitions 10] [--seed 0]
 
@@ -104,14 +104,6 @@ def targets(means: pd.DataFrame, published: pd.DataFrame) -> Iterator[tuple[str,
     share = curves("propagation", "errors", "adaptive") / curves("file_majority", "errors")
     yield "adaptive's errors / file_majority's at 0.3", share.loc[["PFS_5v7"], 0.3], "<= 0.5"
 
-    for sampler in ("rfnu", "adaptive"):
-        true, expected = (
-            curves("propagation", measure, sampler).loc[:, 0.1:]
-            for measure in ("errors", "expected_errors")
-        )
-        factor = np.maximum(true / expected, expected / true).where((true - expected).abs() > 10, 1)
-        yield f"{sampler}: factor between expected and true errors", factor.max(axis=1), "<= 2"
-
 
 def main(data: Path, repetitions: int = 10, seed: int = 0) -> None:
     folder = data / FOLDER
@@ -134,7 +126,7 @@ def main(data: Path, repetitions: int = 10, seed: int = 0) -> None:
         print(f"\nAccuracy of {model}")
         print(table_of(means, model).round(3).to_string())
     for sampler in ("rfnu", "adaptive"):
-        for measure, digits in (("accuracy", 3), ("errors", 0), ("expected_errors", 0)):
+        for measure, digits in (("accuracy", 3), ("errors", 0)):
             print(f"\npropagation with {sampler}: {measure}")
             table = table_of(means, "propagation", measure, sampler)
             print(table.round(digits).to_string(na_rep=""))

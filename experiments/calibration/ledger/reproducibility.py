@@ -11,7 +11,7 @@ import retest
 from retest.reproducibility.diff import diff_trees
 from retest.reproducibility.verdicts import predict_files
 
-from .claims import HOLDS, Claim, Limit, Rate, generator, share
+from .claims import HOLDS, Claim, Limit, Rate, generator, named, share
 from .matrices import DESIGNS, planners, studies
 
 NEVER_WRONG = Limit("never wrong", high=0)
@@ -209,24 +209,24 @@ CLAIMS = (
     ),
 )
 
-_SUBJECTS = ("subject", "group", "first_divergence", "same", "different", "not_compared")
-_DIFFERENCES = ("file", "subject", "reason", "n_different", "n_values", "max_abs", "comparator")
-_MEASURES = ("*accuracy*", "sensitivity", "specificity", "errors", "*rmse*", "ratio")
-_COUNTS = ("observed", "observed_different", "predicted", "predicted_different", "not_compared")
+_SUBJECTS = "subject group first_divergence same different not_compared"
+_DIFFERENCES = "file subject reason n_different n_values max_abs comparator"
+_MEASURES = "*accuracy* sensitivity specificity errors *rmse* ratio"
 DESCRIPTIVE = (
-    *(f"{task}.subjects.{name}" for task in ("diff", "execute", "predict") for name in _SUBJECTS),
-    *(f"{task}.differences.{name}" for task in ("diff", "execute") for name in _DIFFERENCES),
-    *(f"{task}.n_*" for task in ("diff", "execute", "plan", "evaluate")),
-    *(f"diff.{name}" for name in ("share_different", "conditions", "level", "measure")),
-    *(f"diff.{name}" for name in ("ignored", "order", "groups.*")),
-    *(f"execute.{name}" for name in ("share_*", "*seconds_*", "resumable", "conditions")),
-    *(f"execute.{name}" for name in ("ignored", "outcomes.*", "runs.*", "costs.*")),
-    *(f"plan.{name}" for name in ("share_of_cost", "ratio", "plan.*", "files.file")),
-    *(f"predict.n_{name}" for name in ("observed", "predicted", "fallback", "unknown")),
-    *(f"predict.{name}" for name in ("n_files", "n_subjects", "observed.*", "sources.*")),
-    *(f"predict.overview.{name}" for name in ("n_files", "subjects_observed", "files")),
-    *(f"predict.subjects.{name}" for name in ("source", "files_done")),
-    *(f"predict.verdicts.{name}" for name in ("file", *_COUNTS)),
-    *(f"evaluate.{name}" for name in (*_MEASURES, "repetitions")),
-    *(f"evaluate.*.{name}" for name in (*_MEASURES, "sampler", "factorizer", "repetition", "sd")),
+    *named("diff", "n_* share_different conditions level measure ignored order groups.*"),
+    *named("diff.subjects", _SUBJECTS),
+    *named("diff.differences", _DIFFERENCES),
+    *named("execute", "n_* share_* *seconds_* resumable conditions ignored"),
+    *named("execute", "outcomes.* runs.* costs.*"),
+    *named("execute.subjects", _SUBJECTS),
+    *named("execute.differences", _DIFFERENCES),
+    *named("plan", "n_* share_of_cost ratio plan.* files.file"),
+    *named("predict", "n_observed n_predicted n_fallback n_unknown n_files n_subjects"),
+    *named("predict", "observed.* sources.*"),
+    *named("predict.overview", "n_files subjects_observed files"),
+    *named("predict.subjects", f"{_SUBJECTS} source files_done"),
+    *named("predict.verdicts", "file observed observed_different not_compared"),
+    *named("predict.verdicts", "predicted predicted_different"),
+    *named("evaluate", f"{_MEASURES} n_* repetitions"),
+    *named("evaluate.*", f"{_MEASURES} sampler factorizer repetition sd"),
 )
