@@ -11,7 +11,7 @@ from scipy import sparse
 import retest
 from reliability import naive
 from retest.interfaces import Design, Measurements
-from retest.reliability import Pipeline, dataset, rank_pipelines
+from retest.reliability import Pipeline, dataset, plan_study, rank_pipelines
 from retest.reliability.wording import estimate_text
 from retest_plugins.testers.paired_jackknife import PairedJackknife
 
@@ -279,3 +279,61 @@ def test_only_a_few_items_with_most_pairs_make_a_design_lopsided():
         assert Design.of(items).is_lopsided == expected
         result = retest.score(R(0).normal(size=(len(items), 3)), items)
         assert ("items counting equally" in str(result)) == expected
+
+
+def test_tiny_strata_do_not_blow_up_a_mean_icc():
+    X = R(0).normal(size=(48, 200))
+    options = {"sessions": VISITS, "statistic": "icc"}
+    tiny = retest.score(X, ITEMS, strata=ITEMS // 3, **options)
+    assert tiny.value < 0
+    assert np.isnan(tiny.interval).all()
+    mixed = retest.score(X, ITEMS, strata=ITEMS < 3, **options)
+    assert mixed.value == pytest.approx(
+        retest.score(X[6:], ITEMS[6:], sessions=VISITS[6:], statistic="icc").value
+    )
+    assert "Left out the strata with under 6" in " ".join(mixed.notes)
+    assert np.isnan(
+        retest.score(X[:, 0], ITEMS, clusters=0 * ITEMS, statistic="icc").interval
+    ).all()
+
+
+def test_two_perfect_pipelines_may_still_differ():
+    low, high = retest.compare(study(noise=0.01), study(noise=0.02), ITEMS).interval
+    assert (low, high) == pytest.approx((-0.0356, 0.0356), abs=1e-4)
+
+
+def test_one_shared_date_does_not_make_dates_sessions():
+    dates = np.where(np.isin(np.arange(48), (0, 2, 4)), 99, np.arange(48))
+    dated = retest.score(study(), ITEMS, sessions=dates, statistic="fingerprint")
+    assert dated.value == retest.score(study(), ITEMS, statistic="fingerprint").value
+    with pytest.raises(retest.InputError, match="alone in its group"):
+        retest.score(study(), ITEMS, sessions=dates, transform="remove_group_means")
+
+
+def test_one_missing_scan_does_not_hide_a_practice_effect():
+    x = study(1) + 3 * VISITS[:, None]
+    assert "23 items that have every session, ICC(2,1) is" in str(
+        retest.score(x[1:], ITEMS[1:], sessions=VISITS[1:], statistic="icc")
+    )
+
+
+def test_a_small_study_does_not_stop_a_ranking_under_a_fit():
+    parts = {"large": slice(40), "small": slice(40, 48)}
+    pipelines = [
+        Pipeline(
+            str(n),
+            {s: Measurements(study(noise=n)[r], ITEMS[r]) for s, r in parts.items()},
+            "zscore",
+        )
+        for n in (0.2, 3)
+    ]
+    result = rank_pipelines(pipelines)
+    assert list(result.table.tied_with_best) == [True, False]
+    assert "in 'small'" in " ".join(result.notes)
+
+
+def test_a_plan_starts_from_the_held_out_value():
+    X, options = study(1500, noise=1), {"statistic": "picc", "n_items": [10], "n_repeats": [2]}
+    plan = plan_study(X, ITEMS, threshold=0.8, rng=0, **options)
+    assert plan.basis.reliability.value == retest.score(X, ITEMS, statistic="picc").held_out
+    assert plan.grid["width_high"].item() <= 2

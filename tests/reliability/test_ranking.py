@@ -34,7 +34,9 @@ def test_the_paired_jackknife_matches_loops():
     ):
         result = retest.compare(GOOD, FAIR, ITEMS, alternative=alternative)
         assert result.pvalue == pytest.approx(expected)
-        assert result.interval == pytest.approx(stats.t.interval(0.95, 19, gap, error))
+    _, error = naive.jackknife(lambda rows: naive_gap(GOOD, POOR, rows), ITEMS)
+    expected = stats.t.interval(0.95, 19, naive_gap(GOOD, POOR, slice(None)), error)
+    assert retest.compare(GOOD, POOR, ITEMS).interval == pytest.approx(expected)
 
 
 def test_rounding_is_no_difference_and_unanimity_is_not_certainty():

@@ -62,7 +62,7 @@ def test_the_test_matches_recomputing_everything_without_each_unit(family):
 
     def trend(kept):
         x = [naive.dbicc(naive.distances(each.values[kept]), items[kept]) for each in data]
-        rounds = [kept & (visits == visit) for visit in (0, 1)]
+        rounds = [kept & (np.arange(36) % (2 * family) == n) for n in range(2 * family)]
         dcorrs = [np.mean([dcorr(each.values[r], y[r]) for r in rounds]) for each in data]
         return (x - np.mean(x)) @ dcorrs
 

@@ -13,11 +13,19 @@ from . import modules
 from .claims import Claim, Rate
 
 
+def measured(claim: Claim, design: str, trials: int) -> Rate:
+    """Among hundreds of exact 5% tests, a few pass 6.5% by chance. A near miss gets more trials."""
+    rate = claim.simulate(design, trials)
+    if claim.limit.admits(rate) or not claim.limit.admits(rate, standard_errors=2):
+        return rate
+    return claim.simulate(design, 4 * trials)
+
+
 def spelled(claim: Claim, rate: Rate, trials: int) -> str:
     if not rate.trials:
         return "no claim"
     text = f"{rate.value:.1%}" if claim.limit.is_share else f"{rate.value:.3f}"
-    return text if rate.trials >= trials else f"{text} of {rate.trials} made"
+    return text if rate.trials == trials else f"{text} of {rate.trials:,}"
 
 
 def margin(claim: Claim, rate: Rate) -> float:
@@ -43,7 +51,7 @@ def main() -> int:
             rates = {}
             for design in claim.designs:
                 if design in (arguments.design or claim.designs):
-                    rates[design] = rate = claim.simulate(design, arguments.trials)
+                    rates[design] = rate = measured(claim, design, arguments.trials)
                     mark = "" if claim.limit.admits(rate) else " OUTSIDE"
                     status = status or bool(mark)
                     text = spelled(claim, rate, arguments.trials)

@@ -26,7 +26,8 @@ class HardDesign:
     staggered: bool = False
     """Whether every other item is seen at visits 3 and 4."""
     family: int = 1
-    """Items in a family share 70% of their signal, and how noisy they are."""
+    """Items in a family share 70% of their signal, a third of each visit's noise, and how noisy
+    they are."""
     sites: int = 1
 
     @property
@@ -63,7 +64,13 @@ class HardDesign:
             scales = np.where(rng.random(len(items)) < 0.05, 4, 1)
         elif self.tails == "uneven":
             scales = rng.lognormal(0, 0.35, len(self.sizes))[items // self.family]
-        return self.noise * scales[:, None] * rng.normal(size=(len(items), self.features))
+        errors = rng.normal(size=(len(items), self.features))
+        if self.family > 1:
+            visits = 2 * (items // self.family) + np.arange(len(items)) % 2
+            errors = (
+                np.sqrt(2 / 3) * errors + np.sqrt(1 / 3) * rng.normal(size=errors.shape)[visits]
+            )
+        return self.noise * scales[:, None] * errors
 
     def measured(self, signal: np.ndarray, errors: np.ndarray) -> np.ndarray:
         X = signal[self.items] + errors
@@ -114,10 +121,12 @@ DESIGNS = {
     "session shift": HardDesign(noise=0.7, shift=1.5),
     "drift": HardDesign(noise=0.7, shift=0.7, staggered=True),
     "families": HardDesign((2,) * 48, noise=0.7, tails="uneven", family=4),
+    "families, many features": HardDesign((2,) * 48, 100, noise=2, family=6),
     "unequal repeats": HardDesign((1, 2, 2, 3, 5) * 5, noise=0.8),
     "very unequal repeats": HardDesign((20, 20) + (2,) * 20, noise=0.7, tails="uneven"),
     "few items": HardDesign((3,) * 6, noise=0.8),
     "few items, many features": HardDesign((2,) * 10, 1000, noise=2),
+    "six small sites, many features": HardDesign((2,) * 36, 200, noise=2, sites=6),
     "three sites": HardDesign(noise=0.8, sites=3),
 }
 TWO_ITEMS = {"two items": HardDesign((32, 32), noise=0.7)}

@@ -40,7 +40,6 @@ def truths(name: str, studies: int) -> tuple[float, pd.DataFrame]:
     for n_items in np.repeat(ITEMS, studies):
         (a, b), labels = _pair(DESIGNS[name], n_items, rng)
         compared = retest.compare(a, b, **labels)
-        labels.pop("clusters", None)
         chance = retest.permutation_test(a, **labels, n_resamples=99, rng=rng).pvalue
         rows.append((n_items, *compared.intervals[0], chance <= ALPHA, compared.pvalue <= ALPHA))
     found = pd.DataFrame(rows, columns=["items", "low", "high", "power_chance", "power_difference"])

@@ -106,7 +106,6 @@ def held_out_interval(method: str, name: str, trials: int) -> Rate:
 
 def against_chance(method: str, name: str, trials: int) -> Rate:
     (design, options), rng = setting(method, name), generator("null", method, name)
-    options.pop("clusters", None)
     null = [
         retest.permutation_test(design.draw(rng, 0), **options, n_resamples=99, rng=rng).pvalue
         for _ in range(trials)
@@ -123,6 +122,19 @@ def comparison(method: str, name: str, trials: int) -> Rate:
         return np.array([retest.compare(*pair, **options).pvalue for pair in pairs])
 
     return rejects(pvalues(1, trials), pvalues(1.6, max(trials // 10, 1)))
+
+
+def rare_failures(name: str, trials: int) -> Rate:
+    """One of two pipelines breaks 2% of the measurements."""
+    design, rng, found = DESIGNS[name], generator("failures", name), []
+    for _ in range(trials):
+        a, b = design.pipelines(rng, [1, 1])
+        broken = rng.random(len(b)) < 0.02
+        b[broken] = rng.normal(size=b[broken].shape)
+        result = retest.compare(a, b, **design.labels, transform="raw")
+        found.append((result.difference, *result.interval))
+    values, lows, highs = np.transpose(found)
+    return covers(lows, highs, values.mean())
 
 
 def shift(name: str, trials: int) -> Rate:
@@ -217,6 +229,13 @@ CLAIMS = [
         ),
         REJECTS,
         comparison,
+    ),
+    Claim(
+        "The interval of a difference that rare failures make",
+        ("compare.interval",),
+        HOLDS,
+        ["near the ceiling", "Gaussian"],
+        rare_failures,
     ),
     Claim(
         "The sessions differ",

@@ -85,6 +85,16 @@ class Design:
         return encode(np.where(shared[self.sessions], self.sessions, -1))[0]
 
     @property
+    def is_seen_together(self) -> bool:
+        """Whether most measurements have those of other items beside them in their session."""
+        if self.sessions is None:
+            return False
+        beside = np.bincount(self.sessions)[self.sessions] >= min(
+            _FEWEST_IN_A_SESSION, self.n_items
+        )
+        return bool(beside.mean() >= 0.5)
+
+    @property
     def is_crossed(self) -> bool:
         """Whether every item has every session."""
         return self.sessions is not None and bool((self.sizes > self.sessions.max()).all())

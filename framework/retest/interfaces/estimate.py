@@ -15,6 +15,7 @@ from retest.progress import progress
 from retest.text import count, listing
 
 _BATCH_CELLS = 2**19
+_FEWEST_TO_CORRECT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,13 @@ class Estimate:
                 parts.append(Part(name, rows, self.statistic.prepare(values, own)))
             else:
                 unusable.append(name)
+        large = [part for part in parts if self._can_correct(part)]
+        if large and len(large) < len(parts):
+            self.notes.append(
+                f"Left out the strata with under {_FEWEST_TO_CORRECT} unrelated items, in which "
+                f"the bias cannot be told: {listing(p.name for p in parts if p not in large)}."
+            )
+            parts = large
         if dropped:
             self.notes.append(f"Dropped {count(len(dropped), 'item')} {why}: {listing(dropped)}.")
         if not parts:
@@ -81,6 +89,10 @@ class Estimate:
                 f"with no repeat: {listing(unusable)}."
             )
         return parts
+
+    def _can_correct(self, part: Part) -> bool:
+        n_units = part.prepared.design.units.max() + 1
+        return self.statistic.bias != "corrected" or n_units >= _FEWEST_TO_CORRECT
 
     def _pool(self, values: list[Any]) -> Any:
         if len(values) == 1:
@@ -143,6 +155,8 @@ class Estimate:
                 self.value, replicates, "measurement", df, statistic.bounds, design.items
             )
         replicates, bias = self._leave_out(design.units, self._without_units), 0.0
+        if not self._can_correct(self.parts[0]):
+            replicates[:] = np.nan
         if statistic.bias != "ignored" and np.isfinite(replicates).all():
             kept_shares = 1 - np.bincount(design.units) / len(design)
             bias = float(kept_shares @ (replicates - self.value))

@@ -14,6 +14,7 @@ _UNSEEN_LOSS = 0.25  # keeps the coverage when 1 to 3% of measurements are broke
 _NEXT_OUTLIER = (
     1.5  # times the pull of the worst unit seen; under heavy tails, records keep growing
 )
+_NEAR_CEILING = 0.9
 _BIAS_LEFT = 0.3  # the standard error of a bias correction, as a share of it
 
 
@@ -40,13 +41,12 @@ def t_interval(
     df: float,
     bounds: Bounds,
     confidence_level: float = 0.95,
-    unseen_loss: float = _UNSEEN_LOSS,
 ) -> Interval:
     """value ± t·SE, on the scale that stretches `bounds` to infinity: logit, log or plain.
 
     A sample of K = df + 1 units can miss a kind of failure that 1 − (α/2)^(1/K) of all units have,
     and its SE then says nothing of them. So the lower end for a share allows for that many units
-    that lose `unseen_loss` of their score, or all of it if the estimate is exactly 1.
+    that lose a quarter of their score, or all of it if the estimate is exactly 1.
     """
     from scipy.special import expit, logit, stdtrit
 
@@ -65,7 +65,7 @@ def t_interval(
                 if error < 1e-9:  # agreement by luck: take the most that shares can vary
                     error = np.sqrt(variance / (df + 1))
                 ends = expit(logit(share) + sides * error / variance)
-                ends[0] = min(ends[0], share * (1 - unseen_loss * (1 - sure)))
+                ends[0] = min(ends[0], share * (1 - _UNSEEN_LOSS * (1 - sure)))
             else:
                 ends = np.array([sure, 1] if share > 0.5 else [0, 1 - sure])
             ends = low + (high - low) * ends
@@ -89,10 +89,10 @@ def _below(value: Any, margin: Any, top: float) -> Any:
 
 def _effective_df(deviations: np.ndarray, df: float) -> Any:
     """Satterthwaite's, from the kurtosis: an SE that rests on a few units is itself unsure."""
-    size, squares = len(deviations), deviations**2
+    size, squares = np.float64(len(deviations)), deviations**2
     with np.errstate(divide="ignore", invalid="ignore"):
         kurtosis = size * np.sum(squares**2, axis=0) / np.sum(squares, axis=0) ** 2
-    return np.fmin(df, 2 * size / (kurtosis - (size - 3) / (size - 1)))
+        return np.fmin(df, 2 * size / (kurtosis - (size - 3) / (size - 1)))
 
 
 def ratio_interval(
@@ -131,6 +131,8 @@ class Jackknife:
     """The estimated bias that is still in the value. The interval allows for it."""
     doubt: float = 0.0
     """The standard error of a bias correction that was made, with the correction's sign."""
+    unseen: tuple[float, float] = (0.0, 0.0)
+    """Of a difference: how far down and up failures that no unit showed could move it."""
 
     @cached_property
     def deviations(self) -> np.ndarray:
@@ -184,12 +186,23 @@ class Jackknife:
         if not self.is_testable:
             return Interval(np.nan, np.nan)
         centres = [self, self.corrected()] if self.bias else [self]
-        return hull(*(centre._interval(confidence_level) for centre in centres))
+        low, high = hull(*(centre._interval(confidence_level) for centre in centres))
+        down, up = self.unseen
+        # They may make a difference larger, but do not overrule the test of its sign.
+        return Interval(
+            low if low > 0 else min(low, self.value - down),
+            high if high < 0 else max(high, self.value + up),
+        )
+
+    @property
+    def _unseen_loss(self) -> float:
+        """Near the ceiling, rare failures are most of what pipelines differ by."""
+        if not (self.value > _NEAR_CEILING * self.bounds[1] and self.df > 0):
+            return 0.0
+        return self.value * _UNSEEN_LOSS * (1 - 0.025 ** (1 / (self.df + 1)))
 
     def _interval(self, level: float) -> Interval:
         low, high = np.isfinite(self.bounds)
-        if self.unit == "study":
-            return t_interval(self.value, self.standard_error, self.df, self.bounds, level, 0)
         # Ratios of variances, which have only one bound, are the ones that outliers sway.
         if high and not low:
             ends = ratio_interval(self.value, self.deviations, self.df, level, self.bounds[1])
@@ -211,6 +224,7 @@ class Jackknife:
             bounds=UNBOUNDED,
             bias=bias,
             doubt=doubt,
+            unseen=(0.0, 0.0) if other is self else (self._unseen_loss, other._unseen_loss),
         )
 
     def pvalue(self, alternative: Alternative = "two-sided") -> float:

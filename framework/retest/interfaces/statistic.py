@@ -111,6 +111,8 @@ class Details:
     figures: Mapping[str, Any] = field(default_factory=dict)
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    warning: str = ""
+    """A sentence without which the value would mislead. It joins the answer."""
 
 
 @dataclass(frozen=True)

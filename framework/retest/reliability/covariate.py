@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import InputError
-from retest.interfaces import Dataset, group_sums
+from retest.interfaces import Dataset
 
 
 def distance_correlation(data: Dataset, covariate: Any, *, categorical: bool) -> float:
@@ -37,24 +37,15 @@ def u_centred(distances: np.ndarray) -> np.ndarray:
     return centred * (np.abs(centred).max() > 1e-12 * distances.max())
 
 
-def correlations_without_each(
-    distances: np.ndarray, gaps: np.ndarray, units: np.ndarray
-) -> np.ndarray:
-    """Unbiased DCorr of two distance matrices: without each unit's rows, and last with them all."""
+def correlations_without_each(distances: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Unbiased DCorr of two distance matrices: without each row, and last with them all."""
     A, B = u_centred(distances), u_centred(gaps)
-    cross, own, other = (_products_without_each(*pair, units) for pair in ((A, B), (A, A), (B, B)))
+    cross, own, other = (_products_without_each(*pair) for pair in ((A, B), (A, A), (B, B)))
     varies = (own > 1e-10 * own[-1]) & (other > 1e-10 * other[-1])
     return np.divide(cross, np.sqrt(np.abs(own * other)), out=np.zeros(len(cross)), where=varies)
 
 
-def _products_without_each(A: np.ndarray, B: np.ndarray, units: np.ndarray) -> np.ndarray:
+def _products_without_each(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """⟨A, B⟩, U-centred afresh each time. Both are U-centred already, so their rows add up to 0."""
-    inside = units[:, None] == units
-    left = len(units) - np.bincount(units)
-    lost = np.bincount(units, np.sum(A * B * (2 - inside), axis=1))
-    outside = np.arange(len(left))[:, None] != units
-    rows_a, rows_b = (-group_sums(M, units) * outside for M in (A, B))
-    row_products = np.sum(rows_a * rows_b, axis=1)
-    totals = rows_a.sum(axis=1) * rows_b.sum(axis=1)
-    whole = np.sum(A * B)
-    return np.append(whole - lost - (2 * row_products - totals / (left - 1)) / (left - 2), whole)
+    by_row = np.einsum("ij,ij->i", A, B)
+    return np.append(by_row.sum() - 2 * by_row * (len(A) - 2) / (len(A) - 3), by_row.sum())

@@ -9,7 +9,6 @@ import pandas as pd
 from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Jackknife, Statistic
 from retest.interfaces.component import references
-from retest.interfaces.design import effective_number
 from retest.interfaces.jackknife import pooled
 from retest.progress import progress
 from retest.registry import resolve
@@ -176,7 +175,7 @@ def _trend(reliability: np.ndarray, dcorr: np.ndarray, phenotype: Phenotype) -> 
             raise NotApplicableError(f"Every pipeline has the same {what}.")
     *replicates, value = np.sum((reliability - reliability.mean(axis=0)) * dcorr, axis=0)
     bias = (len(replicates) - 1) * (np.mean(replicates) - value)
-    df = effective_number(phenotype.unit_sizes) - 1
+    df = phenotype.n_units - 1
     return Jackknife(value - bias, np.array(replicates) - bias, "item", df)
 
 

@@ -66,7 +66,7 @@ class Field:
 
     @property
     def title(self) -> str:
-        return " or ".join(self.settled)
+        return " or ".join(self.settled) or self.statistic.title
 
     @property
     def weights(self) -> pd.Series:
@@ -87,8 +87,9 @@ class Field:
         estimate = data.estimate(self.statistic)
         settled, design = estimate.statistic, estimate.design
         # Settings that follow the data, such as a bandwidth, are not those of every pipeline.
-        shared = self.settled.setdefault(settled.title, settled) == settled
-        self.settled[settled.title] = settled if shared else self.statistic
+        if not estimate.reason:
+            shared = self.settled.setdefault(settled.title, settled) == settled
+            self.settled[settled.title] = settled if shared else self.statistic
         self.n_items[study], self.n_measurements[study] = design.n_items, len(design)
         self.notes += [*estimate.notes, *estimate.caveats]
         if once := int(np.sum(design.sizes == 1)):
@@ -106,10 +107,18 @@ class Field:
     def _pooled(self, studies: list[Entrant]) -> Entrant:
         if len(studies) == 1:
             return studies[0]
-        jackknives = {
-            form: pooled([study.jackknife(form) for study in studies], self.weights.to_numpy())
-            for form in forms_among(studies)
-        }
+        weights, jackknives = self.weights.to_numpy(), {}
+        for form in forms_among(studies):
+            parts = [study.jackknife(form) for study in studies]
+            lacking = np.array([not part.is_testable for part in parts])
+            if form == "held out" and 0 < weights @ lacking <= weights.sum() / 4:
+                small = listing(np.array(self.studies)[lacking])
+                self.notes.append(f"Too few items to hold any out of a fit in {small}.")
+                parts = [
+                    s.jackknife("usual" if lacks else form)
+                    for s, lacks in zip(studies, lacking, strict=True)
+                ]
+            jackknives[form] = pooled(parts, weights)
         return Entrant.of(jackknives, self.level)
 
     def ask(self, tester: Tester, question: Question, a: str, b: str) -> Outcome:

@@ -38,7 +38,9 @@ class Forecast:
         tail = (1 - self.confidence_level) / 2
         down, up = np.log(chdtri(self.pilot_df, [tail, 1 - tail]) / self.pilot_df) / 2
         less, more = np.log(np.sort([width, *ends], axis=0)[[0, 2]] / width)
-        return width, width / np.exp(np.hypot(less, down)), width * np.exp(np.hypot(more, up))
+        widest = np.maximum(width, self.bounds[1] - max(self.bounds[0], -1))
+        high = np.minimum(width * np.exp(np.hypot(more, up)), widest)
+        return width, width / np.exp(np.hypot(less, down)), high
 
     def power_above_chance(self, chance: float, null_sd: np.ndarray) -> Ranged:
         """Of the one-sided permutation test, whose null is taken as normal."""

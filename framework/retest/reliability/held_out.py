@@ -67,4 +67,5 @@ def _losses(data: Dataset, statistic: Statistic, folds: np.ndarray) -> np.ndarra
     seen, held_out = (
         np.append(e.replicates_for(data.design), e.jackknife.value) for e in estimates
     )
-    return seen - held_out
+    with np.errstate(invalid="ignore"):
+        return seen - held_out

@@ -66,6 +66,7 @@ def permutation_test(
     transform: TransformLike = None,
     sessions: Any = None,
     strata: Any = None,
+    clusters: Any = None,
     tester: str | Tester = "permutation",
 ) -> PermutationTestResult:
     """Test that the measurements carry no information about their item.
@@ -76,7 +77,13 @@ def permutation_test(
     require_resamples(n_resamples)
     generator, seed = seeded(rng)
     data = dataset(
-        X, items, distance=distance, transform=transform, sessions=sessions, strata=strata
+        X,
+        items,
+        distance=distance,
+        transform=transform,
+        sessions=sessions,
+        strata=strata,
+        clusters=clusters,
     )
     method = fair_to_sessions(method, [data.within_sessions])
     warning = check_scales(data, method) if transform is None else ""

@@ -13,7 +13,7 @@ from retest.reliability.covariate import correlations_without_each
 from retest.text import count
 
 FEWEST_UNITS = 8
-_MOST_ROUNDS = 10
+_MOST_ROUNDS = 20
 
 
 def known_values(name: str, given: Any, size: int) -> pd.Series:
@@ -27,13 +27,14 @@ def known_values(name: str, given: Any, size: int) -> pd.Series:
 class Phenotype:
     """Repeats share their phenotype, so DCorr over all rows would be high even for a random one.
 
-    It is taken on one measurement of each item, within each stratum, and averaged over repeats.
+    So do relatives. It is taken on one measurement of each item or cluster, within each stratum,
+    and averaged over the choices.
     """
 
     def __init__(self, values: pd.Series, data: Measurements, rng: np.random.Generator) -> None:
         self.values, self.is_text = values, values.dtype.kind not in "iuf"
         design = Design.of(data.items, data.sessions, data.clusters)
-        self._units = design.units
+        self._units, self.n_items = design.units, 0
         strata = np.zeros(len(design), int) if data.strata is None else encode(data.strata)[0]
         order = (
             rng.permutation(len(design))
@@ -41,12 +42,13 @@ class Phenotype:
             else np.unique_inverse(data.sessions)[1]
         )
         self._strata: list[np.ndarray] = []
-        """For each stratum, rounds × items: the row of each item in each round."""
+        """For each stratum, rounds × units: the row of each unit in each round."""
         for rows in split_by(strata):
             rows = rows[values.notna().to_numpy()[rows]]
             if len(set(self._units[rows])) >= FEWEST_UNITS and values.iloc[rows].nunique() > 1:
                 rows = rows[np.argsort(order[rows], kind="stable")]
-                members = [rows[own] for own in split_by(encode(design.items[rows])[0])]
+                members = [rows[own] for own in split_by(encode(self._units[rows])[0])]
+                self.n_items += len(set(design.items[rows]))
                 rounds = min(max(map(len, members)), _MOST_ROUNDS)
                 self._strata.append(np.transpose([np.resize(own, rounds) for own in members]))
 
@@ -55,12 +57,8 @@ class Phenotype:
         return bool(self._strata)
 
     @property
-    def n_items(self) -> int:
-        return sum(rounds.shape[1] for rounds in self._strata)
-
-    @property
-    def unit_sizes(self) -> np.ndarray:
-        return np.bincount(self._units[np.concatenate([rounds[0] for rounds in self._strata])])
+    def n_units(self) -> int:
+        return len({unit for rounds in self._strata for unit in self._units[rounds[0]]})
 
     def notes(self, name: str, where: str) -> list[str]:
         levels = count(self.values.nunique(), "category", "categories")
@@ -70,7 +68,7 @@ class Phenotype:
                 f"'{name}' is unknown for {count(lacking, 'measurement')}{where}, which count for "
                 "reliability but not for DCorr."
             )
-        if unused := len(set(self._units[self.values.notna()])) - int(np.sum(self.unit_sizes > 0)):
+        if unused := len(set(self._units[self.values.notna()])) - self.n_units:
             notes.append(
                 f"For '{name}'{where}, DCorr leaves out {count(unused, 'unrelated item')}, in "
                 f"strata where it does not vary or that have under {FEWEST_UNITS}."
@@ -85,9 +83,8 @@ class Phenotype:
             for rows in rounds:
                 gaps = np.abs(y[rows, None] - y[rows])
                 gaps = (gaps > 0).astype(float) if self.is_text else gaps
-                present, units = np.unique(self._units[rows], return_inverse=True)
-                found = correlations_without_each(data.distances.rows(rows)[:, rows], gaps, units)
+                found = correlations_without_each(data.distances.rows(rows)[:, rows], gaps)
                 placed = np.full(len(total), found[-1])
-                placed[present] = found[:-1]
+                placed[self._units[rows]] = found[:-1]
                 total += placed * len(rows) / len(rounds)
-        return total / self.n_items
+        return total / sum(rounds.shape[1] for rounds in self._strata)

@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from retest.errors import InputError, NotApplicableError
-from retest.interfaces import Dataset, Estimate, Statistic
+from retest.interfaces import Dataset, Estimate, Jackknife, Statistic
 from retest.interfaces.jackknife import Bounds, hull
-from retest.reliability.forms import entrant
+from retest.reliability.forms import Entrant, entrant
 from retest.reliability.precision import (
     Precision,
     errors_with_two_repeats,
-    jackknives,
     shape_of,
     simulated_precision,
 )
 from retest.reliability.repetitions import as_dataset
-from retest.reliability.wording import estimate_text
+from retest.reliability.wording import estimate_text, number_text
 from retest.reliability.working_model import MOST_DIMENSIONS, Repeats, WorkingModel, draw
 from retest.text import count
 
@@ -79,7 +78,10 @@ def from_pilots(
     chance, variance = _null(estimates[0], rng)
     # A perfect pilot does not show a perfect method: count half an item as if at chance.
     top, seed = statistic.bounds[1], int(rng.integers(2**63))
-    values = [e.value if e.value < top else top - (top - chance) / (2 * n_items) for e in estimates]
+    entrants = [entrant(pilot, statistic, level) for pilot in pilots]
+    # What a fit adds to the value is no part of what an interval can show.
+    honest = [_lower_form(each) for each in entrants]
+    values = [j.value if j.value < top else top - (top - chance) / (2 * n_items) for j in honest]
     shapes = [Repeats(pilot) for pilot in pilots]
     models = [
         shape.model().tuned(statistic, value, seed, samples=5)
@@ -88,8 +90,8 @@ def from_pilots(
     laws = simulated_precision(statistic, models, shapes[0].agreement(shapes[-1]), sizes, 30, rng)
     twice = errors_with_two_repeats(statistic, pilots, rng) if repeats >= 2.5 else None
 
-    beliefs, limits = [], _limits(statistic, pilots, level)
-    for index, jackknife in enumerate(jackknives(statistic, pilots)):
+    beliefs, limits = [], _limits(entrants, level)
+    for index, jackknife in enumerate([honest[0], *(honest[0] - other for other in honest[1:])]):
         law, expected = laws[index]
         if jackknife.standard_error > 1e-12:
             anchors = [(repeats, jackknife.standard_error / expected)]
@@ -98,7 +100,7 @@ def from_pilots(
                 anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
             law = replace(law, anchors=tuple(anchors))
         beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df))
-    if values[0] != estimates[0].value:
+    if values[0] != honest[0].value:
         again = replace(beliefs[0].precision, flawless=0.5 ** (1 / sizes.sum()))
         beliefs[0] = replace(beliefs[0], value=values[0], precision=again)
         notes.append(
@@ -121,13 +123,22 @@ def from_pilots(
     )
     scores = estimate_text(estimates[0].jackknife.value, limits[0], level)
     description = f"a pilot of {n_items:,} repeated items, which scores {scores}"
+    if honest[0] is not entrants[0].jackknife():
+        description += (
+            f", and {number_text(honest[0].value, limits[0])} on items left out of its fit"
+        )
     difference = beliefs[1] if len(pilots) == 2 else None
     return Basis(beliefs[0], difference, chance, variance, description, tuple(notes))
 
 
-def _limits(statistic: Statistic, pilots: Sequence[Dataset], level: float) -> list[Bounds]:
+def _lower_form(pilot: Entrant) -> Jackknife:
+    usual, held_out = pilot.jackknife(), pilot.jackknife("held out")
+    return held_out if held_out.is_testable and held_out.value < usual.value else usual
+
+
+def _limits(entrants: Sequence[Entrant], level: float) -> list[Bounds]:
     """The intervals of the first pilot's value and, given two, of their difference."""
-    first, *others = (entrant(pilot, statistic, level) for pilot in pilots)
+    first, *others = entrants
     gaps = [
         hull(
             *(

@@ -195,7 +195,7 @@ class ScoreResult(Result):
             )
         if self.shift and self.shift.shown:
             text += self._shift_sentence(self.shift)
-        return f"{text} {self.warning}".strip()
+        return " ".join(filter(None, [text, self.details.warning, self.warning]))
 
     def _shift_sentence(self, shift: Shift) -> str:
         share = "under 1%" if shift.share < 0.01 else f"about {min(shift.share, 1):.0%}"

@@ -84,15 +84,24 @@ class Discriminability(PreparedStatistic):
     def within_sessions(self) -> Statistic | None:
         return None if self.rivals == "all" else replace(self, rivals="session")
 
+    def settle(self, data: RowMatrix, design: Design) -> tuple[Statistic, list[str]]:
+        if self.uses_sessions and np.mean(_has_rivals(design)) < 0.5:
+            raise NotApplicableError(
+                f"{self.title} needs session labels that items share, such as visit numbers."
+            )
+        return self, []
+
     def select(self, design: Design) -> tuple[np.ndarray, str]:
         return design.sizes[design.items] > self.drop_singletons, "measured only once"
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
         if not self.uses_sessions:
             return _Ranked(self, data, design)
-        if design.sessions is None:
-            raise NotApplicableError(f"{self.title} needs session labels. Name the sessions.")
         return SameSession(self, data, design, self.pair_weights(design.sizes))
+
+
+def _has_rivals(design: Design) -> np.ndarray | bool:
+    return design.sessions is not None and np.bincount(design.sessions)[design.sessions] > 1
 
 
 class _Ranked(Prepared):

@@ -23,8 +23,8 @@ class Fingerprint(PreparedStatistic):
 
     By "sessions", each measurement is sought in every other session in which its item was
     measured, and all these searches are pooled. By "nearest", each measurement of a repeated item
-    is sought among all the others. "auto" goes by sessions if items share any. Tied candidates
-    share the credit. Finn et al. use the correlation distance.
+    is sought among all the others. "auto" goes by sessions if items mostly share them. Tied
+    candidates share the credit. Finn et al. use the correlation distance.
     """
 
     name: ClassVar[str] = "fingerprint"
@@ -77,12 +77,14 @@ class Fingerprint(PreparedStatistic):
         return None if self.method == "nearest" else replace(self, method="sessions")
 
     def settle(self, data: RowMatrix, design: Design) -> tuple[Statistic, list[str]]:
-        if design.sessions is None and self.uses_sessions:
-            raise NotApplicableError("Fingerprinting by sessions needs session labels. Name them.")
+        if self.uses_sessions and not design.is_seen_together:
+            raise NotApplicableError(
+                "Fingerprinting by sessions needs session labels that items share, such as visit "
+                "numbers. Name them, or use method=nearest."
+            )
         if self.method != "auto":
             return self, []
-        shared = design.sessions is not None and design.sessions.max() + 1 < len(design)
-        return replace(self, method="sessions" if shared else "nearest"), []
+        return replace(self, method="sessions" if design.is_seen_together else "nearest"), []
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
         return _Searches(self, data, design)

@@ -268,9 +268,15 @@ class _Features(Prepared):
                     f"There is no interval for {count(lacking, 'feature')}: "
                     f"{FeatureTable.NO_INTERVAL}."
                 )
-        return Details(
-            figures, {"features": pd.concat(frames.values(), ignore_index=True)}, tuple(notes)
-        )
+        agreement, warning = values.get(form_name(2, chosen.average), np.nan), ""
+        if self._model == 1 and agreement > values[form] + 0.05:
+            warning = (
+                f"{form} takes a shift between sessions for noise. On the "
+                f"{tables[2].squares.items:,.0f} items that have every session, "
+                f"{form_name(2, chosen.average)} is {agreement:.2f}."
+            )
+        features = pd.concat(frames.values(), ignore_index=True)
+        return Details(figures, {"features": features}, tuple(notes), warning)
 
     def _tables(self, level: float) -> tuple[dict[int, FeatureTable], list[str]]:
         """One for each model that these data allow."""

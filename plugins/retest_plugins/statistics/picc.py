@@ -99,7 +99,8 @@ def _icc(scores: np.ndarray, items: np.ndarray) -> float:
     if k < 2 or n == k or not np.ptp(scores):
         return np.nan
     between, within = np.var(means) * n / (k - 1), np.sum((scores - means) ** 2) / (n - k)
-    return float((between - within) / (between + ((n - sizes @ sizes / n) / (k - 1) - 1) * within))
+    total = between + ((n - sizes @ sizes / n) / (k - 1) - 1) * within
+    return float((between - within) / total) if total else np.nan
 
 
 class _Component(Prepared):

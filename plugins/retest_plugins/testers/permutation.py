@@ -1,8 +1,10 @@
 """The goodness-of-fit test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
+
+import numpy as np
 
 from retest.interfaces import (
     BRIDGEFORD,
@@ -20,8 +22,8 @@ from retest.interfaces import (
 class Permutation(Tester):
     """Tests whether measurements carry any information about their item.
 
-    p = (1 + permuted values ≥ the observed)/(1 + permutations). Labels move within a stratum,
-    and within a session if the statistic or the transform uses sessions.
+    p = (1 + permuted values ≥ the observed)/(1 + permutations). Labels move within a stratum
+    and a session. With clusters, p is at least that of their jackknife against the null's mean.
     """
 
     name: ClassVar[str] = "permutation"
@@ -34,4 +36,9 @@ class Permutation(Tester):
         estimate = datasets[0].estimate(statistic)
         null = estimate.null(question.n_resamples, question.rng)
         share = share_at_least(estimate.value, null, statistic)
-        return Outcome(estimate.value, resampling_pvalue(share, len(null)), null_distribution=null)
+        pvalue = resampling_pvalue(share, len(null))
+        if estimate.design.clusters is not None:
+            # Relatives may share their noise too, which permutations break up.
+            gain = replace(estimate.jackknife, value=estimate.value - null.mean())
+            pvalue = float(np.maximum(pvalue, gain.pvalue("greater")))
+        return Outcome(estimate.value, pvalue, null_distribution=null)

@@ -5,7 +5,13 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from retest.interfaces import Measurements, NotApplicableError, Transform, split_by
+from retest.interfaces import (
+    MeasurementError,
+    Measurements,
+    NotApplicableError,
+    Transform,
+    split_by,
+)
 from retest_plugins.transforms._scaling import centred
 
 
@@ -37,5 +43,11 @@ class RemoveGroupMeans(Transform):
             )
         result = np.empty(X.shape)
         for rows in split_by(np.unique_inverse(groups)[1]):
+            if len(rows) == 1:
+                raise MeasurementError(
+                    rows[0],
+                    f"is alone in its group '{groups[rows[0]]}', so removing the group's mean "
+                    "would leave nothing of it. Remove it, or use groups that items share.",
+                )
             result[rows] = centred(X[rows], axis=0)
         return result
