@@ -23,7 +23,7 @@ IfLong = Callable[[Table], None] | None
 """Is shown the first rows of a table of over `MAX_MEASUREMENTS`, and may refuse to read on."""
 
 MAX_MEASUREMENTS = 1_000_000
-_FIRST_ROWS = 1000
+_FIRST_ROWS, _FIRST_CELLS = 1000, 200_000
 
 
 class Formats:
@@ -157,12 +157,13 @@ def _loaded(
 def _watched(
     rows: Iterable[Sequence[str]], if_long: Callable[[list], None]
 ) -> Iterator[Sequence[str]]:
-    first, filled = [], 0
+    first, cells, filled = [], 0, 0
     for row in rows:
         if any(row):
             filled += 1
-            if filled <= _FIRST_ROWS:
+            if filled <= _FIRST_ROWS and cells < _FIRST_CELLS:
                 first.append(row)
+                cells += len(row)
             elif filled == MAX_MEASUREMENTS + 2:  # one is the header
                 if_long(first)
         yield row
