@@ -1,9 +1,12 @@
 """Runs the `sh` and `python` blocks of each page, in order, where `data/` is the real data."""
 
+import doctest
+import inspect
 import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -48,3 +51,23 @@ def test_the_plugin_guide_shows_the_example_package():
     assert len(source.splitlines()) < 60
     guide = (ROOT / "docs/writing-a-plugin.md").read_text()
     assert all(part.strip() in guide for part in source.split("\n\n\n"))
+
+
+PUBLIC = {
+    "retest": "score permutation_test compare rank",
+    "retest.reliability": "rank_pipelines rank_scores plan_study simulate effect_size",
+}
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [(module, name) for module, names in PUBLIC.items() for name in names.split()],
+)
+def test_a_public_function_explains_itself_with_an_example_that_runs(module, name):
+    function = getattr(import_module(module), name)
+    assert all(
+        f"{part}\n---" in inspect.getdoc(function) for part in ("Parameters", "Returns", "Examples")
+    )
+    (examples,) = doctest.DocTestFinder().find(function)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert (failed, attempted > 0) == (0, True)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from retest.io import read_measurements
-from retest.progress import showing_progress
+from retest.utils.progress import showing_progress
 
 NODES, ROWS = 70, 500
 

@@ -18,7 +18,8 @@ import pandas as pd
 
 import retest
 from retest.reliability import plan_study
-from retest.reliability.repetitions import as_dataset, repeat
+from retest.reliability.inputs import as_dataset
+from retest.utils.processes import map_processes
 
 ITEMS, REPEATS = (50, 100, 200), (2, 4)
 Scales = Callable[[np.random.Generator, int, int], np.ndarray]
@@ -91,8 +92,8 @@ def plan(kind: Kind, rng: np.random.Generator) -> pd.DataFrame:
 
 def calibrate(kind: Kind, pilots: int, studies: int) -> dict[str, float]:
     rng = np.random.default_rng(0)
-    truth = np.mean(repeat(partial(study, kind), studies, rng, ""), axis=0)
-    plans = repeat(partial(plan, kind), pilots, rng, "")
+    truth = np.mean(map_processes(partial(study, kind), rng.spawn(studies), ""), axis=0)
+    plans = map_processes(partial(plan, kind), rng.spawn(pilots), "")
     errors = np.array([grid["width"] for grid in plans]) / truth - 1
     same = plans[0]["repeats"].to_numpy() == kind.pilot_repeats
     return {

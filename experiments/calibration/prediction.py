@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from retest.cores import available_cores
 from retest.io import read_matrix
 from retest.reproducibility import evaluate_many, synthetic_matrix
+from retest.utils.cores import available_cores
 from retest_studies.barghi import FOLDER, MATRICES, REAL
 from retest_studies.barghi.claims import IN_TABLE_ONE, TABLE_ONE
 from retest_studies.barghi.runs import ALS, AUTHORS, SAMPLERS

@@ -23,9 +23,9 @@ import numpy as np
 import pandas as pd
 
 from retest import component
-from retest.file_matrix import CellState
+from retest.data.file_matrix import CellState
 from retest.io import read_matrix
-from retest.reproducibility.planning import plan_pilot, plan_round
+from retest.reproducibility.predict.planning import plan_pilot, plan_round
 from retest.reproducibility.verdicts import predict_files
 
 PIPELINE = [sys.executable, str(Path(__file__).resolve().with_name("pipeline.py"))]

@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from retest.app.task import Context
-from retest.citations import BRIDGEFORD
 from retest.errors import InputError
 from retest.options import option
-from retest.record import Record
 from retest.reliability import compare, score
-from retest.report.lines import add_legend, series_style
-from retest.report.style import Panel, name_ticks, new_figure
+from retest.results.plots.lines import add_legend, series_style
+from retest.results.plots.style import Panel, name_ticks, new_figure
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.citations import BRIDGEFORD
 from retest_studies.corr import EDGES, STUDIES, CorrStudy
 from retest_studies.verdicts import Claim, spelled, study_record, verdict
 

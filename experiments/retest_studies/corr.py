@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from retest.data.measurements import Measurements
 from retest.io import ReadOptions, read_measurements
-from retest.measurements import Measurements
 from retest_studies.datasets import DataStudy
 
 FOLDER = "corr_connectomes"

@@ -9,11 +9,11 @@ from functools import cache
 from importlib.resources import files as resources
 from pathlib import Path
 
-from retest.app.task import Task
 from retest.errors import InputError
 from retest.io.hashing import content_hash
 from retest.options import option
-from retest.progress import progress
+from retest.tasks.task import Task
+from retest.utils.progress import progress
 
 HOST = "https://raw.githubusercontent.com"
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from retest.app.task import Context
-from retest.citations import BRIDGEFORD
 from retest.errors import NotApplicableError
-from retest.record import Record
 from retest.reliability import Pipeline, distance_correlation, match
-from retest.reliability.effect_size import effect_size
-from retest.report.pages import effect
-from retest.report.style import Panel
+from retest.reliability.effect.trend import effect_size
+from retest.results.plots import effect
+from retest.results.plots.style import Panel
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.citations import BRIDGEFORD
 from retest_studies.corr import EDGES, FOLDER, CorrStudy
 from retest_studies.slopes import fisher, slope_test
 from retest_studies.verdicts import Claim, spelled, study_record, verdict

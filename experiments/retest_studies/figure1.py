@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from retest.app.task import Context, Task
-from retest.citations import BRIDGEFORD
 from retest.interfaces import Statistic
 from retest.options import choice, option
-from retest.record import Record
 from retest.registry import component
 from retest.reliability.simulating import draw_twice, simulate
-from retest.report.pages.simulate import draw_items
-from retest.report.style import Panel, new_figure
+from retest.results.plots.simulate import draw_items
+from retest.results.plots.style import Panel, new_figure
+from retest.results.record import Record
+from retest.tasks.task import Context, Task
+from retest.utils.citations import BRIDGEFORD
 from retest_studies.settings import (
     NO_SIGNAL,
     SETTINGS,

@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from retest.app.task import Context, Task
-from retest.citations import BRIDGEFORD
 from retest.interfaces import Simulation
 from retest.options import option
-from retest.record import Record
 from retest.registry import component
-from retest.reliability.repetitions import repeat
 from retest.reliability.simulating import draw_twice, simulate
-from retest.report.style import Panel
+from retest.results.plots.style import Panel
+from retest.results.record import Record
+from retest.tasks.task import Context, Task
+from retest.utils.citations import BRIDGEFORD
+from retest.utils.processes import map_processes
 from retest_studies import mixing
 from retest_studies.settings import (
     ALPHA,
@@ -91,7 +91,9 @@ class Figure1E(Task):
             rng=setting.generator(self.seed),
         )
         work = partial(published_pvalues, simulation, noise, self.n_resamples)
-        found = np.array(repeat(work, times, setting.generator(self.seed), setting.title))
+        found = np.array(
+            map_processes(work, setting.generator(self.seed).spawn(times), setting.title)
+        )
         return pd.DataFrame(
             {
                 "setting": setting.title,

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from retest.app.task import Context
-from retest.citations import BRIDGEFORD
-from retest.record import Record
 from retest.reliability import RankResult, rank_scores
-from retest.report.pages import rank
-from retest.report.style import Panel
+from retest.results.plots import rank
+from retest.results.plots.style import Panel
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.citations import BRIDGEFORD
 from retest_studies.corr import STAGES, CorrStudy
 from retest_studies.verdicts import Claim, spelled, study_record, verdict
 

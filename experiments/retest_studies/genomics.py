@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from itertools import product
 
-from retest.app.task import Context
-from retest.citations import BRIDGEFORD
 from retest.io import ReadOptions, read_measurements
 from retest.options import option
-from retest.record import Record
 from retest.reliability import Pipeline, permutation_test, rank_pipelines
-from retest.report.pages import rank
-from retest.report.style import Panel
+from retest.results.plots import rank
+from retest.results.plots.style import Panel
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.citations import BRIDGEFORD
 from retest_studies.datasets import DataStudy
 from retest_studies.verdicts import Claim, spelled, study_record, verdict
 

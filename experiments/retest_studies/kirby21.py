@@ -7,17 +7,17 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from retest.app.task import Context
-from retest.citations import BRIDGEFORD
 from retest.errors import InputError
 from retest.io import ReadOptions, read_measurements
 from retest.options import option
-from retest.progress import progress
-from retest.record import Record
 from retest.reliability import Pipeline, RankResult, rank_pipelines
-from retest.report.lines import add_legend, series_style
-from retest.report.pages import rank
-from retest.report.style import GREY, Panel, new_figure
+from retest.results.plots import rank
+from retest.results.plots.lines import add_legend, series_style
+from retest.results.plots.style import GREY, Panel, new_figure
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.citations import BRIDGEFORD
+from retest.utils.progress import progress
 from retest_studies.datasets import DataStudy
 from retest_studies.verdicts import Claim, spelled, study_record, verdict
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retest.report.lines import add_legend
-from retest.report.pages.simulate import draw_curves
-from retest.report.style import GREY, new_figure
+from retest.results.plots.lines import add_legend
+from retest.results.plots.simulate import draw_curves
+from retest.results.plots.style import GREY, new_figure
 
 ALPHA = 0.05
 

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from retest.app.task import Context, Task
-from retest.citations import BRIDGEFORD
 from retest.options import option
-from retest.record import Record
 from retest.registry import component
-from retest.reliability.repetitions import as_dataset, repeat
-from retest.report.lines import add_legend, series_style
-from retest.report.style import GREY, Panel, new_figure
+from retest.reliability.inputs import as_dataset
+from retest.results.plots.lines import add_legend, series_style
+from retest.results.plots.style import GREY, Panel, new_figure
+from retest.results.record import Record
+from retest.tasks.task import Context, Task
+from retest.utils.citations import BRIDGEFORD
+from retest.utils.processes import map_processes
 from retest_studies.verdicts import Claim, require_at_least, study_record, verdict
 
 Sampler = Callable[[np.random.Generator, int, int], np.ndarray]
@@ -107,10 +108,9 @@ class Theory(Task):
         self, sampler: Sampler, items: int, repeats: int, rng: np.random.Generator
     ) -> dict[str, float]:
         statistic = component("statistic", "discriminability")
-        values = repeat(
+        values = map_processes(
             lambda own: as_dataset(sampler(own, items, repeats)).estimate(statistic).value,
-            self.repetitions,
-            rng,
+            rng.spawn(self.repetitions),
             "Samples",
         )
         sd = float(np.std(values, ddof=1))

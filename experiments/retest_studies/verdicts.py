@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from retest.errors import InputError
-from retest.record import Record
-from retest.text import count
+from retest.results.record import Record
+from retest.utils.text import count
 
 HOLDS, PARTLY, FAILS, UNTESTED = "holds", "partly holds", "does not hold", "not tested"
 

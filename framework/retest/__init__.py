@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from retest.interfaces import hookimpl
     from retest.registry import component, register
     from retest.reliability import compare, permutation_test, rank, score
-    from retest.reproducibility import evaluate, predict, sample
+    from retest.reproducibility import evaluate, sample
+    from retest.reproducibility.predict.prediction import predict
 
 # Loaded on first use, so that `retest --help` does not pay for NumPy and SciPy.
 _HOMES = {
     "retest.interfaces": ("hookimpl",),
     "retest.registry": ("component", "register"),
     "retest.reliability": ("compare", "permutation_test", "rank", "score"),
-    "retest.reproducibility": ("evaluate", "predict", "sample"),
+    "retest.reproducibility": ("evaluate", "sample"),
+    "retest.reproducibility.predict.prediction": ("predict",),
 }
 
 __all__ = [

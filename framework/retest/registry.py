@@ -12,7 +12,7 @@ import pluggy
 from retest import interfaces
 from retest.errors import InputError, PluginError
 from retest.interfaces import Component
-from retest.text import listing, suggestion
+from retest.utils.text import listing, suggestion
 
 C = TypeVar("C", bound=Component)
 

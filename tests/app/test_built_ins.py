@@ -20,9 +20,9 @@ from scipy.spatial.distance import cdist
 
 from retest.app.cli import main
 from retest.app.schema import options_of, task_class
-from retest.app.tasks import SUMMARIES
 from retest.registry import KINDS, registry
-from retest.tables import is_number
+from retest.results.cells import is_number
+from retest.tasks import SUMMARIES
 
 WRITERS = {
     "csv": lambda path, x: np.savetxt(path, x, delimiter=","),

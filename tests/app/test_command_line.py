@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retest.app import commands, grammar, tasks
+from retest import tasks
+from retest.app import commands, grammar
 from retest.app.cli import main
-from retest.text import list_argument
+from retest.utils.text import list_argument
 
 AWKWARD = ["a=b", "größe (cm)", "${oc.env:HOME}", "~x", "[1,2]", "it's", "1.50", "a#b?c"]
 

@@ -15,7 +15,7 @@ import os, time
 from dataclasses import dataclass
 from pathlib import Path
 from threadpoolctl import threadpool_info
-from retest.cores import available_cores
+from retest.utils.cores import available_cores
 from retest.interfaces import Transform, hookimpl
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import shlex
 
 import pytest
 
-from retest.app import commands, tasks
+from retest import tasks
+from retest.app import commands
 from retest.app.cli import main
 from retest.app.schema import options_of, task_class
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from retest.app.scales import scales
 from retest.io.records import read_record
-from retest.report import panels
+from retest.results.plots import panels
 
 
 def ranges(run):

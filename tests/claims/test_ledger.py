@@ -10,9 +10,9 @@ import pytest
 from ledger import modules
 
 import retest
-from retest.app.tasks import SUMMARIES
 from retest.io.records import read_record
-from retest.tables import flatten
+from retest.results.cells import flatten
+from retest.tasks import SUMMARIES
 
 CLAIMS = [claim for module in modules() for claim in module.CLAIMS]
 COVERED = [pattern for claim in CLAIMS for pattern in claim.covers]

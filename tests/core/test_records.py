@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from retest import InputError
 from retest.io.records import read_record, write_record
-from retest.record import Record
-from retest.text import escape_cell, printable, unescape_cell
+from retest.results.record import Record
+from retest.utils.text import escape_cell, printable, unescape_cell
 
 NAMES = ["007", "NA", "=1+1", "'=1+1", "-3", "<script>alert(1)</script>", "$x^{$", "a\nb", "é"]
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics
 
 import retest
-from retest.file_matrix import FileMatrix
+from retest.data.file_matrix import FileMatrix
 from retest.io.writing import write_csv
 from retest.reproducibility import evaluate_many, synthetic_matrix
 

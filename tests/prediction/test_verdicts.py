@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import retest
-from retest.file_matrix import CellState, FileMatrix
+from retest.data.file_matrix import CellState, FileMatrix
 from retest.io.records import read_record
 from retest.io.writing import write_csv
 from retest.reproducibility.verdicts import predict_files
@@ -81,7 +81,7 @@ def test_a_cell_that_could_not_be_compared_counts_either_way():
 
 @given(st.integers(0, 9999))
 def test_weights_match_a_plain_loop(seed):
-    from retest.reproducibility.ranges import stand_in_weights
+    from retest.reproducibility.predict.ranges import stand_in_weights
 
     rng = np.random.default_rng(seed)
     truth, lengths = rng.random((5, 9)) < 0.3, np.r_[5, rng.integers(0, 6, 8)]

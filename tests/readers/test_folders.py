@@ -10,7 +10,8 @@ import pytest
 from scipy import sparse
 
 from retest import InputError
-from retest.io import ReadOptions, connectomes, files_read
+from retest.io import ReadOptions, files_read
+from retest.io.scans import connectomes
 
 NAMES = ["sub-01_ses-1", "sub-01_ses-2", "sub-02_ses-1", "sub-02_ses-2"]
 MATRIX = np.array([[0, 1.5, 2, 0], [1.5, 0, 3, 4], [2, 3, 0, 5], [0, 4, 5, 0]])

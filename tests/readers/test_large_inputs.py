@@ -18,17 +18,17 @@ from scipy import sparse
 from scipy.io import savemat
 
 from retest.errors import InputError
-from retest.interfaces import reader
 from retest.io import formats, from_array
+from retest.utils import limits
 
 # With 2 GiB and half a minute for each, on a machine that has 2 GiB free.
 BOUNDED = """
 import io, json, resource, signal, sys
 from contextlib import redirect_stderr
 from retest.app.cli import main
-from retest.interfaces import reader
+from retest.utils import limits
 
-reader._free_memory = lambda: 2**31
+limits._free_memory = lambda: 2**31
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for words in json.load(sys.stdin):
@@ -145,7 +145,7 @@ def test_it_is_refused(outcomes, name):
 
 
 def test_what_a_struct_or_a_graph_holds_counts_against_the_memory(tmp_path, read, monkeypatch):
-    monkeypatch.setattr(reader, "_free_memory", lambda: 2**26)
+    monkeypatch.setattr(limits, "_free_memory", lambda: 2**26)
     savemat(tmp_path / "s.mat", {"s": {"X": np.zeros((3000, 3000))}}, do_compression=True)
     (tmp_path / "g.graphml").write_text('<edge source="1" target="2"/>' * 10**5)
     for name in ("s.mat", "g.graphml"):
@@ -154,7 +154,7 @@ def test_what_a_struct_or_a_graph_holds_counts_against_the_memory(tmp_path, read
 
 
 def test_the_files_of_a_folder_count_together(tmp_path, read, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_VALUES", 2500)
+    monkeypatch.setattr(limits, "MAX_VALUES", 2500)
     for number, size in enumerate([3, 1000, 1000, 1000, 1000]):
         np.save(tmp_path / f"sub-{number}_ses-1.npy", np.ones(size))
     with pytest.raises(InputError, match="holds 3,003 values"):

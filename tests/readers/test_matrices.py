@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retest import InputError
-from retest.file_matrix import CellState, FileMatrix
+from retest.data.file_matrix import CellState, FileMatrix
 from retest.io import read_matrix
 from retest.io.writing import write_csv
 

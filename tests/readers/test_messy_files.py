@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retest import InputError
-from retest.interfaces import reader
+from retest.data.names import find_column
 from retest.io import column_numbers, read_table
-from retest.names import find_column
+from retest.utils import limits
 
 HEADER = "subject,size,shift\n"
 BODY = "Zoë,1234.5,-0.25\nZoë,2000,1.5\nNA,12.75,3\nNA,14,2.125\n007,5,0.5\n007,6.5,8\n"
@@ -166,8 +166,8 @@ def test_a_damaged_file_is_named(suffix, write, read):
 
 
 def test_limits_apply_to_the_unpacked_size(write, read, monkeypatch, tmp_path):
-    monkeypatch.setattr(reader, "MAX_BYTES", 10_000)
-    monkeypatch.setattr(reader, "MAX_VALUES", 50_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_VALUES", 50_000)
     with pytest.raises(InputError, match="once unpacked"):
         read(write("t.csv.gz", gzip.compress((CLEAN * 200).encode())))
     np.savez_compressed(tmp_path / "t.npz", X=np.zeros((300, 300)))

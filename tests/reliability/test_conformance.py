@@ -1,4 +1,5 @@
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -120,3 +121,18 @@ def test_a_plain_statistic_works_everywhere():
                 "good": True,
                 "bad": False,
             }
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_sign_flip_test_is_not_said_to_ignore_its_seed(exact):
+    def flips(statistic, datasets, question):
+        a, b = (data.estimate(statistic).jackknife for data in datasets)
+        gap = a - b
+        gains = gap.value + 11 * (gap.value - gap.replicates)
+        every = np.array(list(product([-1, 1], repeat=12)))
+        null = (every if exact else question.rng.choice(every, question.n_resamples)) @ gains
+        side = -1 if question.alternative == "less" else 1
+        pvalue = (1 + np.sum(side * null >= side * gains.sum())) / (1 + len(null))
+        return interfaces.Outcome(gap.value, pvalue, null_distribution=null)
+
+    check_tester(build("Tester", flips))

@@ -12,7 +12,7 @@ import retest
 from reliability import naive
 from retest.interfaces import Design, Measurements
 from retest.reliability import Pipeline, dataset, plan_study, rank_pipelines
-from retest.reliability.wording import estimate_text
+from retest.results.phrases import estimate_text
 from retest_plugins.testers.paired_jackknife import PairedJackknife
 
 R = np.random.default_rng

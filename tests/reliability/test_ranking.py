@@ -5,7 +5,7 @@ from scipy import stats
 
 import retest
 from reliability import naive
-from retest.measurements import Measurements
+from retest.data.measurements import Measurements
 from retest.reliability import Pipeline, rank_pipelines, rank_scores
 
 RNG = np.random.default_rng(0)

@@ -8,7 +8,8 @@ from threadpoolctl import threadpool_limits
 
 import retest
 from reliability import naive
-from retest.interfaces import RowMatrix, row_matrix
+from retest.inference import row_matrix
+from retest.interfaces import RowMatrix
 from retest.registry import installed
 from retest.reliability import dataset, distance_correlation
 from retest_plugins.distances import _gram

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import retest
-from retest.report import panels
+from retest.results.plots import panels
 
 ODD = ["<script>alert(1)</script>", "=1+1", "$x^{$", "_under", "007", "NA"]
 VOICES = "item=ID", "session=Recording", "exclude=[Status,Gender]"

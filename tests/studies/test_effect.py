@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from reliability import naive
 from retest import InputError
-from retest.measurements import Measurements
+from retest.data.measurements import Measurements
 from retest.reliability import Pipeline, effect_size
 
 NOISES = (0.3, 0.6, 0.9, 1.2, 1.6, 2.0)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import retest
-from retest.reliability.repetitions import as_dataset
+from retest.reliability.inputs import as_dataset
 from retest.reliability.simulating import draw_twice
 from retest_studies import mixing
 from retest_studies.settings import SETTINGS

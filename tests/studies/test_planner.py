@@ -11,8 +11,8 @@ import retest
 from retest import InputError, NotApplicableError
 from retest.interfaces import Statistic
 from retest.reliability import plan_study
-from retest.reliability.repetitions import as_dataset
-from retest.reliability.working_model import Repeats, WorkingModel, draw
+from retest.reliability.inputs import as_dataset
+from retest.reliability.power.working_model import Repeats, WorkingModel, draw
 
 
 def pilot(items=20, repeats=2, noise=0.9, seed=0):

@@ -6,8 +6,9 @@ import pytest
 import retest
 from retest import InputError, NotApplicableError, PluginError
 from retest.interfaces import Simulation, Statistic
-from retest.reliability import repetitions, simulate
+from retest.reliability import simulate
 from retest.reliability.simulating import draw_twice
+from retest.utils import processes
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def test_numbers_depend_on_neither_the_workers_nor_the_other_statistics(
 ):
     options = {"noise": [1, 3], "repetitions": 6, "n_resamples": 19, "rng": 1}
     alone = simulate(simulation, [statistic], **options).table
-    monkeypatch.setattr(repetitions, "_WORTH_A_POOL", -1)
-    monkeypatch.setattr(repetitions, "available_cores", lambda: 2)
+    monkeypatch.setattr(processes, "_WORTH_A_POOL", -1)
+    monkeypatch.setattr(processes, "available_cores", lambda: 2)
     assert simulate(simulation, [statistic, "i2c2"], **options).table.head(2).equals(alone)
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from retest import component
-from retest.file_matrix import FileMatrix
+from retest.data.file_matrix import FileMatrix
 from retest.io import read_matrix
 from retest.registry import installed
 from retest.reproducibility import synthetic_matrix
-from retest.reproducibility.planning import plan_pilot, plan_round
-from retest.reproducibility.sampling import replay
+from retest.reproducibility.predict.planning import plan_pilot, plan_round
+from retest.reproducibility.predict.sampling import replay
 from retest_studies.barghi import FOLDER, REAL
 
 from .claims import generator

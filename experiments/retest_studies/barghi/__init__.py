@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retest.app.task import Context
-from retest.citations import BARGHI
 from retest.errors import InputError
 from retest.options import option
-from retest.record import Record
-from retest.text import listing
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.citations import BARGHI
+from retest.utils.text import listing
 from retest_studies.datasets import DataStudy
 
 if TYPE_CHECKING:
-    from retest.report import Panel
+    from retest.results.plots import Panel
 
 FOLDER = "reproducibility_matrices"
 REAL = {
@@ -90,7 +90,7 @@ class Barghi(DataStudy):
 
     @classmethod
     def panels(cls, record: Record) -> "list[Panel]":
-        from retest.report.style import styled
+        from retest.results.plots.style import styled
         from retest_studies.barghi.figures import panels
 
         with styled():

@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from retest.record import Record
-from retest.report.pages.evaluate import (
+from retest.reproducibility.evaluation_record import BASELINES
+from retest.results.plots.evaluate import (
     baseline_style,
     draw_outcomes,
     draw_roc,
@@ -18,8 +18,8 @@ from retest.report.pages.evaluate import (
     line_style,
     outcome_legend,
 )
-from retest.report.style import Panel, new_figure
-from retest.reproducibility.evaluation_record import BASELINES
+from retest.results.plots.style import Panel, new_figure
+from retest.results.record import Record
 from retest_studies.barghi import REAL
 from retest_studies.barghi.claims import IN_TABLE_ONE, of_samplers
 from retest_studies.barghi.runs import ALS, ALS_BIASES, DEFAULT, SAMPLERS

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from retest import component, evaluate, sample
-from retest.cores import available_cores
 from retest.interfaces import Budget, Sampler
-from retest.progress import progress, showing_progress
 from retest.reproducibility import evaluate_many
 from retest.reproducibility.evaluation_record import outcome_map, summarise
+from retest.utils.processes import map_processes
+from retest.utils.progress import showing_progress
 
 SAMPLERS = (
     "complete_columns",
@@ -87,14 +88,14 @@ def all_means(
         for setting in settings:
             models = [replace(model, **{study: setting}) for model in (ALS, ALS_BIASES)]
             jobs.append((study, setting, "8_types", ratios, ["rfnu"], models))
-    work = Parallel(available_cores(), return_as="generator")(
-        delayed(_means)(matrices[name], shares, samplers, models, repetitions, seed)
+    calls = [
+        partial(_means, matrices[name], shares, samplers, models, repetitions, seed)
         for _, _, name, shares, samplers, models in jobs
-    )
+    ]
     tables = [
         table.assign(study=study, setting=setting, matrix=name)
         for table, (study, setting, name, *_) in zip(
-            progress(work, "Evaluating", len(jobs)), jobs, strict=True
+            map_processes(call, calls, "Evaluating"), jobs, strict=True
         )
     ]
     key = ["study", "setting", "matrix", "sampler", "factorizer", "ratio"]

@@ -8,9 +8,10 @@ from importlib import import_module
 from io import TextIOWrapper
 
 import retest
-from retest.app import commands, console, faults, tasks
+from retest import tasks
+from retest.app import commands, console, faults
 from retest.errors import InputError
-from retest.text import suggestion
+from retest.utils.text import suggestion
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
 _HELP = ("-h", "--help")
@@ -73,8 +74,8 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run(name: str, arguments: list[str]) -> int:
-    from retest.progress import showing_progress
     from retest.registry import registry
+    from retest.utils.progress import showing_progress
 
     for broken in registry().broken:
         console.warn(f"Warning: {broken}")

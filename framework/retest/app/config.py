@@ -22,12 +22,12 @@ from retest.app.limits import check_expansion, check_overrides
 from retest.app.request import Request, chained
 from retest.app.schema import Option, options_of, task_class
 from retest.app.secrets import guard_variables_in
-from retest.app.task import Task
 from retest.errors import InputError
 from retest.interfaces import Chain
 from retest.io.writing import jsonable
 from retest.registry import registry
-from retest.text import listing
+from retest.tasks.task import Task
+from retest.utils.text import listing
 
 Config = dict[str, Any]
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TextIO
 
 from retest.app.secrets import redact
-from retest.text import printable
+from retest.utils.text import printable
 
 if TYPE_CHECKING:
-    from retest.record import Record
+    from retest.results.record import Record
 
 MOST_ROWS = 30
 
@@ -35,7 +35,7 @@ def _write(text: str, stream: TextIO) -> None:
 
 def show(record: "Record", most_rows: int = MOST_ROWS) -> None:
     """The first table, the answer and the notes."""
-    from retest.tables import as_text
+    from retest.results.cells import as_text
 
     for name, table in list(record.tables.items())[:1]:
         say(as_text(table.head(most_rows)))

@@ -14,8 +14,8 @@ from retest.app.secrets import HIDDEN, guard_variables_in, restore
 from retest.app.strict_yaml import dotted, read_yaml
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record
-from retest.tables import flatten
-from retest.text import suggestion
+from retest.results.cells import flatten
+from retest.utils.text import suggestion
 
 
 def shipped() -> dict[str, Path]:

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record, record_files, write_record
 from retest.io.walking import RUNS_FOLDER
-from retest.record import Record
-from retest.text import listing
+from retest.results.record import Record
+from retest.utils.text import listing
 
 REPORT, FIGURES, EARLIER = "report.html", "figures", "earlier"
 

@@ -7,7 +7,7 @@ from typing import Any
 from retest.app.schema import Option, options_of, task_class
 from retest.io import ReadOptions
 from retest.registry import registry
-from retest.tables import cell_text
+from retest.results.cells import cell_text
 
 _WIDTH, _INDENT = 100, 30
 _EVERY_TASK = {

@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from retest.app.config import Config, build_task
 from retest.app.secrets import redact
-from retest.app.task import Context, Task
 from retest.app.versions import versions
 from retest.errors import InputError
-from retest.record import Record
+from retest.results.record import Record
+from retest.tasks.task import Context, Task
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,10 @@ from retest.app import faults, worker
 from retest.app.config import RunConfig
 from retest.app.environment import variables
 from retest.app.worker import Failure
-from retest.cores import allocated_cores
 from retest.errors import InputError
-from retest.progress import progress
+from retest.utils.cores import allocated_cores
+from retest.utils.processes import exit_with
+from retest.utils.progress import progress
 
 _LOGS = "launcher-logs"
 
@@ -49,7 +50,7 @@ class _HydraJob:
         if self.prepare:
             self.prepare()
         if self.shared and os.getpid() != self.launching_process:
-            worker.exit_with(self.launching_process)
+            exit_with(self.launching_process)
         numbers = range(self.size) if self.shared else [config.call]
         try:
             worker.work(self.queue, numbers, self.directory, shared=self.shared)

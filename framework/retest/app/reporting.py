@@ -10,9 +10,9 @@ from retest.io.writing import atomically
 
 def draw(folder: Path) -> Path:
     """Write `report.html` and the figures, from the folder's own files alone."""
-    from retest import report
-    from retest.report.document import render
-    from retest.report.style import styled
+    from retest.results import plots as report
+    from retest.results.html.document import render
+    from retest.results.plots.style import styled
 
     record = read_record(folder)
     panels = report.panels if record.task == "sweep" else task_class(record.task).panels

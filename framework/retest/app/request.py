@@ -12,7 +12,7 @@ from retest.app.limits import MOST_JOBS
 from retest.app.schema import Option, options_of, task_class
 from retest.errors import InputError
 from retest.registry import registry
-from retest.text import suggestion
+from retest.utils.text import suggestion
 
 RUN_KEYS = ("out", "report", "tracking", "tracking.uri", "tracking.experiment")
 _OVERRIDE = re.compile(r"(?:\+{0,2})([A-Za-z_][\w.\-]*)=(.*)", re.DOTALL)

@@ -13,14 +13,14 @@ from retest.app.launch import strict_map
 from retest.app.reporting import draw
 from retest.app.request import Request
 from retest.app.schema import task_class
-from retest.app.task import Context
 from retest.app.tracking import provenance, suggested, track_or_warn
-from retest.cores import threads_within_allocation
 from retest.errors import InputError
 from retest.io.records import read_record
 from retest.io.walking import RUNS_FOLDER
-from retest.record import Record
-from retest.text import count
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.cores import threads_within_allocation
+from retest.utils.text import count
 
 _MOST_SWEEP_NOTES = 4
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from retest.tables import cell_text, is_number
-from retest.text import count
+from retest.results.cells import cell_text, is_number
+from retest.utils.text import count
 
 # For results that state no `scale`: the options that change what a figure means.
 _MEANING = ("statistic", "distance", "measure")

@@ -10,17 +10,17 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from retest.app.task import Task
-from retest.app.tasks import SUMMARIES
 from retest.errors import InputError
-from retest.text import suggestion
+from retest.tasks import SUMMARIES
+from retest.tasks.task import Task
+from retest.utils.text import suggestion
 
 
 def task_class(name: str) -> type[Task]:
     """A task by its name. The papers' studies are tasks named 'study.NAME'."""
     family, _, study = name.partition(".")
     if name in SUMMARIES:
-        return import_module(f"retest.app.tasks.{name}").TASK
+        return import_module(f"retest.tasks.{name}").TASK
     if family == "study" and study.isidentifier() and find_spec(f"retest_studies.{study}"):
         return import_module(f"retest_studies.{study}").TASK
     raise InputError(

@@ -21,15 +21,15 @@ from retest.app.request import Request, chained
 from retest.app.scales import ranges, scales
 from retest.app.schema import task_class
 from retest.app.secrets import redact
-from retest.app.task import Context
 from retest.app.versions import library_versions, third_party
 from retest.app.worker import Failure
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record
-from retest.progress import progress
-from retest.record import Record
-from retest.tables import cell_text, flatten, scalar_figures
-from retest.text import count
+from retest.results.cells import cell_text, flatten, scalar_figures
+from retest.results.record import Record
+from retest.tasks.task import Context
+from retest.utils.progress import progress
+from retest.utils.text import count
 
 JOBS = "jobs"
 

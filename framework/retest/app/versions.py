@@ -6,9 +6,9 @@ from functools import cache
 from importlib.metadata import version
 
 from retest.app.sources import code_hash, reach
-from retest.app.task import Task
 from retest.interfaces import Chain, Component
 from retest.registry import KINDS, Entry, registry
+from retest.tasks.task import Task
 
 _OWN = "retest"
 _LIBRARIES = (_OWN, "numpy", "scipy", "pandas", "scikit-learn", "implicit")

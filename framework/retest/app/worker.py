@@ -6,8 +6,6 @@ Calls and their outcomes are files in a queue folder: they outlive any launcher'
 import os
 import pickle
 import sys
-import threading
-import time
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,8 +16,9 @@ from joblib.externals import loky
 
 from retest.app import faults
 from retest.app.secrets import redact
-from retest.cores import threads_within_allocation
 from retest.errors import InputError, NotApplicableError
+from retest.utils.cores import threads_within_allocation
+from retest.utils.processes import exit_with
 
 
 @dataclass(frozen=True)
@@ -64,17 +63,6 @@ def work(queue: Path, numbers: Iterable[int], directory: Path, *, shared: bool) 
     finally:
         if child:
             child.shutdown(kill_workers=sys.exception() is not None)
-
-
-def exit_with(parent: int) -> None:
-    """End this process when its parent ends, even by SIGKILL."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def outcome(queue: Path, number: int) -> Any:

@@ -45,9 +45,3 @@ class Component(ABC):
                 f"The {self.kind} '{self.name}' needs {parameter} {allowed}, "
                 f"not {getattr(self, parameter)!r}."
             )
-
-
-def references(*sources: Component | str) -> tuple[str, ...]:
-    """Each citation once, from components or as given."""
-    cited = (source if isinstance(source, str) else source.reference for source in sources)
-    return tuple(dict.fromkeys(filter(None, cited)))

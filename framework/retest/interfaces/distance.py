@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from retest.inference.row_matrix import RowSource
 from retest.interfaces.component import Component
-from retest.interfaces.row_matrix import RowSource
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Distance(Component):
     takes_text: ClassVar[bool] = False
     takes_distances: ClassVar[bool] = False
     """Whether the input is already the matrix of distances."""
+    is_plain: ClassVar[bool] = False
+    """Whether it is the straight-line distance, so that choosing it asks for nothing special."""
     gap_power: ClassVar[float | None] = None
     """If it adds up the features' gaps: their power. A feature on a large scale then decides it."""
 
@@ -43,11 +45,3 @@ class PreparedDistance(Distance):
 
         both = sparse.vstack([A, B], "csr") if sparse.issparse(A) else np.concatenate([A, B])
         return self.prepare(both.astype(float))(np.arange(A.shape[0]))[:, A.shape[0] :]
-
-
-class MeasurementError(ValueError):
-    """A distance or a transform cannot take one row. The caller adds where that row came from."""
-
-    def __init__(self, row: int, problem: str, column: int | None = None) -> None:
-        super().__init__(f"Row {row} {problem}")
-        self.row, self.problem, self.column = int(row), problem, column

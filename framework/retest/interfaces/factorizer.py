@@ -9,11 +9,6 @@ import numpy as np
 from retest.interfaces.component import Component
 
 
-def is_binary(values: np.ndarray) -> bool:
-    """Whether every value is 0, 1 or NaN."""
-    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
-
-
 @dataclass(frozen=True)
 class Factorizer(Component):
     """Predicts a file × subject matrix from some of its cells."""

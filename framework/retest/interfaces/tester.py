@@ -7,9 +7,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from retest.inference.dataset import Dataset
+from retest.inference.jackknife import Alternative
 from retest.interfaces.component import Component
-from retest.interfaces.dataset import Dataset
-from retest.interfaces.jackknife import Alternative, rounding_error
 from retest.interfaces.statistic import Statistic
 
 
@@ -34,6 +34,8 @@ class Outcome:
     interval: tuple[float, float] = (np.nan, np.nan)
     null_distribution: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    method: str = ""
+    """Where the p-value comes from, for a paper: '999 random permutations'."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,3 @@ class Tester(Component):
         self, statistic: Statistic, datasets: Sequence[Dataset], question: Question
     ) -> Outcome:
         """`dataset.estimate(statistic)` has the value, its permutations and its jackknife."""
-
-
-def share_at_least(observed: float, null: np.ndarray, statistic: Statistic) -> float:
-    """The share of `null` that reaches `observed`, up to rounding. Undefined values count."""
-    if np.isnan(observed):
-        return np.nan
-    return 1 - float(np.mean(null < observed - rounding_error(observed, statistic.bounds)))
-
-
-def resampling_pvalue(share: float, n_resamples: int) -> float:
-    """(1 + b)/(1 + B), where b of B resamples reach the observed value."""
-    return (1 + round(share * n_resamples, 9)) / (1 + n_resamples)

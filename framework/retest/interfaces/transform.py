@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from retest.data.features import dense
+from retest.data.measurements import Measurements
 from retest.interfaces.component import Component
-from retest.interfaces.features import dense
-from retest.measurements import Measurements
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Transform(Component):
 
     def uses_sessions(self, about: Measurements) -> bool:
         """If so, labels are permuted only within a session."""
+        return False
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether it changes nothing, and so suits text and distances too."""
         return False
 
     @property
@@ -81,6 +86,10 @@ class Chain(Transform):
     @property
     def label(self) -> str:
         return "+".join(step.label for step in self.steps) or "raw"
+
+    @property
+    def is_identity(self) -> bool:
+        return all(step.is_identity for step in self.steps)
 
     @property
     def is_fitted(self) -> bool:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.label_columns import find_labels
+from retest.data.measurements import Measurements
+from retest.data.names import SESSION, is_unnamed, named_like, selected
 from retest.errors import InputError
-from retest.io.labels import noted
+from retest.io.labels.finding import noted
 from retest.io.options import ReadOptions
-from retest.io.table import MOST_NAMED
-from retest.label_columns import find_labels
-from retest.measurements import Measurements
-from retest.names import SESSION, is_unnamed, named_like, selected
-from retest.text import count, list_argument, listing
+from retest.io.tables.table import MOST_NAMED
+from retest.utils.text import count, list_argument, listing
 
 
 def duplicates(data: Measurements) -> list[str]:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.names import matching
 from retest.errors import InputError, PluginError
 from retest.interfaces import Array, Cells, Graph, Reader, check_values, is_sparse
-from retest.interfaces.reader import MAX_VALUES, TooLargeError
-from retest.io.layout import table_of_cells
 from retest.io.options import ReadOptions
-from retest.io.table import Table, table_of_frame
-from retest.names import matching
+from retest.io.tables.layout import table_of_cells
+from retest.io.tables.table import Table, table_of_frame
 from retest.registry import installed
-from retest.text import listing
+from retest.utils.limits import MAX_VALUES, TooLargeError
+from retest.utils.text import listing
 
 Loaded = Table | Array | Graph
 IfLong = Callable[[Table], None] | None

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from retest.data.measurements import Measurements
+from retest.data.names import ID, SUBJECT, as_text, matching, named_like, selected
 from retest.errors import InputError
 from retest.interfaces import Array
 from retest.io.checks import checked, duplicates
-from retest.io.contents import dense_numbers
 from retest.io.formats import MAX_MEASUREMENTS, too_many_measurements
-from retest.io.images import masking
-from retest.io.joining import Metadata
-from retest.io.labels import Labeller, Source, noted
+from retest.io.labels.finding import Labeller, Source, noted
+from retest.io.labels.joining import Metadata
 from retest.io.options import ReadOptions
-from retest.io.stacking import stacked
-from retest.measurements import Measurements
-from retest.names import ID, SUBJECT, as_text, matching, named_like, selected
+from retest.io.scans.contents import dense_numbers
+from retest.io.scans.images import masking
+from retest.io.scans.stacking import stacked
 
 
 def array_measurements(

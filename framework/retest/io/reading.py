@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from retest.data.measurements import Measurements
+from retest.data.names import find_column, made_unique
 from retest.errors import InputError
 from retest.interfaces import Array, Graph
 from retest.io.checks import checked, duplicates
 from retest.io.formats import load, load_table
 from retest.io.from_array import array_measurements
-from retest.io.from_folder import folder_measurements
-from retest.io.from_table import (
+from retest.io.labels.finding import noted
+from retest.io.labels.joining import Metadata
+from retest.io.options import ReadOptions
+from retest.io.scans.from_folder import folder_measurements
+from retest.io.tables.from_table import (
     distance_measurements,
     refuse_a_measurement_per_row,
     table_measurements,
 )
-from retest.io.joining import Metadata
-from retest.io.labels import noted
-from retest.io.layout import without_footnotes
-from retest.io.numbers import parse_numbers
-from retest.io.options import ReadOptions
-from retest.io.table import Table
-from retest.measurements import Measurements
-from retest.names import find_column, made_unique
-from retest.text import count
+from retest.io.tables.layout import without_footnotes
+from retest.io.tables.numbers import parse_numbers
+from retest.io.tables.table import Table
+from retest.utils.text import count
 
 if TYPE_CHECKING:
     import pandas as pd

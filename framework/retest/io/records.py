@@ -11,8 +11,8 @@ import pandas as pd
 
 from retest.errors import InputError
 from retest.io.writing import atomically, write_csv, write_json
-from retest.record import Record
-from retest.text import unescape_cell
+from retest.results.record import Record
+from retest.utils.text import unescape_cell
 
 FORMAT = 1
 RESULT = "result.json"

@@ -11,8 +11,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from retest.tables import rows_of
-from retest.text import escape_cell
+from retest.results.cells import rows_of
+from retest.utils.text import escape_cell
 
 if TYPE_CHECKING:
     import pandas as pd

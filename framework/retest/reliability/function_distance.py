@@ -8,7 +8,7 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.interfaces import Distance, RowSource
-from retest.progress import progress
+from retest.utils.progress import progress
 
 
 @dataclass(frozen=True)

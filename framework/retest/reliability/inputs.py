@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from retest.data.features import first_cell, is_text, stored
+from retest.data.label_columns import find_labels
+from retest.data.measurements import Measurements
+from retest.data.places import locating, place
 from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Chain, Dataset, Design, Distance, MeasurementError, Transform
-from retest.interfaces.dataset import locating, place
-from retest.interfaces.features import first_cell, is_text, stored
-from retest.label_columns import find_labels
-from retest.measurements import Measurements
 from retest.registry import resolve
 from retest.reliability.function_distance import FunctionDistance
-from retest.text import count, listing
+from retest.utils.text import count, listing
 
 MOST_MEASUREMENTS = 100_000
 MOST_MAGNITUDE = 1e60  # some statistics sum fourth powers
@@ -41,7 +41,7 @@ def dataset(
     data = as_measurements(X, items, sessions, strata, clusters)
     metric, change = as_distance(distance), as_transform(transform)
     if data.precomputed:
-        if metric.name not in ("euclidean", "precomputed"):
+        if not (metric.is_plain or metric.takes_distances):
             raise NotApplicableError(
                 f"The input already holds distances, so '{metric.label}' cannot be used on it."
             )
@@ -56,7 +56,7 @@ def dataset(
             f"'{metric.name}' cannot compare. Give numbers, or use the distance 'edit'."
         )
     _require_finite(data, "Remove that measurement or feature, or fill the gap.")
-    if change.label == "raw":
+    if change.is_identity:
         return Dataset(data, design, metric)
     if text or metric.takes_distances:
         raise NotApplicableError(
@@ -311,3 +311,12 @@ def require_resamples(n_resamples: int, least: int = 1) -> None:
         raise InputError(
             f"n_resamples must be a whole number from {least} to 10,000,000, not {n_resamples!r}."
         )
+
+
+def as_dataset(
+    draws: np.ndarray, distance: DistanceLike = "euclidean", transform: TransformLike = "raw"
+) -> Dataset:
+    """Items × repeats × features as measurements. A session is the index within the item."""
+    items, sessions = np.indices(draws.shape[:2]).reshape(2, -1)
+    rows = draws.reshape(len(items), -1)
+    return dataset(rows, items, sessions=sessions, distance=distance, transform=transform)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from retest.data.measurements import Measurements
+from retest.data.places import place
 from retest.errors import InputError
-from retest.interfaces.dataset import place
-from retest.measurements import Measurements
 from retest.reliability.inputs import as_measurements
-from retest.text import count, listing
+from retest.utils.text import count, listing
 
 
 def gather(

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from retest.data.measurements import Measurements
 from retest.errors import InputError
 from retest.interfaces import Dataset
-from retest.measurements import Measurements
 from retest.reliability.inputs import DistanceLike, TransformLike, as_transform, dataset
 
 

@@ -1,7 +1,7 @@
 """Statistics, and the power of their tests, against noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 
@@ -10,85 +10,28 @@ import pandas as pd
 
 from retest.errors import InputError, NotApplicableError, PluginError
 from retest.interfaces import Dataset, Distance, Question, Simulation, Statistic, Tester, Transform
-from retest.interfaces.component import references
-from retest.record import Record
 from retest.registry import component, installed, resolve
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
     TransformLike,
+    as_dataset,
     as_distance,
     as_transform,
     require_resamples,
     seeded,
 )
-from retest.reliability.permutation import as_tester, run_test
-from retest.reliability.repetitions import as_dataset, repeat
-from retest.results import Result
-from retest.text import count, listing
+from retest.reliability.scoring.permutation import as_tester, run_test
+from retest.results.simulate import SimulationResult
+from retest.utils.citations import references
+from retest.utils.processes import map_processes
+from retest.utils.text import count, listing
 
 MOST_REPETITIONS = 100_000
 MOST_DRAWS = 1_000_000
 MOST_MEASUREMENTS = 20_000
 MOST_VALUES = 50_000_000
 MOST_SHOWN = 256
-
-
-@dataclass(frozen=True, eq=False)
-class SimulationResult(Result):
-    table: pd.DataFrame
-    """statistic, noise, value (the mean), sd, standard_error, power (against chance),
-    comparison_power, bayes_error."""
-    simulation: Simulation
-    repetitions: int
-    alpha: float
-    seed: int | None
-    example: np.ndarray = field(repr=False)
-    """One draw without noise: items × repeats × up to two features."""
-    notes: tuple[str, ...]
-    methods: str = field(repr=False)
-    references: tuple[str, ...] = field(repr=False)
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.table
-
-    def to_record(self) -> Record:
-        by_statistic = self.table.groupby("statistic", sort=False)
-        means = (
-            by_statistic[["value", "power", "comparison_power"]].mean().dropna(axis=1, how="all")
-        )
-        summary = (
-            f"Simulated '{self.simulation.label}' {count(self.repetitions, 'time')} at "
-            f"{count(self.table['noise'].nunique(), 'noise level')}."
-        )
-        figures = {}
-        for column, aim in (("power", "beat chance"), ("comparison_power", "detect the noise")):
-            if column in means:
-                best, figures[column] = means[column].idxmax(), means[column].max()
-                summary += (
-                    f" The {'highest ' * (len(means) > 1)}mean power to {aim} is "
-                    f"{figures[column]:.2f}, for '{best}'."
-                )
-        tables = {"curves": self.table}
-        if len(means) == 1:
-            figures["value"] = self.table["value"].mean()
-        else:
-            tables = {"means": means.add_prefix("mean_").reset_index()} | tables
-        return Record(
-            "simulate",
-            summary,
-            figures | {"repetitions": self.repetitions, "alpha": self.alpha},
-            tables,
-            {"example": self.example},
-            {
-                f"{name}.{column}": list(enumerate(rows[column]))
-                for name, rows in by_statistic
-                for column in means
-            },
-            notes=self.notes,
-            methods=self.methods,
-            references=self.references,
-        )
 
 
 def _drawn(simulation: Simulation, repeats: int, rng: np.random.Generator) -> np.ndarray:
@@ -152,14 +95,28 @@ def simulate(
 ) -> SimulationResult:
     """Each statistic's mean, and the power of both tests, at each standard deviation of noise.
 
-    By default: every installed statistic, and 6 levels from 0 to the simulation's `max_noise`.
-    `tester` compares a sample without noise with a fresh, noisy one from the same items, so at
-    noise 0 its power is its size. `n_resamples=0` and `tester=None` each skip a test.
+    Parameters
+    ----------
+    simulation, statistics, noise
+        By default: every installed statistic, and 6 levels from 0 to the simulation's `max_noise`.
+    n_resamples, tester
+        The tester compares a sample without noise with a fresh, noisy one from the same items, so
+        at noise 0 its power is its size. `n_resamples=0` and `tester=None` each skip a test.
+
+    Returns
+    -------
+    SimulationResult
+        With a `table` by statistic and noise.
+
+    Examples
+    --------
+    >>> simulate("gaussian", ["i2c2"], noise=[0], repetitions=3, rng=0).table["power"].item()
+    1.0
     """
     setting = resolve("simulation", simulation)
     given = [statistics] if isinstance(statistics, str | Statistic) else statistics
     methods = [resolve("statistic", name) for name in given] or sorted(
-        installed("statistic"), key=lambda each: each.name != "discriminability"
+        installed("statistic"), key=lambda each: not each.screens
     )
     levels = np.unique(noise if np.size(noise) else np.linspace(0, setting.max_noise, 6).round(12))
     _check(levels, repetitions, n_resamples, alpha)
@@ -171,7 +128,9 @@ def simulate(
     _, example, errors = draw_twice(setting, np.random.default_rng(0))
     methods, notes = _applicable(methods, trial.dataset(example + levels[-1] * errors))
     generator, seed = seeded(rng)
-    found = np.array(repeat(partial(trial, methods), repetitions, generator, setting.name))
+    found = np.array(
+        map_processes(partial(trial, methods), generator.spawn(repetitions), setting.name)
+    )
 
     index = pd.MultiIndex.from_product([[m.label for m in methods], levels])
     values = pd.DataFrame(found[..., 0].reshape(repetitions, -1), columns=index)
@@ -189,7 +148,6 @@ def simulate(
         for method, times in zip(methods, undefined.sum(axis=(0, 2)), strict=True)
         if times
     ]
-    notes.append(f"A power has a standard error of at most {0.5 / repetitions**0.5:.3f}.")
     return SimulationResult(
         table.rename_axis(["statistic", "noise"]).reset_index(),
         setting,
@@ -198,7 +156,11 @@ def simulate(
         seed,
         example[:MOST_SHOWN, :MOST_SHOWN, :2],
         tuple(notes),
-        _methods(trial, len(example), repetitions, alpha),
+        len(example),
+        trial.transform,
+        trial.distance,
+        n_resamples,
+        test,
         references(setting, *methods, *filter(None, [test])),
     )
 
@@ -242,20 +204,3 @@ def _applicable(statistics: list[Statistic], data: Dataset) -> tuple[list[Statis
     if not kept:
         raise NotApplicableError(" ".join(reasons.values()))
     return kept, [f"Skipped '{label}'. {reason}" for label, reason in reasons.items()]
-
-
-def _methods(trial: _Trial, n_items: int, repetitions: int, alpha: float) -> str:
-    text = (
-        f"We drew {n_items} items × {trial.simulation.repeats} repeats from the simulation "
-        f"'{trial.simulation.label}' {count(repetitions, 'time')}, added Gaussian noise at each "
-        f"standard deviation, and used the transform '{trial.transform.label}' and the distance "
-        f"'{trial.distance.label}'. Power is the share of repetitions with p ≤ {alpha:g}."
-    )
-    if trial.n_resamples:
-        text += f" The test against chance used {count(trial.n_resamples, 'permutation')}."
-    if trial.tester:
-        text += (
-            f" The one-sided test '{trial.tester.label}' compared a sample without noise with a "
-            "fresh, noisy sample from the same items."
-        )
-    return text

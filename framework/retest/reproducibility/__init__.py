@@ -1,9 +1,14 @@
 """Sample, predict, evaluate, diff and execute."""
 
-from retest.reproducibility.evaluation import Evaluation, Evaluations, evaluate, evaluate_many
-from retest.reproducibility.prediction import Forecast, forecast, predict
-from retest.reproducibility.sampling import next_round, sample
-from retest.reproducibility.synthetic import synthetic_matrix
+from retest.reproducibility.predict.evaluation import (
+    Evaluation,
+    Evaluations,
+    evaluate,
+    evaluate_many,
+)
+from retest.reproducibility.predict.prediction import Forecast, forecast
+from retest.reproducibility.predict.sampling import next_round, sample
+from retest.reproducibility.predict.synthetic import synthetic_matrix
 
 __all__ = [
     "Evaluation",
@@ -13,7 +18,6 @@ __all__ = [
     "evaluate_many",
     "forecast",
     "next_round",
-    "predict",
     "sample",
     "synthetic_matrix",
 ]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.file_matrix import CellState, FileMatrix
-from retest.text import count, listing
+from retest.data.file_matrix import CellState, FileMatrix
+from retest.utils.text import count, listing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.citations import BARGHI
 from retest.interfaces import Component, is_binary
-from retest.interfaces.component import references
-from retest.record import Record
-from retest.text import count
+from retest.results.record import Record
+from retest.utils.citations import BARGHI, references
+from retest.utils.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from retest.reproducibility.evaluation import Evaluation
+    from retest.reproducibility.predict.evaluation import Evaluation
 
 BASELINES = ("file_majority", "dummy")
 OUTCOMES = (

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from retest.text import count, listing
+from retest.utils.text import count, listing
 
 if TYPE_CHECKING:
     import pandas as pd

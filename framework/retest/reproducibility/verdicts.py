@@ -5,12 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.citations import BARGHI
+from retest.data.file_matrix import CellState, FileMatrix
 from retest.errors import InputError
-from retest.file_matrix import CellState, FileMatrix
 from retest.interfaces import Factorizer, is_binary
-from retest.interfaces.component import references
-from retest.record import Record
 from retest.registry import resolve
 from retest.reproducibility.divergence import (
     PREDICTED_ABSENT,
@@ -20,12 +17,14 @@ from retest.reproducibility.divergence import (
     Divergence,
     cell_codes,
 )
-from retest.reproducibility.merging import files_done
-from retest.reproducibility.prediction import forecast
-from retest.reproducibility.ranges import differing_range
+from retest.reproducibility.predict.merging import files_done
+from retest.reproducibility.predict.prediction import forecast
+from retest.reproducibility.predict.ranges import differing_range
 from retest.reproducibility.verdict_wording import VERDICTS, overview, verdict_sentences
-from retest.results import Result
-from retest.text import count, listing
+from retest.results.record import Record
+from retest.results.result import Result
+from retest.utils.citations import BARGHI, references
+from retest.utils.text import count, listing
 
 if TYPE_CHECKING:
     import pandas as pd

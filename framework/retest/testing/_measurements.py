@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.measurements import Measurements
 from retest.interfaces import Component
-from retest.measurements import Measurements
 
 
 def example(sizes: tuple[int, ...], noise: float = 0.5, *, whole: bool = False) -> Measurements:

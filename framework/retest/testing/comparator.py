@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from retest.data.comparing import plain_name
 from retest.interfaces import Comparator, Criteria, Difference
-from retest.interfaces.content import plain_name
 
 
 def check_comparator(comparator: Comparator, one: Path, other: Path) -> None:

@@ -12,7 +12,7 @@ from retest.errors import InputError
 from retest.interfaces import Array, Graph, Reader
 from retest.io.formats import Loaded, load_parts
 from retest.io.options import ReadOptions
-from retest.io.table import Table
+from retest.io.tables.table import Table
 from retest.registry import check_class
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from retest.errors import PluginError
 from retest.interfaces import Budget, Sampler
 from retest.reproducibility import synthetic_matrix
-from retest.reproducibility.sampling import replay
+from retest.reproducibility.predict.sampling import replay
 from retest.testing._measurements import require
 
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
+from retest.data.measurements import Measurements
 from retest.errors import NotApplicableError
+from retest.inference.prepared import take_rows
 from retest.interfaces import Design, Prepared, RowMatrix, Statistic
-from retest.interfaces.statistic import take_rows
-from retest.measurements import Measurements
 from retest.reliability import dataset
 from retest.testing._measurements import agree, example, require
 

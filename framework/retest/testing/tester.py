@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from retest.inference.jackknife import Alternative
 from retest.interfaces import Dataset, Design, Outcome, Question, Statistic, Tester
-from retest.interfaces.jackknife import Alternative
 from retest.reliability import dataset
 from retest.testing._measurements import agree, example, require
 
@@ -49,12 +49,13 @@ def check_tester(tester: Tester) -> None:
     expected = values[0] - (tester.n_datasets - 1) * values[1]
     require(agree(found.statistic, expected), tester, f"reports {found.statistic}, not {expected}")
     require(found.pvalue <= 0.05, tester, "misses a clear effect")
-    first, again, other = (drawn(run(noisy, noisy, seed=seed)) for seed in (0, 0, 1))
+    rival = noisy.with_features(noisy.features[::-1])
+    first, again, other = (drawn(run(noisy, rival, seed=seed)) for seed in (0, 0, 1))
     require(np.array_equal(first, again), tester, "ignores its seed: one seed gives two results")
-    if found.null_distribution is not None:
-        require(
-            not np.array_equal(first, other), tester, "ignores its seed: two seeds give one result"
-        )
+    # A null of another size may be complete, and then needs no seed.
+    if found.null_distribution is not None and len(found.null_distribution) == 99:
+        fault = "ignores its seed: two seeds give one result"
+        require(not np.array_equal(first, other), tester, fault)
     require(run(constant, constant).pvalue >= 0.5, tester, "finds an effect in constant data")
     if tester.n_datasets == 2:
         wrong_way, mirrored = run(noisy, clean), run(noisy, clean, alternative="less")

@@ -14,6 +14,7 @@ class Euclidean(PreparedDistance):
     """Straight-line distance: √Σ(a − b)²."""
 
     name: ClassVar[str] = "euclidean"
+    is_plain: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
     gap_power: ClassVar[float] = 2
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Design, RowMatrix, Statistic
-from retest_plugins.statistics._sums import PairSums, Sums
+from retest.interfaces import Design, PairSums, RowMatrix, Statistic, Sums
 
 
 def label_dependence(

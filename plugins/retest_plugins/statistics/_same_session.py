@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from retest.interfaces import Design, Prepared, RowMatrix, Statistic, split_by
-from retest_plugins.statistics._pairs import within_sums
+from retest.interfaces import Design, Prepared, RowMatrix, Statistic, split_by, within_sums
 
 
 class SameSession(Prepared):

@@ -5,8 +5,15 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from retest.interfaces import Design, Prepared, PreparedStatistic, RowMatrix, Statistic
-from retest_plugins.statistics._sums import PairSums, Sums
+from retest.interfaces import (
+    Design,
+    PairSums,
+    Prepared,
+    PreparedStatistic,
+    RowMatrix,
+    Statistic,
+    Sums,
+)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.interfaces import Design, Details, Prepared, PreparedStatistic, RowMatrix
-from retest_plugins.statistics._sums import PairSums, Sums
+from retest.interfaces import (
+    Design,
+    Details,
+    PairSums,
+    Prepared,
+    PreparedStatistic,
+    RowMatrix,
+    Sums,
+)
 
 
 @dataclass(frozen=True)

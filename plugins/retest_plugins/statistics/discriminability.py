@@ -15,8 +15,8 @@ from retest.interfaces import (
     PreparedStatistic,
     RowMatrix,
     Statistic,
+    within_sums,
 )
-from retest_plugins.statistics._pairs import within_sums
 from retest_plugins.statistics._ranks import doubled_ranks
 from retest_plugins.statistics._same_session import SameSession
 
@@ -34,6 +34,7 @@ class Discriminability(PreparedStatistic):
 
     name: ClassVar[str] = "discriminability"
     reference: ClassVar[str] = BRIDGEFORD
+    screens: ClassVar[bool] = True
     test_limit: ClassVar[int] = 32_767  # doubled ranks fit 16 bits
     undefined_when: ClassVar[str] = "no repeat shares its session with another item"
 

@@ -13,8 +13,8 @@ from retest.interfaces import (
     PreparedStatistic,
     RowMatrix,
     Statistic,
+    within_sums,
 )
-from retest_plugins.statistics._pairs import within_sums
 
 
 @dataclass(frozen=True)

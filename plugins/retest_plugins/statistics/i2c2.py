@@ -8,16 +8,17 @@ import numpy as np
 from retest.interfaces import (
     Design,
     NotApplicableError,
+    PairSums,
     Prepared,
     PreparedStatistic,
     RowMatrix,
     Statistic,
+    Sums,
     dense,
     group_sums,
     split_by,
 )
 from retest_plugins.distances._gram import squared_distances
-from retest_plugins.statistics._sums import PairSums, Sums
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ import numpy as np
 from retest.interfaces import (
     Design,
     NotApplicableError,
+    PairSums,
     Prepared,
     PreparedStatistic,
     RowMatrix,
     Statistic,
+    Sums,
 )
 from retest_plugins.statistics._kernel import kernel_distances, median_bandwidth
-from retest_plugins.statistics._sums import PairSums, Sums
 
 
 @dataclass(frozen=True)

@@ -41,4 +41,8 @@ class Permutation(Tester):
             # Relatives may share their noise too, which permutations break up.
             gain = replace(estimate.jackknife, value=estimate.value - null.mean())
             pvalue = float(np.maximum(pvalue, gain.pvalue("greater")))
-        return Outcome(estimate.value, pvalue, null_distribution=null)
+        blocks = {"stratum": len(estimate.parts) > 1, "session": estimate.within_sessions}
+        method = f"{len(null):,} random permutations of the item labels"
+        if within := [name for name, holds in blocks.items() if holds]:
+            method += f" within each {' and '.join(within)}"
+        return Outcome(estimate.value, pvalue, null_distribution=null, method=method)

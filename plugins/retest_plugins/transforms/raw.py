@@ -13,5 +13,9 @@ class Raw(Transform):
     name: ClassVar[str] = "raw"
     accepts_sparse: ClassVar[bool] = True
 
+    @property
+    def is_identity(self) -> bool:
+        return True
+
     def __call__(self, X: Any, about: Measurements) -> Any:
         return X

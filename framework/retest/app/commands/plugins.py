@@ -13,7 +13,7 @@ from retest.app import console
 from retest.app.help import signature
 from retest.errors import InputError
 from retest.registry import KINDS, Entry, registry
-from retest.text import suggestion
+from retest.utils.text import suggestion
 
 
 def main(arguments: list[str]) -> int:

@@ -19,7 +19,7 @@ from retest.app.tracking.store import DEFAULT_EXPERIMENT, Store, opened, store_n
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record
 from retest.io.walking import RUNS_FOLDER
-from retest.text import count
+from retest.utils.text import count
 
 
 def main(arguments: list[str]) -> int:

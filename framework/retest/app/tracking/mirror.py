@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from retest.app.folders import FIGURES, REPORT
 from retest.app.job import digest
 from retest.io.records import RESULT, read_record, record_files
-from retest.progress import progress
-from retest.record import Record
-from retest.tables import cell_text, flatten, is_number, scalar_figures
+from retest.results.cells import cell_text, flatten, is_number, scalar_figures
+from retest.results.record import Record
+from retest.utils.progress import progress
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

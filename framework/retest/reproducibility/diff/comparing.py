@@ -15,13 +15,13 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from retest.data.comparing import CHUNK, compare_bytes, plain_name
+from retest.data.file_matrix import CellState
 from retest.errors import InputError, PluginError
-from retest.file_matrix import CellState
 from retest.interfaces import Comparator, Criteria, Difference
-from retest.interfaces.content import CHUNK, compare_bytes, plain_name
-from retest.progress import progress
 from retest.registry import component, registry, resolve
-from retest.text import listing
+from retest.utils.progress import progress
+from retest.utils.text import listing
 
 Measure = Literal["binary", "fraction", "max_abs", "rmse"]
 Level = Literal["content", "bytes"]

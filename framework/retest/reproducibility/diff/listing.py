@@ -8,7 +8,7 @@ from fnmatch import translate
 from glob import escape
 from pathlib import Path
 
-from retest.interfaces.content import plain_name
+from retest.data.comparing import plain_name
 from retest.reproducibility.diff.naming import SUBJECT
 
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, combinations
 
+from retest.data.comparing import plain_name
 from retest.errors import InputError
-from retest.interfaces.content import plain_name
 
 SUBJECT = "{subject}"
 _MOST_MENTIONS = 5

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from retest.data.comparing import plain_name
 from retest.errors import InputError
-from retest.interfaces.content import plain_name
 from retest.reproducibility.diff.naming import SUBJECT
-from retest.text import count, listing
+from retest.utils.text import count, listing
 
 # A copy is taken to need at most this long. A pipeline has to compute as well.
 _SECONDS_PER_FILE, _SECONDS_PER_BYTE = 0.004, 1e-8

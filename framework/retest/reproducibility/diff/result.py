@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.citations import BARGHI
-from retest.file_matrix import CellState, FileMatrix
-from retest.record import Record
+from retest.data.file_matrix import CellState, FileMatrix
 from retest.reproducibility.diff.comparing import Comparison, Finding
 from retest.reproducibility.divergence import Divergence, cell_codes, unobserved_sentence
-from retest.results import Result
-from retest.text import count
+from retest.results.record import Record
+from retest.results.result import Result
+from retest.utils.citations import BARGHI
+from retest.utils.text import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from retest.cores import available_cores
+from retest.data.file_matrix import CellState, FileMatrix
 from retest.errors import InputError
-from retest.file_matrix import CellState, FileMatrix
-from retest.reproducibility.checks import MOST_CELLS
 from retest.reproducibility.diff.comparing import (
     Comparison,
     Finding,
@@ -22,7 +20,9 @@ from retest.reproducibility.diff.listing import Listing, list_files, pair_names
 from retest.reproducibility.diff.naming import natural_key, row_labels, templates
 from retest.reproducibility.diff.ordering import order_by_list, order_by_time
 from retest.reproducibility.diff.result import TreeDiff
-from retest.text import count, listing
+from retest.reproducibility.predict.checks import MOST_CELLS
+from retest.utils.cores import available_cores
+from retest.utils.text import count, listing
 
 TOP = "(top level)"
 

@@ -3,6 +3,6 @@
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.result import Execution
 from retest.reproducibility.execute.rounds import execute_plan
-from retest.reproducibility.planning import Target
+from retest.reproducibility.predict.planning import Target
 
 __all__ = ["Execution", "Pipeline", "Target", "execute_plan"]

@@ -15,7 +15,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from retest.interfaces.content import plain_name
+from retest.data.comparing import plain_name
 from retest.reproducibility.diff.naming import SUBJECT, row_labels, templates
 from retest.reproducibility.diff.ordering import merge_orders
 from retest.reproducibility.execute.state import SIDES, Entry, Run

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.citations import BARGHI
-from retest.file_matrix import CellState, FileMatrix
-from retest.record import Record
+from retest.data.file_matrix import CellState, FileMatrix
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.result import Detail, details_frame, size_notes
 from retest.reproducibility.divergence import Divergence, cell_codes, unobserved_sentence
 from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.state import SubjectState
-from retest.results import Result
-from retest.text import count, listing
+from retest.results.record import Record
+from retest.results.result import Result
+from retest.utils.citations import BARGHI
+from retest.utils.text import count, listing
 
 if TYPE_CHECKING:
     import pandas as pd

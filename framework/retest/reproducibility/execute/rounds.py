@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from retest.errors import InputError
-from retest.progress import progress
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.naming import templates
 from retest.reproducibility.execute.evidence import Evidence
@@ -21,8 +20,9 @@ from retest.reproducibility.execute.result import Execution, collect
 from retest.reproducibility.execute.state import FORMAT, SIDES, Run, SubjectState
 from retest.reproducibility.execute.subject import SubjectJob
 from retest.reproducibility.execute.version import Version
-from retest.reproducibility.planning import Target
-from retest.text import suggestion
+from retest.reproducibility.predict.planning import Target
+from retest.utils.progress import progress
+from retest.utils.text import suggestion
 
 Launch = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 

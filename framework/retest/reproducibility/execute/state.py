@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from retest.file_matrix import CellState
+from retest.data.file_matrix import CellState
 from retest.interfaces import Difference
 from retest.reproducibility.diff.comparing import Finding
 from retest.reproducibility.diff.listing import excluder

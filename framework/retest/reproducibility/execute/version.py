@@ -12,7 +12,7 @@ from retest.errors import InputError
 from retest.reproducibility.execute import mentions
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.state import SIDES, Run
-from retest.text import list_argument, listing
+from retest.utils.text import list_argument, listing
 
 _MOST_FILES = 2000
 _hashed: dict[tuple[int, ...], str] = {}

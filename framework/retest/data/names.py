@@ -1,0 +1,117 @@
+"""Finding columns by name, and what a column's name says about it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+
+from retest.errors import InputError
+from retest.utils.text import listing, suggestion
+
+_NUMBERED = "(id|no|nr|num|number|code|name|label)?"
+_SESSIONS = "session|ses|sess|visit|timepoint|occasion|wave|repeat|repetition|replicate|rep"
+_SESSIONS += "|rater|judge|observer|reader|recording|scan|run|trial"
+SUBJECT = re.compile(
+    "(subject|subj|sub|participant|individual|patient|person|donor|animal|mouse|rat|target|item)"
+    + _NUMBERED
+)
+ID = re.compile(f"id|pid|sid|eid|rid|ptid|(sample|record|file){_NUMBERED}")
+SESSION = re.compile(f"({_SESSIONS}){_NUMBERED}")
+SESSION_STEM = re.compile(f"{_SESSIONS}|time|t|day|week|month|year|rating|measurement|test|")
+COVARIATE = re.compile(
+    f"(age|sex|gender|diagnosis|dx|group|cohort|site|batch|scanner|date|year|index){_NUMBERED}"
+    "|age(at.*|(in)?(years|months|days))"
+)
+DATE_OR_ID = re.compile(r"(?:^|[\W_])(?:date|dob|timestamp|id)(?:$|[\W_])", re.IGNORECASE)
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
+
+
+@lru_cache(2**17)
+def plain(name: str) -> str:
+    """The name without letter case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
+
+
+def named_like(names: Iterable[str], *kinds: re.Pattern[str]) -> list[str]:
+    fits = re.compile("|".join(f"(?:{kind.pattern})" for kind in kinds)).fullmatch
+    return [name for name in names if fits(plain(name))]
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether the name is empty, or what pandas, R or Arrow write for an empty one."""
+    return _UNNAMED.fullmatch(name) is not None
+
+
+def matching(names: Iterable[str], wanted: str) -> list[str]:
+    """The names equal to `wanted`; failing that, in any case; failing that, in any spacing."""
+    names = list(names)
+    for form in (str, str.casefold, plain):
+        key = form(wanted)
+        if key and (found := [name for name in names if form(name) == key]):
+            return found
+    return []
+
+
+def find_column(names: Iterable[str], wanted: str, path: Path | str) -> str:
+    """The one column called `wanted`, whatever its letter case and spacing."""
+    names = list(names)
+    found = matching(names, wanted)
+    if len(found) > 1:
+        raise InputError(f"{path} has {len(found)} columns called '{wanted}'. Rename all but one.")
+    if not found:
+        raise InputError(
+            f"{path} has no column '{wanted}'.{suggestion(wanted, names[:1000])} "
+            f"Its columns are {listing(names, 20)}."
+        )
+    return found[0]
+
+
+def selected(names: Sequence[str], patterns: Iterable[str], path: Path) -> np.ndarray:
+    """Which names are among `patterns`, where * stands for any text. Each must match one."""
+    found: set[str] = set()
+    known = set(names)
+    for pattern in patterns:
+        if pattern in known:
+            found.add(pattern)
+            continue
+        wildcard = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
+        found.update(list(filter(wildcard.fullmatch, names)) or [find_column(names, pattern, path)])
+    return np.array([name in found for name in names], bool)
+
+
+def spelled_like(model: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The names, each in the spelling of `model` if only letter case or spacing differ."""
+    exact, spelling = set(model), {plain(name): name for name in model}
+    return [name if name in exact else spelling.get(plain(name), name) for name in names]
+
+
+def made_unique(names: Iterable[str]) -> list[str]:
+    """The names, a second 'a' becoming 'a#2'."""
+    seen: dict[str, int] = {}
+    unique = []
+    for name in names:
+        seen[name] = seen.get(name, 0) + 1
+        unique.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return unique
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts 2 before 10."""
+    return [(int(digits or -1), text) for digits, text in re.findall(r"(\d{0,99})(\D*)", name)]
+
+
+def as_text(values: Iterable[object]) -> np.ndarray:
+    """Typed values as labels: 7.0 is '7', and a missing one ''."""
+    import pandas as pd
+
+    def text(value: object) -> str:
+        if isinstance(value, bytes):
+            return value.decode(errors="replace").strip()
+        if isinstance(value, float | np.floating) and value.is_integer():
+            return str(int(value))
+        return "" if pd.isna(value) is True else str(value).strip()
+
+    return np.array([text(value) for value in values], object)

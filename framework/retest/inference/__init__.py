@@ -1,0 +1,1 @@
+"""Distances by blocks, prepared statistics, the jackknife and permutations."""

@@ -1,0 +1,234 @@
+"""A statistic on a dataset: its value, permutations and jackknife, within strata."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from retest.data.design import Design, effective_number, encode, split_by
+from retest.errors import NotApplicableError
+from retest.inference.jackknife import Interval, Jackknife
+from retest.inference.permutations import random_orders
+from retest.inference.prepared import OwnInterval, Prepared, take_rows
+from retest.utils.progress import progress
+from retest.utils.text import count, listing
+
+if TYPE_CHECKING:
+    from retest.interfaces import Statistic
+
+_BATCH_CELLS = 2**19
+_FEWEST_TO_CORRECT = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One stratum, or all the measurements if there are no strata."""
+
+    name: str
+    rows: np.ndarray
+    prepared: Prepared
+
+
+class Estimate:
+    """Strata are scored apart, and weighted by their numbers of within-item pairs."""
+
+    def __init__(
+        self,
+        statistic: Statistic,
+        data: Any,
+        design: Design,
+        strata: np.ndarray | None = None,
+        keep_sessions: bool = False,
+    ) -> None:
+        self.statistic, self.notes = statistic.settle(data, design)
+        self._keep_sessions = keep_sessions or self.statistic.uses_sessions
+        self.parts = self._split(data, design, strata)
+        self.rows = np.sort(np.concatenate([part.rows for part in self.parts]))
+        """The measurements that are used."""
+        self.design = design if len(self.rows) == len(design) else design.take(self.rows)
+        """Their design."""
+        self._weights = np.array([self._weigh(p.prepared.design.sizes).sum() for p in self.parts])
+
+    def _weigh(self, sizes: np.ndarray) -> np.ndarray:
+        """What items add to the weight of their stratum."""
+        return sizes > 1 if self.statistic.by_items() == self.statistic else sizes * (sizes - 1)
+
+    def _split(self, data: Any, design: Design, strata: np.ndarray | None) -> list[Part]:
+        groups = [("", np.arange(len(design)))]
+        if strata is not None:
+            codes, names = encode(strata)
+            groups = list(zip(map(str, names), split_by(codes), strict=True))
+        parts, unusable, dropped, why = [], [], [], ""
+        for name, rows in groups:
+            own = design if strata is None else design.take(rows)
+            used, why = self.statistic.select(own)
+            if not used.all():
+                dropped += list(own.item_names[np.unique(own.items[~used])])
+                rows, own = rows[used], own.take(np.flatnonzero(used))
+            if own.scorable:
+                values = data if len(rows) == len(design) else take_rows(data, rows)
+                parts.append(Part(name, rows, self.statistic.prepare(values, own)))
+            else:
+                unusable.append(name)
+        large = [part for part in parts if self._can_correct(part)]
+        if large and len(large) < len(parts):
+            self.notes.append(
+                f"Left out the strata with under {_FEWEST_TO_CORRECT} unrelated items, in which "
+                f"the bias cannot be told: {listing(p.name for p in parts if p not in large)}."
+            )
+            parts = large
+        if dropped:
+            self.notes.append(f"Dropped {count(len(dropped), 'item')} {why}: {listing(dropped)}.")
+        if not parts:
+            where = "" if strata is None else " in one stratum"
+            raise NotApplicableError(
+                f"{self.statistic.title} needs at least 2 items{where}, one of them measured "
+                f"twice or more there. {' '.join(self.notes)}".strip()
+            )
+        if unusable:
+            self.notes.append(
+                f"Left out {count(len(unusable), 'stratum', 'strata')} with only one item or "
+                f"with no repeat: {listing(unusable)}."
+            )
+        return parts
+
+    def _can_correct(self, part: Part) -> bool:
+        n_units = part.prepared.design.units.max() + 1
+        return self.statistic.bias != "corrected" or n_units >= _FEWEST_TO_CORRECT
+
+    def _pool(self, values: list[Any]) -> Any:
+        if len(values) == 1:
+            return values[0]
+        return sum(w * v for w, v in zip(self._weights, values, strict=True)) / self._weights.sum()
+
+    @cached_property
+    def value(self) -> float:
+        """What permutations are compared with. `jackknife.value` has any bias correction."""
+        return float(self._pool([part.prepared.value for part in self.parts]))
+
+    @property
+    def chance(self) -> float:
+        return float(self._pool([self.statistic.chance(p.prepared.design) for p in self.parts]))
+
+    @property
+    def reason(self) -> str:
+        """Why the value is undefined, or nothing."""
+        if not np.isnan(self.value):
+            return ""
+        strata = [p.name for p in self.parts if p.name and np.isnan(p.prepared.value)]
+        return self.statistic.undefined_when + (f" in {listing(strata)}" if strata else "")
+
+    def _blocks(self, design: Design) -> np.ndarray | None:
+        return design.sessions if self._keep_sessions else design.shared_sessions
+
+    @property
+    def within_sessions(self) -> bool:
+        """Whether labels are permuted within sessions."""
+        return any(self._blocks(part.prepared.design) is not None for part in self.parts)
+
+    def null(self, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
+        """The value under random permutations of the labels within each stratum and session."""
+        return self._pool([self._null(part.prepared, n_resamples, rng) for part in self.parts])
+
+    def _null(self, prepared: Prepared, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
+        size, blocks, values = len(prepared.design), self._blocks(prepared.design), []
+        blocks = np.zeros(size, int) if blocks is None else blocks
+        step = max(1, _BATCH_CELLS // size)
+        for start in progress(range(0, n_resamples, step), "Permutations"):
+            values.append(
+                prepared.permuted(random_orders(rng, min(step, n_resamples - start), blocks))
+            )
+        return np.concatenate(values)
+
+    @cached_property
+    def jackknife(self) -> Jackknife:
+        """Over clusters or items; with too few, over the measurements within each item."""
+        design, statistic = self.design, self.statistic
+        # Leaving an item out of a stratum of two takes the stratum with it.
+        pairs_only = all(part.prepared.design.n_items == 2 for part in self.parts)
+        if design.clusters is None and pairs_only and len(self.parts) < 5:
+            df: float = len(design) - design.n_items
+            replicates = self._leave_out(np.arange(len(design)), self._without_measurements)
+            return Jackknife(
+                self.value, replicates, "measurement", df, statistic.bounds, design.items
+            )
+        replicates, bias = self._leave_out(design.units, self._without_units), 0.0
+        if not self._can_correct(self.parts[0]):
+            replicates[:] = np.nan
+        if statistic.bias != "ignored" and np.isfinite(replicates).all():
+            kept_shares = 1 - np.bincount(design.units) / len(design)
+            bias = float(kept_shares @ (replicates - self.value))
+        unit: Any = "item" if design.clusters is None else "cluster"
+        df = degrees_of_freedom(statistic, design)
+        found = Jackknife(self.value, replicates, unit, df, statistic.bounds, bias=bias)
+        return found.corrected() if statistic.bias == "corrected" else found
+
+    def replicates_for(self, whole: Design) -> np.ndarray:
+        """The value without each unit of the whole design. One that is not used changes nothing."""
+        jackknife = self.jackknife
+        replicates = np.full(whole.units.max() + 1, jackknife.value)
+        by_unit = jackknife.unit != "measurement"
+        replicates[whole.units[self.rows]] = (
+            jackknife.replicates[self.design.units] if by_unit else np.nan
+        )
+        return replicates
+
+    def own_interval(self, confidence_level: float) -> OwnInterval | None:
+        only, *others = self.parts
+        if others or self.jackknife.unit == "measurement":
+            return None
+        return only.prepared.interval(confidence_level)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """Why there is no interval, or what it holds for."""
+        own = self.own_interval(0.95)
+        return own.notes if own else self.jackknife.caveats
+
+    def interval(self, confidence_level: float = 0.95) -> Interval:
+        own = self.own_interval(confidence_level)
+        return Interval(*own.ends) if own else self.jackknife.interval(confidence_level)
+
+    def _without_units(self, prepared: Prepared) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each unit of a stratum: one of its rows, and the value and weight without it."""
+        own = prepared.design
+        rows, weights = np.unique(own.units, return_index=True)[1], self._weigh(own.sizes)
+        left = weights.sum() - np.bincount(own.unit_of_item, weights)
+        left *= own.n_items - np.bincount(own.unit_of_item) > 1
+        if not left.any():
+            return rows, np.zeros(len(rows)), left
+        values = prepared.without_items() if own.clusters is None else prepared.without_clusters()
+        return rows, values, left
+
+    def _without_measurements(self, prepared: Prepared) -> tuple[np.ndarray, ...]:
+        own = prepared.design
+        sizes = own.sizes[own.items]
+        values = np.where(sizes > 1, prepared.without_measurements(), prepared.value)
+        return np.arange(len(own)), values, own.n_pairs - 2 * (sizes - 1)
+
+    def _leave_out(
+        self, units: np.ndarray, without: Callable[[Prepared], tuple[np.ndarray, ...]]
+    ) -> np.ndarray:
+        size = units.max() + 1
+        total, total_weight = np.zeros(size), np.zeros(size)
+        for part, weight in zip(self.parts, self._weights, strict=True):
+            rows, values, left = without(part.prepared)
+            own = units[np.searchsorted(self.rows, part.rows[rows])]
+            weights = np.full(size, weight, float)
+            terms = weights * part.prepared.value
+            weights[own], terms[own] = left, left * np.where(left > 0, values, 0)
+            total, total_weight = total + terms, total_weight + weights
+        with np.errstate(invalid="ignore"):
+            return total / total_weight
+
+
+def degrees_of_freedom(statistic: Statistic, design: Design) -> float:
+    """The effective number of independent units, less one."""
+    # On a lopsided design, the form by items backs every claim, and has the guarantee.
+    counted = (design.is_lopsided and statistic.by_items()) or statistic
+    weights = np.bincount(design.unit_of_item, counted.item_weights(design.sizes))
+    return round(effective_number(weights), 9) - 1

@@ -1,0 +1,1 @@
+"""Finding each measurement's item, session and other labels."""

@@ -1,0 +1,1 @@
+"""File × subject matrices, plans and costs."""

@@ -1,0 +1,136 @@
+"""Reading plans, lists of names, and the results that a next round starts from."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from retest.data.file_matrix import CellState, FileMatrix
+from retest.data.names import find_column
+from retest.errors import InputError
+from retest.io import ReadOptions, read_matrix, read_table
+from retest.io.formats import load_table
+from retest.io.records import RESULT, read_record
+from retest.reproducibility.diff.naming import natural_key
+from retest.reproducibility.predict.planning import WHOLE, Target
+from retest.utils.text import listing
+
+SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "participant_id", "participant", "id")
+FILE_COLUMNS = ("file", "files", "filename", "path", "name")
+
+
+def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
+    """A name a line, the first of `columns` that a table has, or the folders in a folder."""
+    if path.is_dir():
+        folders = (child.name for child in path.iterdir() if child.is_dir())
+        names = sorted((name for name in folders if name[0] != "."), key=natural_key)
+    else:
+        heading, *rows = _cells(path, columns) or [[""]]
+        headings = [name.lower() for name in heading]
+        column = next((headings.index(name) for name in columns if name in headings), None)
+        if column is None and len(heading) > 1:
+            raise InputError(
+                f"{path} has no column '{columns[0]}'. Its first row is {listing(heading)}. "
+                "Add that heading, or save the names one a line."
+            )
+        cells = (
+            [row[0] for row in (heading, *rows)] if column is None else [r[column] for r in rows]
+        )
+        names = list(filter(None, cells))
+    if not names:
+        raise InputError(f"{path} lists no {columns[0]}. Write one name a line.")
+    _refuse_repeats(names, path)
+    return names
+
+
+def read_plan(path: Path) -> list[Target]:
+    """A table with `subject`, and `n_files` or `last_file` or both; or the folder of a plan."""
+    path = path / "plan.csv" if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Give a plan, as `retest plan` writes it.")
+    table = read_table(path)
+    table = table.rename(columns={find_column(table.columns, "subject", path): "subject"})
+    table = table.rename(columns=str.lower)
+    if not {"n_files", "last_file"} & set(table.columns):
+        find_column(table.columns, "n_files", path)
+    targets = []
+    for row, cells in table.iterrows():
+        subject, length, last_file = (
+            cells.get(key, "") for key in ("subject", "n_files", "last_file")
+        )
+        number = length.removesuffix(".0")
+        if not subject or "\0" in subject:
+            raise InputError(f"{path}, row {row}: the subject has no valid name. Give it one.")
+        if not (number.isdecimal() or length.lower() == WHOLE or (last_file and not length)):
+            raise InputError(
+                f"{path}, row {row}: n_files is '{length}'. Write a whole number of files, "
+                f"0 to leave the subject out, or '{WHOLE}'."
+            )
+        whole = length.lower() == WHOLE
+        n_files = int(number) if number.isdecimal() else None
+        targets.append(Target(subject, n_files, None if whole else last_file or None))
+    if not targets:
+        raise InputError(f"{path} has no subjects. Add a row for each.")
+    _refuse_repeats([target.subject for target in targets], path)
+    return targets
+
+
+def observed_file(path: Path) -> Path:
+    """The matrix that a path stands for. Of a prediction, that is only the observed cells."""
+    path = path / "matrix.csv" if path.is_dir() else path
+    if path.name in ("matrix.csv", "probabilities.csv") and _task_beside(path) == "predict":
+        return path.with_name("observed.csv")
+    return path
+
+
+def read_observed(path: Path, sizes: bool) -> FileMatrix:
+    """A stray matrix that could be a prediction is refused, unless it is known to hold `sizes`."""
+    path = observed_file(path)
+    matrix = read_matrix(path)
+    if not sizes and _could_be_predicted(matrix) and _task_beside(path) is None:
+        raise InputError(
+            f"{path} has no empty cell, and fractions beside its 0s or 1s, like the result of "
+            "`retest predict`. Predicted cells are not observations: give that result's folder or "
+            "its observed.csv. If the fractions are measured sizes, add sizes=true."
+        )
+    return matrix
+
+
+def _could_be_predicted(matrix: FileMatrix) -> bool:
+    values = matrix.values
+    certain, fraction = np.isin(values, (0, 1)), (values > 0) & (values < 1)
+    empty = matrix.states == CellState.NOT_COMPUTED
+    return bool(certain.any() and fraction.any() and not (empty.any() or np.any(values > 1)))
+
+
+def read_reruns(paths: tuple[Path, ...], files: tuple[str, ...]) -> tuple[np.ndarray, bool]:
+    """From the results of `execute` among these: each file's repeats, and `resumable`."""
+    repeats, resumable = np.zeros(len(files)), False
+    for path in map(observed_file, paths):
+        if _task_beside(path) == "execute":
+            record = read_record(path.parent)
+            costs = record.tables["costs"].set_index("file")
+            repeats += costs["repeats"].reindex(list(files), fill_value=0).to_numpy(float)
+            resumable = record.figures["resumable"]
+    return repeats, resumable
+
+
+def _cells(path: Path, columns: tuple[str, ...]) -> list[list[str]]:
+    """In a plain list, a line is one name, whatever spaces and commas it holds."""
+    if path.suffix.lower() in ("", ".txt", ".lst", ".list"):
+        text = path.read_text("utf-8-sig", "surrogateescape")
+        lines = [line.strip() for line in text.split("\n") if line.strip() and line[:2] != "# "]
+        first = re.split("[,;]", lines[0].lower()) if lines else []
+        if not (re.search(r"[\t\0]", "".join(lines)) or (first[1:] and set(first) & set(columns))):
+            return [[line] for line in lines]
+    return load_table(path, ReadOptions(), header=False).all_text().tolist()
+
+
+def _task_beside(path: Path) -> str | None:
+    return read_record(path.parent, tables=False).task if path.with_name(RESULT).exists() else None
+
+
+def _refuse_repeats(names: list[str], path: Path) -> None:
+    if repeated := [name for name, number in Counter(names).items() if number > 1]:
+        raise InputError(f"{path} lists {listing(repeated)} more than once. Keep one of each.")

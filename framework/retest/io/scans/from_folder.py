@@ -1,0 +1,170 @@
+"""Measurements from a folder with a file each."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+import numpy as np
+
+from retest.data.measurements import Measurements
+from retest.data.names import natural_order
+from retest.errors import InputError
+from retest.interfaces import Array, Graph, check_values
+from retest.io.formats import Formats
+from retest.io.labels.finding import Labeller, Source, noted
+from retest.io.labels.joining import Metadata
+from retest.io.labels.patterns import Fields, as_columns, compile_pattern, conventional_fields
+from retest.io.options import ReadOptions
+from retest.io.scans.contents import read_content
+from retest.io.scans.images import masking
+from retest.io.scans.stacking import stacked
+from retest.io.scans.time_series import confound_files
+from retest.io.tables.table import MOST_NAMED
+from retest.io.walking import visible_files
+from retest.utils.limits import TooLargeError
+from retest.utils.progress import progress
+from retest.utils.text import count, listing
+
+_SIDECAR = re.compile(
+    r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(events|scans|sessions|channels|electrodes)\.tsv$"
+    r"|_desc-confounds_|_(physio|stim)\.tsv"
+)
+
+
+def folder_measurements(
+    folder: Path, options: ReadOptions, metadata: Metadata | None, wanted: Sequence[str]
+) -> Measurements:
+    formats = Formats(options.reader)
+    everything = sorted(visible_files(folder), key=natural_order)
+    named = _named_files(folder, everything, formats, options)
+    files = np.array(list(named), object)
+    bare = np.array([name.rpartition("/")[2] for name in files], object)
+    stems = np.array([_stem(name, formats) for name in bare], object)
+    keys = {"path": files, "file name": bare, "file stem": stems}
+    source = Source(folder, files, fields=as_columns(list(named.values())), keys=keys)
+    data = Labeller(source, options, metadata).measurements(wanted)
+    if not (options.files or options.pattern or options.session or not source.fields):
+        _refuse_mixed_kinds(folder, bare)
+    if passed := [name for name in everything if name not in named]:
+        data = noted(data, f"Passed over {count(len(passed), 'other file')}: {listing(passed, 3)}.")
+    if source.fields:
+        parts = f"item '{data.items[0]}'" + (
+            "" if data.sessions is None else f", session '{data.sessions[0]}'"
+        )
+        data = noted(data, f"Took the labels from file names: {files[0]} is {parts}.")
+
+    contents: list[Array | Graph | str] = []
+    masked, total = masking(options.mask), 0
+    for name in progress(files, f"Reading {folder.name}"):
+        file = folder / name
+        reader = formats.reader(file)
+        try:
+            contents.append(content := masked(read_content(file, reader, options), name))
+        except InputError as error:
+            if isinstance(error, TooLargeError) or isinstance(error.__cause__, ImportError):
+                raise
+            contents.append(str(error).replace(str(file), name).replace("\n", "\n  "))
+            continue
+        values = content.values if isinstance(content, Array) else content.weights
+        if not total and isinstance(content, Array):  # the others are probably as large
+            check_values(folder, values.size * len(files), values.itemsize)
+        check_values(folder, total := total + values.size, values.itemsize)
+    return stacked(folder, data, contents, options)
+
+
+def files_read(folder: Path, options: ReadOptions) -> list[str]:
+    """The measurements and confounds that reading this folder opens, as sorted relative paths."""
+    names = sorted(visible_files(folder), key=natural_order)
+    files = set(_named_files(folder, names, Formats(options.reader), options))
+    if options.confounds:
+        beside = [
+            path for name in files for path in confound_files(folder / name, options.confounds)
+        ]
+        files.update(path.relative_to(folder).as_posix() for path in beside)
+    return sorted(files)
+
+
+def _stem(name: str, formats: Formats) -> str:
+    return name[: len(name) - len(formats.suffix(name))]
+
+
+def _named_files(
+    folder: Path, names: list[str], formats: Formats, options: ReadOptions
+) -> dict[str, Fields]:
+    """The files that are measurements, with the labels in their paths."""
+    given = {os.path.realpath(path) for path in (options.metadata, options.mask) if path}
+
+    def matches(name: str, glob: str) -> bool:
+        return fnmatch(name, glob) or fnmatch(name, f"*/{glob}")
+
+    def is_wanted(name: str) -> bool:
+        if options.confounds and matches(name, options.confounds):
+            return False
+        if given and os.path.realpath(folder / name) in given:
+            return False
+        if options.files and not matches(name, options.files):
+            return False
+        if options.files and formats.suffix(name):
+            return True
+        return not _SIDECAR.search(name) and bool(options.reader or formats.suffix(name))
+
+    files = list(filter(is_wanted, names))
+    if not files:
+        which = f"that matches files={options.files} and " if options.files else "that "
+        raise InputError(
+            f"{folder} has no file {which}has a reader."
+            + (
+                f" It holds {listing(names, 3)}. For text under another suffix, add reader=text."
+                if names
+                else ""
+            )
+        )
+    stems = [_stem(name, formats) for name in files]
+    if options.pattern:
+        fit = compile_pattern(options.pattern).fullmatch
+        found = [fit(stem) or fit(name) for stem, name in zip(stems, files, strict=True)]
+        fields = [match.groupdict() if match else None for match in found]
+    else:
+        fields = conventional_fields(stems)
+    named = {name: row for name, row in zip(files, fields, strict=True) if row is not None}
+    if named and not options.pattern:
+        kinds = {formats.suffix(name) for name in named}
+        odd = [name for name in files if name not in named and formats.suffix(name) in kinds]
+        if odd := [name for name in odd if re.search(r"(?i)(sub|ses)[a-z]*\W?_?\d", name)]:
+            raise InputError(
+                f"{folder}: {listing(odd, MOST_NAMED)} are not named like {next(iter(named))}. "
+                "Rename them, or choose the files with files= or pattern=."
+            )
+    if not named and options.metadata and not options.pattern:
+        return {name: {} for name in files}
+    if not named:
+        expected = f"pattern={options.pattern}" if options.pattern else "sub-01_ses-1_..."
+        raise InputError(
+            f"{folder}: no file is named like {expected}; it holds {listing(files, 3)}. Describe "
+            "the paths, as in 'pattern=visit_{session}/{item}/scan.txt', or list the files in a "
+            "table given as metadata=."
+        )
+    return named
+
+
+def _refuse_mixed_kinds(folder: Path, names: np.ndarray) -> None:
+    """Stop if the names differ by more than their labels, as a T1w's and a BOLD's do."""
+    endings = [
+        re.split(r"(?i)(?:^|_)(?:sub|ses|session|visit|scan|rep|run)[-_]?[^_.]+", name)[-1]
+        for name in names
+    ]
+    kinds = Counter(re.sub(r"\d+", "*", ending.partition(".")[0]) for ending in endings)
+    tasks = {task for name in names for task in re.findall(r"_(task-[^_.]+)", name)}
+    if len(kinds) > 1 or len(tasks) > 1:
+        options = (
+            [f"*{kind}.*" for kind in kinds]
+            if len(kinds) > 1
+            else [f"*{t}_*" for t in sorted(tasks)]
+        )
+        raise InputError(
+            f"{folder} holds more than one kind of file: {listing(options)}. Choose one, as in "
+            f"'files={options[0]}', or take them all with 'files=*'."
+        )

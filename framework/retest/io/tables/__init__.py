@@ -1,0 +1,1 @@
+"""From cells as people lay them out to measurements."""

@@ -1,0 +1,180 @@
+"""Sorts a table's columns into labels, features, and those left out."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from retest.data.label_columns import are_whole
+from retest.data.measurements import Measurements
+from retest.data.names import (
+    ID,
+    SESSION,
+    SUBJECT,
+    find_column,
+    is_unnamed,
+    matching,
+    named_like,
+    plain,
+    selected,
+)
+from retest.errors import InputError
+from retest.io.labels.finding import Source, noted
+from retest.io.options import ReadOptions
+from retest.io.tables.numbers import is_number
+from retest.io.tables.reshaping import split_names
+from retest.io.tables.table import Table
+from retest.utils.text import count, list_argument, listing
+
+_DECORATED = re.compile(r"[-+(<>~$€£¥\s]*(\d(?:[\d.,\s]*\d)?)(?!st|nd|rd|th)[^\d_]{0,7}")
+_REMARKS = re.compile(r"(note|remark|comment)s?|unnamed\d+|")
+_MISSING_CODES = (-999, -9999)
+
+
+class Columns:
+    """A table's columns by kind."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, self.options = table, options
+        self.is_text = table.text_columns()
+        # In a long table, exclude= may also name features.
+        own = [p for p in options.exclude if not options.feature or matching(table.names, p)]
+        self.other_excludes = [pattern for pattern in options.exclude if pattern not in own]
+        self.excluded = selected(table.names, own, table.path)
+        self.unnamed = np.array([is_unnamed(name) for name in table.names])
+        self.row_numbers = self.unnamed.copy()
+        ordered = np.sort(table.numbers[:, self.unnamed], axis=0)
+        distinct = (ordered[1:] > ordered[:-1]).all(axis=0) | (np.flatnonzero(self.unnamed) == 0)
+        self.row_numbers[self.unnamed] = distinct & are_whole(ordered).all(axis=0)
+        self.unused_text: list[int] = []
+
+    def source(self, ids: np.ndarray | None) -> Source:
+        table = self.table
+        if ids is None and self.unnamed[0]:
+            numbered = are_whole(table.numbers[:, 0]).all()
+            named = (
+                self.options.item or self.options.metadata or named_like(table.names, SUBJECT, ID)
+            )
+            ids = None if numbered and named else table.text(0)
+        elif ids is None and not self.is_text.any() and not self.options.metadata:
+            sessions_only = self.options.session_columns or split_names(table.names)
+            ids = table.origins if sessions_only else None
+        names = np.array(table.names, object)
+        texts = list(names[self.is_text & ~self.excluded])
+        open_to_roles = texts if table.row_word == "column" else list(names[~self.excluded])
+        return Source(
+            table.path,
+            table.origins,
+            table.names,
+            lambda name: table.text(table.names.index(name)),
+            item_guesses=open_to_roles,
+            session_guesses=open_to_roles if self.options.feature else texts,
+            ids=ids,
+        )
+
+    def free(self, used: set[str]) -> list[int]:
+        """The columns that have no role and are not excluded."""
+        taken = self.excluded | [name in used - {""} for name in self.table.names]
+        return np.flatnonzero(~taken).tolist()
+
+    def with_values(self, data: Measurements, used: set[str], strings: bool) -> Measurements:
+        table, options = self.table, self.options
+        free = np.array(self.free(used), int)
+        free = free[~(self.unnamed[free] & (free == 0) & ~self.row_numbers[free])]
+        empty = np.isnan(table.numbers).all(axis=0) & ~table.words.any(axis=0)
+        # An empty feature is missing values; an empty column for remarks is nothing.
+        empty[empty] = [bool(_REMARKS.fullmatch(plain(n))) for n in np.array(table.names)[empty]]
+        numeric = ~self.is_text & ~self.row_numbers & ~empty
+        if options.value:
+            chosen = np.array(
+                [table.names.index(find_column(table.names, options.value, table.path))]
+            )
+        elif options.session_columns:
+            chosen = np.flatnonzero(selected(table.names, options.session_columns, table.path))
+        else:
+            chosen = free[numeric[free]]
+            if not strings:
+                self._refuse_doubtful(free)
+            if strings or not len(chosen):
+                chosen = free[self.is_text[free]] if self.is_text[free].any() else chosen
+                if len(chosen) != 1:
+                    raise InputError(
+                        f"{table.path}: it is unclear which column holds the measurements. Write "
+                        "them as plain numbers, or name a column of strings with value=."
+                    )
+        rest = np.setdiff1d(free, chosen)
+        self.unused_text = rest[self.is_text[rest]].tolist()
+        reasons = {
+            "text": self.is_text,
+            "row numbers": self.row_numbers,
+            "no values": empty,
+            "other values": numeric,
+        }
+        notes = [
+            f"Left out {count(len(found), _column_word(table))} with {what}: "
+            f"{listing(table.names[column] or f'column {column + 1}' for column in found)}."
+            for what, holds in reasons.items()
+            if len(found := rest[holds[rest]])
+        ]
+        names = np.array(table.names, object)[chosen]
+        is_text = strings or (self.is_text[chosen[0]] and not self._is_decorated(chosen[0]))
+        if len(chosen) == 1 and is_text and not options.feature:
+            return noted(replace(data, values=table.text(chosen[0]), feature_names=names), *notes)
+        values = table.numeric(chosen, ", or leave the column out with exclude=")
+        return noted(
+            replace(data, values=values, feature_names=names), *notes, *_uncode(values, names)
+        )
+
+    def refuse_long(self, data: Measurements) -> None:
+        """Stop if a few columns of values hold many features, named by a column of text."""
+        if data.values.ndim == 1 or data.values.shape[1] > 5 or data.sessions is not None:
+            return
+        for column in self.unused_text:
+            texts = self.table.text(column)
+            pairs = len(set(zip(data.items, texts, strict=True)))
+            if 2 * len(set(data.items)) <= pairs <= len(texts) / 1.5:
+                name = self.table.names[column]
+                raise InputError(
+                    f"{self.table.path} looks like a long table, in which '{name}' names the "
+                    "feature. Give feature=, value= and session=, or pool the rows with "
+                    f"{list_argument('exclude', [*self.options.exclude, name])}."
+                )
+
+    def _is_decorated(self, column: int) -> bool:
+        """Whether most of the text is numbers with a unit or a sign, as in '12 kg' or '(3.5)'."""
+        cells = self.table.text(column)[self.table.words[:, column]][:200]
+        matches = map(_DECORATED.fullmatch, cells)
+        return sum(bool(match and is_number(match[1])) for match in matches) > len(cells) / 2
+
+    def _refuse_doubtful(self, free: np.ndarray) -> None:
+        """Stop at numbers that have no column name, or that are written with units or signs."""
+        table = self.table
+        for column in free[self.unnamed[free] & ~self.row_numbers[free] & ~self.is_text[free]]:
+            if (given := ~np.isnan(table.numbers[:, column])).any():
+                raise InputError(
+                    f"{table.path}: {_column_word(table)} {column + 1} has numbers but no name, at "
+                    f"{listing(table.origins[given])}. Name or remove it. If those rows are too "
+                    "long, look for a stray separator in them."
+                )
+        for column in free[self.is_text[free]]:
+            if self._is_decorated(column) and not named_like(
+                [table.names[column]], SUBJECT, ID, SESSION
+            ):
+                name = list_argument("exclude", [*self.options.exclude, table.names[column]])
+                table.numeric([column], f", or leave the column out with {name}")
+
+
+def _column_word(table: Table) -> str:
+    """What the file calls the table's columns."""
+    return "row" if table.row_word == "column" else "column"
+
+
+def _uncode(values: np.ndarray, names: np.ndarray) -> list[str]:
+    """Blank -999 and -9999 in columns that otherwise come nowhere near them."""
+    coded = []
+    for column in np.flatnonzero(np.isin(np.fmin.reduce(values), _MISSING_CODES)):
+        is_code = np.isin(values[:, column], _MISSING_CODES)
+        if not (values[~is_code, column] < -100).any():
+            values[is_code, column] = np.nan
+            coded.append(names[column])
+    return [f"Took -999 and -9999 as missing in {listing(coded)}."] if coded else []

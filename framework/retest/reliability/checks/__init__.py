@@ -1,0 +1,1 @@
+"""What a value must survive: held-out fits, sessions, uneven repeats and scales."""

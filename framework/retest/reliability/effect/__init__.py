@@ -1,0 +1,1 @@
+"""Whether reliability pays off for a phenotype."""

@@ -1,0 +1,190 @@
+"""Planning a study: how many items, and how many repeats?"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.errors import InputError
+from retest.inference.jackknife import UNBOUNDED, Bounds
+from retest.interfaces import Statistic, serial_blas
+from retest.registry import resolve
+from retest.reliability.checks.forms import fair_to_sessions
+from retest.reliability.checks.scales import check_scales
+from retest.reliability.inputs import (
+    DistanceLike,
+    Seed,
+    TransformLike,
+    as_distance,
+    dataset,
+    require_level,
+    seeded,
+)
+from retest.reliability.matching import gather
+from retest.reliability.power.outlook import Outlook, Ranged
+from retest.reliability.power.pilot import FEWEST_ITEMS, Basis, Belief, from_assumption, from_pilots
+from retest.reliability.power.precision import require_one_value
+from retest.results.power import StudyPlan, Target
+from retest.utils.text import listing
+
+ITEMS = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 500)
+REPEATS = (2, 3, 4, 6)
+MOST_DESIGNS = 2_000
+
+
+def plan_study(
+    pilot: Any = None,
+    items: Any = None,
+    *,
+    reliability: float | None = None,
+    dimensions: float = 1,
+    n_items: Sequence[int] = (),
+    n_repeats: Sequence[int] = REPEATS,
+    width: float | None = None,
+    threshold: float | None = None,
+    power: float = 0.8,
+    cost_per_item: float = 0.0,
+    cost_per_repeat: float = 1.0,
+    statistic: str | Statistic = "discriminability",
+    distance: DistanceLike = "euclidean",
+    transform: TransformLike = None,
+    sessions: Any = None,
+    strata: Any = None,
+    clusters: Any = None,
+    confidence_level: float = 0.95,
+    rng: Seed = None,
+) -> StudyPlan:
+    """Interval width and power for a grid of designs, and the cheapest that meets the target.
+
+    Parameters
+    ----------
+    pilot, items, ...
+        Measurements as `score` takes them, or two pipelines as `rank` takes them.
+    reliability, dimensions
+        Without a pilot: the assumed value, and the number of independent features.
+    width, threshold, power
+        The target: `power` to beat chance, to clear `threshold` and to tell two pipelines apart,
+        and an interval within `width`, which is 0.1 if nothing but chance is asked.
+    n_items, n_repeats, cost_per_item, cost_per_repeat
+        The grid. A design costs items × (`cost_per_item` + repeats × `cost_per_repeat`).
+
+    Returns
+    -------
+    StudyPlan
+        With `grid`, and `cheapest()` to meet the target over all that the pilot leaves open.
+
+    Examples
+    --------
+    >>> plan = plan_study(reliability=0.8, width=0.2, n_items=[10, 100], n_repeats=[2], rng=0)
+    >>> int(plan.cheapest()["items"])
+    100
+    """
+    method = resolve("statistic", statistic)
+    require_level(confidence_level)
+    pipelines = pilot if isinstance(pilot, Mapping) else {"pilot": pilot}
+    if (pilot is None) == (reliability is None) or len(pipelines) not in (1, 2):
+        raise InputError("Give one pilot, two pilots, or else an assumed reliability=.")
+    if width is None and threshold is None and len(pipelines) == 1:
+        width = 0.1
+    target = Target(width, threshold, power, cost_per_item, cost_per_repeat)
+    if threshold is not None and not method.bounds[0] < threshold < method.bounds[1]:
+        raise InputError(f"threshold must lie inside {method.bounds}, not {threshold:g}.")
+    grid = _grid(n_items if len(n_items) else ITEMS, n_repeats)
+    generator, seed = seeded(rng)
+    notes: list[str] = []
+    with serial_blas():
+        require_one_value(method)
+        if reliability is not None:
+            basis = from_assumption(method, reliability, dimensions, generator)
+        else:
+            precomputed = as_distance(distance).takes_distances
+            shared, notes = gather(pipelines, items, sessions, strata, clusters, precomputed)
+            notes += [note for data in shared.values() for note in data.notes]
+            pilots = [dataset(x, distance=distance, transform=transform) for x in shared.values()]
+            method = fair_to_sessions(method, [pilot.within_sessions for pilot in pilots])
+            if transform is None:
+                notes += filter(None, (check_scales(pilot, method) for pilot in pilots))
+            notes += pilots[0].estimate(method).notes
+            basis = from_pilots(method, pilots, confidence_level, generator)
+
+    def assessed(designs: pd.DataFrame) -> pd.DataFrame:
+        per_item = cost_per_item + designs["repeats"] * cost_per_repeat
+        table = designs.assign(cost=designs["items"] * per_item)
+        for name, ranged in _outlooks(designs, basis, method, threshold, confidence_level).items():
+            table[name], table[f"{name}_low"], table[f"{name}_high"] = ranged
+        return table.assign(
+            meets_target=target.met(table), enough_at_pilot_value=target.met(table, cautious=False)
+        )
+
+    grid = assessed(grid)
+    if not len(n_items):
+        finer = [
+            n
+            for column in ("meets_target", "enough_at_pilot_value")
+            for n in _fewest_items(grid, assessed, column)
+        ]
+        grid = assessed(_grid([*ITEMS, *finer], n_repeats))
+    if reliability is not None and width is not None:
+        notes += method.planning_notes(reliability, width, confidence_level)
+    return StudyPlan(
+        grid,
+        target,
+        basis,
+        method,
+        tuple(map(str, pipelines)),
+        confidence_level,
+        seed,
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def _fewest_items(
+    grid: pd.DataFrame, assessed: Callable[[pd.DataFrame], pd.DataFrame], column: str
+) -> list[int]:
+    """Of the cheapest design for which `column` holds, between the grid's own numbers of items."""
+    between = []
+    for repeats, rows in grid.groupby("repeats"):
+        first = int(rows[column].argmax())
+        if first:
+            low, high = rows["items"].iloc[[first - 1, first]]
+            between.append(_grid(np.linspace(low, high, 11).round().astype(int), [repeats]))
+    if not between:
+        return []
+    finer = assessed(pd.concat(between, ignore_index=True))
+    return list(finer[finer[column]].nsmallest(1, "cost")["items"])
+
+
+def _grid(n_items: Sequence[int] | np.ndarray, n_repeats: Sequence[int]) -> pd.DataFrame:
+    axes = {"items": np.unique(n_items), "repeats": np.unique(n_repeats)}
+    for (name, sizes), least in zip(axes.items(), (FEWEST_ITEMS, 2), strict=True):
+        if not (
+            len(sizes) and sizes.dtype.kind in "iu" and least <= sizes[0] <= sizes[-1] <= 10**6
+        ):
+            raise InputError(
+                f"n_{name} must be whole numbers from {least} to 1,000,000, not [{listing(sizes)}]."
+            )
+    if len(axes["items"]) * len(axes["repeats"]) > MOST_DESIGNS:
+        raise InputError(f"The grid may hold {MOST_DESIGNS:,} designs. Give fewer n_items.")
+    return pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
+
+
+def _outlooks(
+    grid: pd.DataFrame, basis: Basis, statistic: Statistic, threshold: float | None, level: float
+) -> dict[str, Ranged]:
+    items, repeats = grid[["items", "repeats"]].to_numpy(float).T
+
+    def outlook(of: Belief, bounds: Bounds) -> Outlook:
+        return Outlook(of.value, of.limits, bounds, of.precision, of.df, items, repeats, level)
+
+    reliability = outlook(basis.reliability, statistic.bounds)
+    null_sd = np.sqrt(basis.null_variance / (items * repeats * (repeats - 1)))
+    found = {
+        "width": reliability.width(),
+        "power_chance": reliability.power_above_chance(basis.chance, null_sd),
+    }
+    if threshold is not None:
+        found["power_threshold"] = reliability.power_above(threshold)
+    if basis.difference:
+        found["power_difference"] = outlook(basis.difference, UNBOUNDED).power_nonzero()
+    return found

@@ -1,0 +1,1 @@
+"""`score` and `permutation_test`."""

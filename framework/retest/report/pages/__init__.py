@@ -1,1 +1,0 @@
-"""A module per task, each with `panels(record)`."""

@@ -1,0 +1,1 @@
+"""Sampling a file × subject matrix, and predicting the rest."""

@@ -1,0 +1,32 @@
+"""The figures of `retest execute`."""
+
+import numpy as np
+
+from retest.results.plots import style
+from retest.results.plots.file_matrices import divergence_panel, label_bars, matrix_panel
+from retest.results.plots.style import Panel, new_figure
+from retest.results.record import Record
+
+
+def panels(record: Record) -> list[Panel]:
+    if not record.figures["n_files"]:
+        return [_compute(record)]
+    return [matrix_panel(record), _compute(record), divergence_panel(record)]
+
+
+def _compute(record: Record) -> Panel:
+    outcomes = record.tables["outcomes"]
+    figure = new_figure(height=1.9)
+    axes = figure.subplots()
+    starts = np.cumsum(outcomes["seconds"]) - outcomes["seconds"]
+    for row, start, colour in zip(outcomes.itertuples(), starts, style.COLOURS, strict=False):
+        axes.barh(0, row.seconds, left=start, color=colour, label=f"{row.outcome} ({row.runs})")
+    axes.barh(1, np.nan_to_num(record.number("seconds_full")), color=style.GREY)
+    label_bars(axes, ["Spent", "Full run, estimated"], "Seconds, both conditions")
+    if len(outcomes):
+        figure.legend(loc="outside upper center", ncols=3, fontsize=9)
+    caption = (
+        "The time of every run so far by its outcome, with the number of runs. The estimate is "
+        "the mean of the runs that went from start to end, times the number of subjects."
+    )
+    return Panel("compute", "What it cost", caption, figure)

@@ -1,0 +1,51 @@
+"""The figures of `retest predict`."""
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from retest.results.plots.file_matrices import PALE_RED, divergence_panel, label_bars, matrix_panel
+from retest.results.plots.style import GREY, RED, Panel, name_ticks, new_figure
+from retest.results.record import Record
+
+
+def panels(record: Record) -> list[Panel]:
+    drawn = [matrix_panel(record), divergence_panel(record)]
+    if "differing_high" in record.tables["verdicts"]:  # older results have no ranges
+        drawn.insert(0, _ranges(record))
+    return [*drawn, _doubt(record)] if record.number("expected_errors") > 0 else drawn
+
+
+def _ranges(record: Record) -> Panel:
+    files = record.tables["verdicts"]
+    figure = new_figure(height=min(2.4 + 0.15 * len(files), 8))
+    axes = figure.subplots()
+    rows = np.arange(len(files))
+    axes.stairs(
+        files["differing_high"] + 0.1,
+        np.arange(len(files) + 1) - 0.5,
+        baseline=files["differing_low"] - 0.1,
+        orientation="horizontal",
+        fill=True,
+        color=PALE_RED,
+        label="95% range",
+    )
+    axes.plot(
+        files["observed_different"], rows, "o", color=RED, markersize=3, label="differences seen"
+    )
+    name_ticks(axes.yaxis, files["file"].tolist(), fontsize=8)
+    axes.set(xlabel="Subjects in which the file differs", ylim=(len(files) - 0.5, -0.5))
+    axes.set_xlim(*record.number("n_subjects") * np.array([-0.03, 1.03]))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    figure.legend(loc="outside upper center", ncols=2, fontsize=9)
+    caption = "Files run from the top down. The ranges come from the observed cells alone."
+    return Panel("ranges", "How many subjects differ", caption, figure)
+
+
+def _doubt(record: Record) -> Panel:
+    files = record.tables["verdicts"].nlargest(15, "expected_errors").sort_index()
+    figure = new_figure(height=1.2 + 0.25 * len(files))
+    axes = figure.subplots()
+    axes.barh(range(len(files)), files["expected_errors"], color=GREY)
+    label_bars(axes, files["file"].tolist(), "Expected number of wrong predictions")
+    caption = "The files whose predictions are the least sure, in creation order."
+    return Panel("doubt", "Where the errors are expected", caption, figure)

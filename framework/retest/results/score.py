@@ -1,0 +1,277 @@
+"""The result of `score`, and its words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.inference.jackknife import Interval
+from retest.interfaces import Chain, Details, Distance, Statistic, Tester, Transform
+from retest.results.phrases import estimate_text, number_text, p_text
+from retest.results.record import Record
+from retest.results.result import Result
+from retest.utils.citations import references
+from retest.utils.text import count, listing
+
+_FORM_PHRASES = {
+    "held out": "With each item left out of the fit",
+    "by item": "A few items hold most of the pairs. With items counting equally",
+}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What all items' repeats have in common."""
+
+    share: float
+    """Of the squared distance between repeats."""
+    pvalue: float
+    shown: bool
+    value_within_sessions: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoreResult(Result):
+    value: float
+    interval: Interval
+    """It also spans the intervals of the `other_forms`."""
+    other_forms: Mapping[Any, tuple[float, Interval]] = field(repr=False)
+    """The value and its interval 'held out' of a fit, and 'by item', where those apply."""
+    tested_value: float = field(repr=False)
+    """The value before any bias correction, which is what permutations are compared with."""
+    shift: Shift | None = field(default=None, repr=False)
+    warning: str = field(default="", repr=False)
+    standard_error: float = field(repr=False)
+    chance: float
+    pvalue: float
+    """NaN unless `n_resamples` was given."""
+    reason: str = field(repr=False)
+    """Why the value is undefined, if it is."""
+    n_items: int
+    n_measurements: int
+    n_singletons: int = field(repr=False)
+    n_features: int | None = field(repr=False)
+    statistic: Statistic
+    """With its automatic parameters filled in."""
+    distance: Distance = field(repr=False)
+    transform: Transform = field(default=Chain(), repr=False)
+    tester: Tester | None = field(repr=False)
+    confidence_level: float = field(repr=False)
+    interval_method: str = field(repr=False)
+    null_distribution: np.ndarray | None = field(repr=False)
+    test_method: str = field(repr=False)
+    scale: str = field(default="", repr=False)
+    split_items: Any = field(default=(), repr=False)
+    """The items that have measurements in several strata."""
+    means_removed: bool = field(repr=False)
+    source: str | None = field(repr=False)
+    seed: int | None = field(default=None, repr=False)
+    items: pd.DataFrame | None = field(default=None, repr=False)
+    """Each item's own discriminability, and the value without that item."""
+    measurements: pd.DataFrame | None = field(default=None, repr=False)
+    """Each measurement's own discriminability, and a flag if it looks wrong."""
+    strata: pd.DataFrame | None = field(default=None, repr=False)
+    pooled: "ScoreResult | None" = field(default=None, repr=False)
+    """The result that ignoring the strata would give."""
+    details: Details = field(repr=False)
+    """The statistic's own figures and tables, such as each feature's ICCs."""
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+    data_notes: tuple[str, ...] = field(repr=False)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or left out."""
+        return (*self.data_notes, *self._design_notes())
+
+    @property
+    def definition(self) -> str:
+        return self.statistic.definition
+
+    @property
+    def held_out(self) -> float | None:
+        """If anything was fitted to the data: the value with each item left out of the fit."""
+        return self.other_forms["held out"][0] if "held out" in self.other_forms else None
+
+    def to_record(self) -> Record:
+        rows = [self._row()]
+        figures = {
+            "value": self.value,
+            "interval": list(self.interval),
+            "pvalue": self.pvalue,
+            "chance": self.chance,
+            "standard_error": self.standard_error,
+            "n_items": self.n_items,
+            "n_measurements": self.n_measurements,
+            "n_singletons": self.n_singletons,
+            "n_features": self.n_features,
+            "title": self.statistic.title,
+            "scale": self._scale(),
+            "definition": self.definition,
+            **({"reason": self.reason} if self.reason else {}),
+            **self.details.figures,
+        }
+        for name, (value, interval) in self.other_forms.items():
+            key = name.replace(" ", "_")
+            figures |= {key: value, f"{key}_interval": list(interval)}
+            rows[0][key] = value
+        if self.shift:
+            figures |= {"shift_share": self.shift.share, "shift_pvalue": self.shift.pvalue}
+            if not np.isnan(self.shift.value_within_sessions):
+                figures["value_within_sessions"] = self.shift.value_within_sessions
+        arrays = dict(self.arrays)
+        if self.null_distribution is not None:
+            arrays["null"] = self.null_distribution[:100_000]
+            arrays["tested_value"] = np.array(self.tested_value)
+        if self.pooled:
+            rows = [
+                {"compared": "within strata", **rows[0]},
+                {"compared": "pooled", **self.pooled._row()},
+            ]
+            figures |= {"pooled_value": self.pooled.value, "pooled_pvalue": self.pooled.pvalue}
+        tables = {
+            "score": pd.DataFrame(rows),
+            "strata": self.strata,
+            **self.details.tables,
+            "items": self.items,
+            "measurements": self.measurements,
+        }
+        return Record(
+            "score",
+            self._summary(),
+            figures,
+            {name: table for name, table in tables.items() if table is not None},
+            arrays,
+            notes=(f"{self.statistic.title} is {self.definition}.", *self.notes),
+            methods=self._methods(),
+            references=references(
+                self.statistic, self.distance, self.transform, self.tester or self.statistic
+            ),
+        )
+
+    def _scale(self) -> str:
+        scale = self.scale
+        if self.statistic.has_units:
+            return f"{scale}, in the units of {self.source or 'X'} under {self.transform.label}"
+        return f"{scale}, without session means" if self.means_removed else scale
+
+    def _row(self) -> dict[str, Any]:
+        return {
+            "statistic": self.statistic.title,
+            "value": self.value,
+            "low": self.interval[0],
+            "high": self.interval[1],
+            "chance": self.chance,
+            "pvalue": self.pvalue,
+        }
+
+    def _sample(self) -> str:
+        features = f", {count(self.n_features, 'feature')} each" if self.n_features else ""
+        return f"{self.n_measurements:,} measurements of {self.n_items:,} items{features}"
+
+    def _summary(self) -> str:
+        title = self.statistic.title + (" within strata" if self.pooled else "")
+        if self.reason:
+            return f"{title} is undefined: {self.reason}."
+        estimate = estimate_text(self.value, self.interval, self.confidence_level)
+        text = f"{title} is {estimate}, from {self._sample()}."
+        for name, (value, _) in self.other_forms.items():
+            other = "undefined" if np.isnan(value) else number_text(value, self.interval)
+            text += f" {_FORM_PHRASES[name]}, it is {other}."
+        level = "chance" if np.isnan(self.chance) else f"the chance level of {self.chance:z.2g}"
+        if not np.isnan(self.pvalue):
+            above = self.pvalue <= round(1 - self.confidence_level, 12)
+            verdict = "is above" if above else "cannot be shown to be above"
+            subject = "The first value" if self.other_forms else "That"
+            text += f" {subject} {verdict} {level} ({p_text(self.pvalue)})."
+            null = self.null_distribution
+            if (
+                not above
+                and null is not None
+                and null.min() < null.max() <= self.tested_value + 1e-11
+            ):
+                text += " No permutation beat it: a smaller p needs more items or permutations."
+        elif not np.isnan(self.chance):
+            text += f" Chance is {self.chance:z.2g}."
+        if self.pooled:
+            text += (
+                f" Pooled, where differences between strata pass for differences between items, "
+                f"it is {number_text(self.pooled.value, self.pooled.interval)} "
+                f"({p_text(self.pooled.pvalue)})."
+            )
+        if self.shift and self.shift.shown:
+            text += self._shift_sentence(self.shift)
+        return " ".join(filter(None, [text, self.details.warning, self.warning]))
+
+    def _shift_sentence(self, shift: Shift) -> str:
+        share = "under 1%" if shift.share < 0.01 else f"about {min(shift.share, 1):.0%}"
+        text = (
+            f" The sessions differ ({p_text(shift.pvalue)}): a shift that items share makes up "
+            f"{share} of the change between repeats."
+        )
+        if np.isnan(shift.value_within_sessions):
+            return text
+        value = number_text(shift.value_within_sessions, self.interval)
+        return f"{text} With rivals from the repeat's own session, the value is {value}."
+
+    def _methods(self) -> str:
+        text = f"Reliability was measured on {self._sample()}. "
+        text += f"{self.statistic.title} is {self.definition}."
+        if not self.transform.is_identity:
+            text += f" The features were first transformed ({self.transform.label})."
+        if self.statistic.needs == "distances":
+            text += f" The distance was {self.distance.label}."
+        if self.pooled:
+            text += (
+                " Measurements were compared only within their stratum, and strata were weighted "
+                "by their numbers of within-item pairs."
+            )
+        text += (
+            f" The {100 * self.confidence_level:g}% interval is from the {self.interval_method}."
+        )
+        if self.other_forms:
+            forms = " and ".join(self.other_forms)
+            text += f" It was widened to hold the interval of the value {forms}."
+        if self.tester:
+            text += f" The p-value is from {self.test_method or f'the test {self.tester.label!r}'}."
+        return text
+
+    def _design_notes(self) -> list[str]:
+        if self.items is None:
+            return []
+        notes, sizes = [], self.items["n_measurements"]
+        if len(once := self.items.loc[sizes == 1, "item"]):
+            notes.append(f"{count(len(once), 'item')} had no repeat: {listing(once)}.")
+        if (repeats := sizes[sizes > 1]).nunique() > 1:
+            notes.append(
+                f"Unbalanced: repeated items have {repeats.min()} to {repeats.max()} measurements."
+            )
+        if len(self.split_items):
+            notes.append(
+                "Repeats in different strata were not compared, which affects "
+                f"{count(len(self.split_items), 'item')}: {listing(self.split_items)}."
+            )
+        if self.means_removed:
+            notes.append(
+                "Removing session means makes measurements of different sessions look alike, so a "
+                "value that compares them is raised even on noise."
+            )
+        if self.measurements is None:
+            notes.append(
+                "With this many measurements, only the statistic 'discriminability' looks for "
+                "mislabelled or broken ones."
+            )
+        elif len(flagged := self.measurements[self.measurements["flag"] != ""]):
+            notes.append(_flags_note(flagged))
+        return notes
+
+
+def _flags_note(flagged: pd.DataFrame) -> str:
+    named = [
+        f"item '{row.item}' at {row.source} ({': '.join(filter(None, [row.flag, row.detail]))})"
+        for row in flagged.sort_values("discriminability", kind="stable").head(5).itertuples()
+    ]
+    if len(flagged) > len(named):
+        named.append("and more in the table of measurements")
+    return f"Check {count(len(flagged), 'measurement')}, all kept: {'; '.join(named)}."

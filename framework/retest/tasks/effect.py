@@ -1,0 +1,80 @@
+"""`retest effect`."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from retest.errors import InputError
+from retest.interfaces import Statistic
+from retest.io import column_numbers
+from retest.options import choice, option
+from retest.reliability import Pipeline
+from retest.reliability.effect.trend import STATISTICS, effect_size
+from retest.results.record import Record
+from retest.tasks.pipelines import PipelineOptions
+from retest.tasks.task import Context
+from retest.utils.text import listing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect(PipelineOptions):
+    """Do more reliable pipelines carry more information about a phenotype?
+
+    Tests whether the pipelines' distance correlation with the phenotype rises with each statistic,
+    in each study and over all. Pipelines are given as for `rank`; at least four are needed.
+    """
+
+    usage: ClassVar[str] = "INPUT [INPUT...]"
+    examples: ClassVar[tuple[str, ...]] = (
+        "retest effect voices.csv item=ID phenotype=Status transform=raw,log,zscore,rank_features",
+        "retest effect graphs/* metadata=people.csv phenotype=sex,age transform=raw,rank,log",
+    )
+
+    phenotype: tuple[str, ...] = option((), "Columns of the input or its metadata.", many=True)
+    categorical: tuple[str, ...] = option((), "Phenotypes whose numbers are codes.", many=True)
+    statistic: tuple[Statistic, ...] = choice(
+        "statistic", ",".join(STATISTICS), "The measures of reliability.", many=True
+    )
+
+    def run(self, context: Context) -> Record:
+        if not (self.inputs and self.phenotype):
+            raise InputError("Give pipelines and a phenotype: retest effect A B C D phenotype=sex.")
+        if stray := set(self.categorical) - set(self.phenotype):
+            raise InputError(f"categorical= names {listing(stray)}, but phenotype= does not.")
+        pipelines, notes, _ = self.pipelines(labels=self.phenotype)
+        result = effect_size(
+            pipelines,
+            {
+                name: {
+                    study: self._values(pipelines, study, name) for study in pipelines[0].studies
+                }
+                for name in self.phenotype
+            },
+            statistics=self.statistic,
+            rng=self.seed,
+        )
+        return replace(result, notes=(*result.notes, *notes)).to_record()
+
+    def _values(self, pipelines: list[Pipeline], study: str, name: str) -> np.ndarray:
+        """The phenotype as text, or as numbers if most of it begins like one."""
+        text, *others = (pipeline.studies[study].labels[name] for pipeline in pipelines)
+        for pipeline, other in zip(pipelines[1:], others, strict=True):
+            if (differ := other != text).any():
+                item = pipeline.studies[study].items[differ][0]
+                raise InputError(
+                    f"'{pipelines[0].name}' and '{pipeline.name}' disagree on the '{name}' of the "
+                    f"item '{item}'. Correct one, or give the phenotype once, in metadata=."
+                )
+        table = pd.DataFrame({name: text}, pipelines[0].studies[study].origins, dtype=object)
+        known = table[name][text != ""]
+        if name in self.categorical or not known.str.match(r"[-+.,]?\d").mean() > 0.5:
+            return text
+        try:
+            return column_numbers(table, name, self.metadata or self.inputs[0])
+        except InputError as error:
+            raise InputError(f"{error}\nIf these are groups, add categorical={name}.") from None
+
+
+TASK = Effect

@@ -1,0 +1,96 @@
+"""`retest execute`."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from retest.app.secrets import HIDDEN
+from retest.errors import InputError
+from retest.options import option
+from retest.results.record import Record
+from retest.tasks.diff import ComparingTask
+from retest.tasks.task import Context
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execute(ComparingTask):
+    """Run a pipeline for each subject of a plan, under two conditions, and compare the outputs.
+
+    Each run is stopped once its planned files are final. The same out= resumes after a crash,
+    and takes later rounds, unless the pipeline was edited. The exit status is 1 if a subject
+    failed or a file cannot be read.
+    """
+
+    usage = "PLAN -- COMMAND..."
+    examples = (
+        "retest execute plan/ out=study 'conditions=[old,new]' -- "
+        "apptainer run {condition}.sif {subject} {out}",
+        "retest execute plan.csv out=study 'command=[old/run,{subject},{out}]' "
+        "'command_b=[new/run,{subject},{out}]'",
+    )
+    takes = "all"
+    resumes = True
+
+    command: tuple[str, ...] = option(
+        (), "The program and its arguments, with {subject}, {out} and {condition}. No shell."
+    )
+    command_b: tuple[str, ...] = option((), "The second condition's command, if it has its own.")
+    conditions: tuple[str, ...] = option(("a", "b"), "The two values of {condition}.")
+    resumable: bool = option(False, "The pipeline skips the steps whose outputs it finds.")
+    pilots: int = option(2, "Subjects to watch to their end before any run is stopped early.")
+    timeout: float | None = option(None, "Seconds after which a run counts as failed.")
+    grace: float = option(5.0, "Seconds between SIGTERM and SIGKILL, and that a daemon may idle.")
+    code: tuple[str, ...] = option(
+        (), "More files or folders of the pipeline, which must not change during the study."
+    )
+    allow_edits: tuple[str, ...] = option((), "Files whose edits change no output.")
+    save_command: bool = option(
+        False, "Save the whole command. By default: its program, its placeholders and a digest."
+    )
+
+    @classmethod
+    def as_saved(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        from retest.reproducibility.execute.pipeline import outline
+
+        # A sweep's own settings are still as they were typed.
+        if str(settings.get("save_command")).lower() == "true":
+            return settings
+        saved = dict(settings)
+        for key in ("command", "command_b"):
+            if given := settings.get(key):
+                words = given if isinstance(given, list) else [given]
+                saved[key] = outline(list(map(str, words)), HIDDEN)
+        return saved
+
+    def run(self, context: Context) -> Record:
+        if os.name != "posix":
+            raise InputError("`retest execute` needs Linux or macOS. On Windows, use WSL.")
+        from retest.io.matrices.plans import read_plan
+        from retest.reproducibility.execute import Pipeline, execute_plan
+
+        if len(self.inputs) != 1:
+            raise InputError(
+                f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
+                "The command goes after two dashes."
+            )
+        pipeline = Pipeline(
+            self.command,
+            self.command_b,
+            self.conditions,
+            self.resumable,
+            self.timeout,
+            self.grace,
+            self.code,
+            self.allow_edits,
+        )
+        return execute_plan(
+            read_plan(self.inputs[0]),
+            pipeline,
+            context.folder,
+            self.comparison(),
+            pilots=self.pilots,
+            launch=context.map,
+        ).to_record()
+
+
+TASK = Execute

@@ -1,0 +1,148 @@
+"""From a task's inputs, transforms and distances to pipelines on shared measurements."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from retest.errors import InputError
+from retest.interfaces import Distance, Measurements, Transform
+from retest.io import ReadOptions, read_measurements
+from retest.io.labels.spelling import spelled_alike
+from retest.options import choice, option
+from retest.reliability import Pipeline, match
+from retest.tasks.task import Task
+from retest.utils.progress import progress
+from retest.utils.text import listing
+
+Options = tuple[tuple[str, str], ...]
+"""The (stage, option) pairs that name an input."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineOptions(ReadOptions, Task):
+    """A task on several pipelines: each is an input with a transform and a distance."""
+
+    takes = "all"
+
+    transform: tuple[Transform, ...] = choice(
+        "transform", None, "Transforms to compare, as a,b; [a,b] applies both.", many=True
+    )
+    distance: tuple[Distance, ...] = choice(
+        "distance", "euclidean", "Distances to compare, as a,b.", many=True
+    )
+    study: str | None = option(None, "The column that names the study.")
+    layout: str | None = option(None, "Stages and study in the inputs' paths: '{atlas}/{study}'.")
+
+    def pipelines(self, labels: Sequence[str] = ()) -> tuple[list[Pipeline], list[str], int]:
+        """The pipelines with these further columns, notes, and the size of the largest input."""
+        given, reading_notes = self._read(labels)
+        inputs, notes = _shared(given, bool(self.loose_ids))
+        pipelines = []
+        for key, transform, distance in product(inputs, self.transform or [None], self.distance):
+            stages = dict(key) if len(inputs) > 1 else {}
+            stages |= (
+                {"transform": transform.label} if transform and len(self.transform) > 1 else {}
+            )
+            stages |= {"distance": distance.label} if len(self.distance) > 1 else {}
+            name = ", ".join(stages.values()) or _name(key)
+            pipelines.append(Pipeline(name, inputs[key], transform, distance, stages))
+        return pipelines, [*notes, *reading_notes], max(map(_size, given.values()))
+
+    def _read(
+        self, labels: Sequence[str]
+    ) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
+        """Each input's measurements by study, and the readers' notes."""
+        precomputed = any(distance.takes_distances for distance in self.distance)
+        strings = any(distance.takes_text for distance in self.distance)
+        labels = (*labels, self.study) if self.study else labels
+        inputs: dict[Options, dict[str, Measurements]] = {}
+        said: dict[str, list[str]] = {}
+        named = [{"input": name} for name in input_names(self.inputs)]
+        if self.layout:
+            named = _parse_layout(self.layout, self.inputs)
+        for path, fields in progress(list(zip(self.inputs, named, strict=True)), "Inputs"):
+            data = read_measurements(
+                path, self, labels=labels, precomputed=precomputed, strings=strings
+            )
+            for note in data.notes:
+                said.setdefault(note, []).append("/".join(fields.values()))
+            folder = fields.pop("study", "")
+            studies = inputs.setdefault(tuple(fields.items()), {})
+            parts = _by_study(data, self.study, path) if self.study else {folder: data}
+            for study, part in parts.items():
+                if studies.setdefault(study, part) is not part:
+                    raise InputError(
+                        f"{path} is the same pipeline and study as an earlier input. Give it once, "
+                        "or tell them apart with a further {field} in layout=."
+                    )
+        return inputs, [
+            note if len(paths) == len(self.inputs) else f"{listing(paths, 3)}: {note}"
+            for note, paths in said.items()
+        ]
+
+
+def _size(studies: dict[str, Measurements]) -> int:
+    return sum(len(data.items) for data in studies.values())
+
+
+def _name(key: Options) -> str:
+    return ", ".join(choice for _, choice in key) or "all"
+
+
+def input_names(paths: Sequence[Path]) -> list[str]:
+    """What is left of each path without the folders that all begin or end with."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100  (links keep their names)
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while all(len(part) > 1 and part[end] == parts[0][end] for part in parts):
+            parts = [part[rest] for part in parts]
+    return ["/".join(part) for part in parts]
+
+
+def _parse_layout(layout: str, paths: tuple[Path, ...]) -> list[dict[str, str]]:
+    """The fields of `layout`, matched against the end of each path."""
+    pieces = re.split(r"\{(\w+)\}", layout.rstrip("/"))
+    fields, pattern = pieces[1::2], "([^/]+?)".join(map(re.escape, pieces[::2]))
+    found = [re.search(f"/{pattern}$", Path(os.path.abspath(path)).as_posix()) for path in paths]  # noqa: PTH100
+    if not fields or not all(found):
+        unfit = [path for path, hit in zip(paths, found, strict=True) if not (hit and fields)]
+        raise InputError(
+            f"layout={layout} does not fit the end of {listing(unfit, 3)}. Write the last parts of "
+            "a path with a {name} for each stage, such as '{atlas}_{filter}/{study}'."
+        )
+    return [dict(zip(fields, hit.groups(), strict=True)) for hit in found if hit]
+
+
+def _by_study(data: Measurements, column: str, path: Path) -> dict[str, Measurements]:
+    labels = data.labels[column]
+    if (labels == "").any():
+        raise InputError(f"{path}: some measurements have no '{column}'. Give each its study.")
+    return {str(study): data.take(np.flatnonzero(labels == study)) for study in np.unique(labels)}
+
+
+def _shared(
+    inputs: dict[Options, dict[str, Measurements]], loose: bool
+) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
+    """The studies, and in each the measurements, that every input has; and notes."""
+    notes = []
+    every = sorted(set().union(*inputs.values()))
+    studies = [study for study in every if all(study in own for own in inputs.values())]
+    if not studies:
+        raise InputError(f"No study has every pipeline. The studies are {listing(every)}.")
+    if lacking := [study for study in every if study not in studies]:
+        notes.append(
+            f"This is on fewer studies than were given. Some pipelines lack {listing(lacking)}."
+        )
+    shared: dict[Options, dict[str, Measurements]] = {key: {} for key in inputs}
+    for study in studies:
+        matched, said = match(
+            spelled_alike({_name(key): own[study] for key, own in inputs.items()}, loose)
+        )
+        notes += [f"{study}: {note}" if study else note for note in said]
+        for key in inputs:
+            shared[key][study] = matched[_name(key)]
+    return shared, notes

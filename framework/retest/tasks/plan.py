@@ -1,0 +1,73 @@
+"""`retest plan`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from retest.data.file_matrix import FileMatrix
+from retest.errors import InputError
+from retest.interfaces import Sampler
+from retest.options import choice, option
+from retest.results.record import Record
+from retest.tasks.predict import MatricesTask
+from retest.tasks.task import Context
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(MatricesTask):
+    """Say how far to run each subject, within a budget.
+
+    With no results yet, plans a pilot. Given the results so far, plans the next round, until
+    there is nothing more to run. `retest execute` and schedulers read plan.csv.
+    """
+
+    usage = "[MATRIX...]"
+    examples = (
+        "retest plan subjects=subjects.txt out=pilot",
+        "retest plan study/ ratio=0.3 costs=study/costs.csv",
+        "retest plan subjects=subjects.txt order=files.txt ratio=0.5 sampler=rfnu",
+    )
+
+    ratio: float = option(0.3, "The budget of all rounds together, as a share of a full run.")
+    sampler: Sampler | None = choice(
+        "sampler", None, "By default adaptive, in two rounds unless the pipeline is resumable."
+    )
+    costs: Path | None = option(None, "Table with the columns file and cost; by default equal.")
+    order: Path | None = option(None, "The files in creation order, to plan without a pilot.")
+    resumable: bool | None = option(
+        None, "The pipeline skips finished steps. By default as `execute` was told, else false."
+    )
+    pilots: int = option(5, "Subjects in the pilot, within half of the budget.")
+
+    def run(self, context: Context) -> Record:
+        from retest.io.matrices.costs import read_costs
+        from retest.io.matrices.plans import FILE_COLUMNS, read_names, read_reruns
+        from retest.reproducibility.predict.planning import plan_pilot, plan_round
+
+        if not (self.inputs or self.subjects):
+            raise InputError("`retest plan` needs subjects=FILE, the results so far, or both.")
+        if self.inputs and self.order:
+            raise InputError("A matrix has its own order. Give order= to `retest diff` instead.")
+        if self.order:
+            files, subjects = tuple(read_names(self.order, FILE_COLUMNS)), self.subject_names()
+            empty = np.full((len(files), len(subjects)), np.nan)
+            known = FileMatrix.of(empty, files, tuple(subjects))
+        elif self.inputs:
+            known = self.known()
+        else:
+            subjects = self.subject_names()
+            return plan_pilot(subjects, self.ratio, self.pilots, rng=self.seed).to_record()
+        repeats, resumable = read_reruns(self.inputs, known.files)
+        return plan_round(
+            known,
+            self.ratio,
+            sampler=self.sampler,
+            costs=read_costs(self.costs, known.files) if self.costs else None,
+            resumable=resumable if self.resumable is None else self.resumable,
+            repeats=repeats,
+            rng=self.seed,
+        ).to_record()
+
+
+TASK = Plan

@@ -1,0 +1,1 @@
+"""Text, progress bars and cores. Nothing here knows about reliability."""

@@ -1,0 +1,45 @@
+"""Using several cores without letting their number change a result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from retest.utils.cores import available_cores
+from retest.utils.progress import progress
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+MOST_THREADS = 4  # each holds a block of distances
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[int]:
+    """Fix the order in which BLAS adds. Yields the number of threads that it was allowed."""
+    allowed = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    if allowed == 1:
+        yield 1
+    else:
+        with _blas().limit(limits=1):
+            yield allowed
+
+
+def map_threads(work: Callable[[Job], Answer], jobs: Sequence[Job], label: str) -> list[Answer]:
+    """`work(job)` for each job in order, on the cores that BLAS would have used."""
+    with serial_blas() as allowed:
+        if len(jobs) == 1:
+            return [work(jobs[0])]
+        if allowed == 1:
+            return [work(job) for job in progress(jobs, label)]
+        with ThreadPoolExecutor(min(allowed, available_cores(), MOST_THREADS)) as pool:
+            return list(progress(pool.map(work, jobs), label, len(jobs)))
