@@ -56,7 +56,11 @@ class StudyPlan(Result):
     pipelines: tuple[str, ...]
     confidence_level: float
     seed: int | None
-    notes: tuple[str, ...]
+    data_notes: tuple[str, ...] = field(repr=False)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.data_notes, *self._assumptions())
 
     def cheapest(self, cautious: bool = True) -> pd.Series | None:
         """The design's row, or None. Unless `cautious`, the pilot's value is taken to be exact."""
@@ -96,7 +100,7 @@ class StudyPlan(Result):
             self._summary(best, hopeful),
             figures,
             {"designs": short, "grid": self.grid},
-            notes=(*self.notes, *self._assumptions()),
+            notes=self.notes,
             methods=self._methods(),
             references=references(self.statistic),
         )
