@@ -10,10 +10,10 @@ import pytest
 
 import retest
 from retest.app.reporting import draw
+from retest.data.target import Target
 from retest.io.matrices.plans import read_plan
 from retest.io.records import read_record
 from retest.reproducibility.diff import Comparison
-from retest.reproducibility.predict.planning import Target
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 

@@ -1,10 +1,12 @@
 """File × subject matrices."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import retest
 from retest import InputError
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.io import read_matrix
@@ -29,6 +31,19 @@ def test_matrix_csv_round_trips(tmp_path_factory, files, subjects, seed):
     assert (found.files, found.subjects) == (files, subjects)
     np.testing.assert_array_equal(found.values, values)
     np.testing.assert_array_equal(found.states, states)
+
+
+@pytest.mark.parametrize("how", [{}, {"index_col": 0}, {"dtype": str, "keep_default_na": False}])
+def test_python_takes_a_matrix_csv_as_pandas_reads_it(how, tmp_path):
+    values = np.array([[0, 1, np.nan], [np.nan, 1, np.nan], [0, np.nan, 0]])
+    states = np.array([[0, 0, 1], [2, 0, 5], [0, 4, 0]])
+    matrix = FileMatrix(values, states, ("a", "b", "c"), ("file", "007", "7"))
+    write_csv(tmp_path / "matrix.csv", matrix.to_frame())
+    frame = pd.read_csv(tmp_path / "matrix.csv", **how)
+    np.testing.assert_array_equal(FileMatrix.from_frame(frame).states, states)
+    np.testing.assert_array_equal(retest.predict(frame, rng=0), retest.predict(matrix, rng=0))
+    scored = (retest.evaluate(each, 0.7, rng=0).accuracy for each in (frame, matrix))
+    assert next(scored) == next(scored)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ import pytest
 
 from retest import InputError
 from retest.data.file_matrix import CellState, FileMatrix
+from retest.data.target import Target
 from retest.io.matrices.plans import read_plan
 from retest.io.records import read_record
 from retest.io.writing import write_csv
 from retest.reproducibility.predict.merging import merge_matrices
-from retest.reproducibility.predict.planning import Target, plan_round
+from retest.reproducibility.predict.planning import plan_round
 from retest.reproducibility.verdicts import predict_files
 
 M = np.fromfunction(lambda f, s: (s % 4 >> f % 2) & 1, (12, 16), dtype=int)

@@ -5,7 +5,7 @@ from pathlib import Path
 from retest.app.folders import FIGURES, REPORT
 from retest.app.schema import task_class
 from retest.io.records import read_record
-from retest.io.writing import atomically
+from retest.utils.atomic import atomically
 
 
 def draw(folder: Path) -> Path:

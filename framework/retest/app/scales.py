@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from retest.results.cells import cell_text, is_number
+from retest.results.cells import cell_text, is_real
 from retest.utils.text import count
 
 # For results that state no `scale`: the options that change what a figure means.
@@ -27,8 +27,8 @@ def scales(varied: Sequence[Row], figures: Sequence[Row]) -> list[Scale]:
     """Group the jobs, given each one's swept settings and its figures."""
     groups: dict[tuple[str, str], list[int]] = {}
     for row, (settings, found) in enumerate(zip(varied, figures, strict=True)):
-        headline = next((n for n, v in found.items() if v is None or is_number(v)), None)
-        if headline and is_number(found[headline]):
+        headline = next((n for n, v in found.items() if v is None or is_real(v)), None)
+        if headline and is_real(found[headline]):
             scale = found.get("scale") or _presumed_scale(headline, settings)
             groups.setdefault((headline, str(scale)), []).append(row)
     everyone = _shared([varied[row] for rows in groups.values() for row in rows])

@@ -17,6 +17,7 @@ from joblib.externals import loky
 from retest.app import faults
 from retest.app.secrets import redact
 from retest.errors import InputError, NotApplicableError
+from retest.utils.atomic import atomically
 from retest.utils.cores import threads_within_allocation
 from retest.utils.processes import exit_with
 
@@ -94,6 +95,5 @@ def _call(queue: Path, number: int, directory: Path) -> None:
 
 
 def _report(queue: Path, number: int, returned: Any) -> None:
-    partial = queue / f"{number}.partial"
-    partial.write_bytes(pickle.dumps(returned))
-    partial.replace(queue / f"{number}.done")
+    with atomically(queue / f"{number}.done") as partial:
+        partial.write_bytes(pickle.dumps(returned))

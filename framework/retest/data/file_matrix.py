@@ -1,6 +1,6 @@
 """The file × subject matrix of differences between two conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ def is_binary(values: np.ndarray) -> bool:
 
 
 class CellState(IntEnum):
-    """Why a cell has a value or lacks one. `matrix.csv` spells the last four in lower case."""
+    """Why a cell has a value or lacks one."""
 
     COMPUTED = 0
     NOT_COMPUTED = 1
@@ -25,6 +25,10 @@ class CellState(IntEnum):
     UNREADABLE = 4
     ABSENT = 5
     """The subject has this file under neither condition."""
+
+
+_SPELLINGS = ("", "only_in_a", "only_in_b", "unreadable", "absent")
+"""How `matrix.csv` spells each state after the first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,19 @@ class FileMatrix:
             subjects or tuple(map(str, range(values.shape[1]))),
         )
 
+    @classmethod
+    def from_frame(cls, frame: "pd.DataFrame") -> "FileMatrix":
+        """The inverse of `to_frame`. Cells may be text, and the files may be in the index."""
+        import pandas as pd
+
+        if list(frame.columns[:1]) == ["file"] and frame.index.name != "file":
+            frame = frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])
+        cells = frame.astype(object).where(frame.notna(), np.nan).to_numpy()
+        stated = pd.Index(_SPELLINGS).get_indexer(cells.ravel()).reshape(cells.shape) + 1
+        values = np.where(stated, np.nan, cells).astype(float, order="C")
+        matrix = cls.of(values, tuple(map(str, frame.index)), tuple(map(str, frame.columns)))
+        return replace(matrix, states=np.maximum(matrix.states, stated.astype(np.int8)))
+
     def to_frame(self) -> "pd.DataFrame":
         """The layout of `matrix.csv`."""
         import pandas as pd
@@ -64,7 +81,7 @@ class FileMatrix:
         cells[whole] = self.values[whole].astype(int)
         for state in CellState:
             if state > CellState.NOT_COMPUTED:
-                cells[self.states == state] = state.name.lower()
+                cells[self.states == state] = _SPELLINGS[state - 1]
         frame = pd.DataFrame(cells, columns=list(self.subjects))
         frame.insert(0, "file", self.files, allow_duplicates=True)
         return frame

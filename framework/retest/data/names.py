@@ -98,11 +98,6 @@ def made_unique(names: Iterable[str]) -> list[str]:
     return unique
 
 
-def natural_order(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts 2 before 10."""
-    return [(int(digits or -1), text) for digits, text in re.findall(r"(\d{0,99})(\D*)", name)]
-
-
 def as_text(values: Iterable[object]) -> np.ndarray:
     """Typed values as labels: 7.0 is '7', and a missing one ''."""
     import pandas as pd

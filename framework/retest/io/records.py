@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import InputError
-from retest.io.writing import atomically, write_csv, write_json
+from retest.io.writing import write_csv, write_json
 from retest.results.record import Record
+from retest.utils.atomic import atomically
 from retest.utils.text import unescape_cell
 
 FORMAT = 1

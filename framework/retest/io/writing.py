@@ -3,30 +3,18 @@
 import csv
 import json
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 import numpy as np
 
 from retest.results.cells import rows_of
+from retest.utils.atomic import atomically
 from retest.utils.text import escape_cell
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@contextmanager
-def atomically(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` if the block ends well."""
-    partial = path.with_name(f".partial-{uuid4().hex}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def jsonable(value: Any) -> Any:

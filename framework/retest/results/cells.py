@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def is_number(value: Any) -> bool:
+def is_real(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
@@ -21,7 +21,7 @@ def cell_text(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(cell_text, value)) + "]"
-    if isinstance(value, Integral) or not is_number(value):
+    if isinstance(value, Integral) or not is_real(value):
         return "" if value is None else str(value)
     if math.isnan(value):
         return ""

@@ -24,6 +24,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts 2 before 10."""
+    return [(int(digits or -1), text) for digits, text in re.findall(r"(\d{0,99})(\D*)", name)]
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """'1 item', '1,200 items'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

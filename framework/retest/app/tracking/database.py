@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 
 from retest.app.environment import variables
 from retest.io.walking import RUNS_FOLDER
-from retest.io.writing import atomically
+from retest.utils.atomic import atomically
 
 DEFAULT_DATABASE = Path(RUNS_FOLDER, "mlflow.db")
 ARTIFACTS = "mlflow-artifacts"

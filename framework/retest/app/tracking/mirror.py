@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from retest.app.folders import FIGURES, REPORT
 from retest.app.job import digest
 from retest.io.records import RESULT, read_record, record_files
-from retest.results.cells import cell_text, flatten, is_number, scalar_figures
+from retest.results.cells import cell_text, flatten, is_real, scalar_figures
 from retest.results.record import Record
 from retest.utils.progress import progress
 
@@ -161,7 +161,7 @@ def _log(experiment: _Experiment, entry: _Entry, known: "dict[str, Run]") -> str
         client.restore_run(run_id)
     if run.data.tags.get(_REVISION) == entry.revision:
         return run_id
-    points = [(k, 0, v) for k, v in scalar_figures(record.figures).items() if is_number(v)]
+    points = [(k, 0, v) for k, v in scalar_figures(record.figures).items() if is_real(v)]
     points += [(k, step, v) for k, curve in record.curves.items() for step, v in curve]
     client.log_batch(
         run_id,

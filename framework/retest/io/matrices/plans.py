@@ -8,13 +8,12 @@ import numpy as np
 
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.data.names import find_column
+from retest.data.target import WHOLE, Target
 from retest.errors import InputError
 from retest.io import ReadOptions, read_matrix, read_table
 from retest.io.formats import load_table
 from retest.io.records import RESULT, read_record
-from retest.reproducibility.diff.naming import natural_key
-from retest.reproducibility.predict.planning import WHOLE, Target
-from retest.utils.text import listing
+from retest.utils.text import listing, natural_order
 
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "participant_id", "participant", "id")
 FILE_COLUMNS = ("file", "files", "filename", "path", "name")
@@ -24,7 +23,7 @@ def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
     """A name a line, the first of `columns` that a table has, or the folders in a folder."""
     if path.is_dir():
         folders = (child.name for child in path.iterdir() if child.is_dir())
-        names = sorted((name for name in folders if name[0] != "."), key=natural_key)
+        names = sorted((name for name in folders if name[0] != "."), key=natural_order)
     else:
         heading, *rows = _cells(path, columns) or [[""]]
         headings = [name.lower() for name in heading]

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from retest.data.measurements import Measurements
-from retest.data.names import natural_order, selected
+from retest.data.names import selected
 from retest.errors import InputError
 from retest.interfaces import Graph, check_values
 from retest.io.checks import bounded
 from retest.io.labels.finding import noted
 from retest.io.options import ReadOptions
-from retest.utils.text import count, listing
+from retest.utils.text import count, listing, natural_order
 
 MAX_NODES = 30_000
 _MOST_NAMED_EDGES = 10**6

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from retest.data.measurements import Measurements
-from retest.data.names import natural_order
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
 from retest.io.formats import Formats
@@ -26,7 +25,7 @@ from retest.io.tables.table import MOST_NAMED
 from retest.io.walking import visible_files
 from retest.utils.limits import TooLargeError
 from retest.utils.progress import progress
-from retest.utils.text import count, listing
+from retest.utils.text import count, listing, natural_order
 
 _SIDECAR = re.compile(
     r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(events|scans|sessions|channels|electrodes)\.tsv$"

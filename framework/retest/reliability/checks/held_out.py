@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from retest.data.names import natural_order
 from retest.errors import NotApplicableError
 from retest.interfaces import Dataset, Jackknife, Statistic, dense, split_by
+from retest.utils.text import natural_order
 
 FEWEST_UNITS = 6
 _MOST_FOLDS = 5

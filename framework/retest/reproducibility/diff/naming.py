@@ -1,6 +1,5 @@
 """Matching the files of different subjects, whose names may hold the subject's ID."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, combinations
@@ -86,9 +85,3 @@ def _readings(name: str, subject: str) -> tuple[Sequence[str], str]:
         return [replaced(words)], replaced(words)
     choices = (combinations(starts, number) for number in range(1, len(starts) + 1))
     return [replaced(chosen) for chosen in chain.from_iterable(choices)], replaced(words)
-
-
-def natural_key(name: str) -> list[str | int]:
-    """Sorts 'step2' before 'step10'."""
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]

@@ -17,12 +17,12 @@ from retest.reproducibility.diff.comparing import (
     unreadable,
 )
 from retest.reproducibility.diff.listing import Listing, list_files, pair_names
-from retest.reproducibility.diff.naming import natural_key, row_labels, templates
+from retest.reproducibility.diff.naming import row_labels, templates
 from retest.reproducibility.diff.ordering import order_by_list, order_by_time
 from retest.reproducibility.diff.result import TreeDiff
 from retest.reproducibility.predict.checks import MOST_CELLS
 from retest.utils.cores import available_cores
-from retest.utils.text import count, listing
+from retest.utils.text import count, listing, natural_order
 
 TOP = "(top level)"
 
@@ -131,7 +131,7 @@ def _gather(roots: tuple[Path, Path], exclude: Sequence[str]) -> tuple[Pairs, li
             f"{listing(sorted(held[1]), 3) or 'no folder'}. Each needs a folder per subject."
         )
     work, excluded, empty = Pairs(), {name for top in tops for name in top.excluded}, []
-    for subject in sorted(held[0] | held[1], key=lambda name: (natural_key(name), name)):
+    for subject in sorted(held[0] | held[1], key=lambda name: (natural_order(name), name)):
         folders = [root / subject for root in roots]
         listings = [
             list_files(folder, exclude, subject) if subject in own else Listing()

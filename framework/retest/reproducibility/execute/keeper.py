@@ -4,7 +4,7 @@
 
 The keeper is a process of its own, so that it survives a SIGKILL of whatever started it. It ends
 the command when its standard input closes, and a word read from there is the run's outcome.
-To start quickly, it imports nothing of retest.
+To start quickly, it imports next to nothing of retest.
 """
 
 import ctypes
@@ -24,19 +24,19 @@ from typing import Any
 
 import psutil
 
+from retest.utils.atomic import atomically
+
 _PR_SET_CHILD_SUBREAPER = 36
 _TICK = 0.01
 _IDLE_SHARE = 0.02
 
 
 def save_json(path: Path, content: Any) -> None:
-    """Write a file whole or not at all."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("w") as file:
+    """Write a file whole or not at all, even if the power fails."""
+    with atomically(path) as partial, partial.open("w") as file:
         json.dump(content, file)
         file.flush()
         os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def open_for_writing(processes: Iterable[psutil.Process]) -> set[str]:

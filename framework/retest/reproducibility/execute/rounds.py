@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from retest.data.target import Target
 from retest.errors import InputError
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.naming import templates
@@ -20,7 +21,6 @@ from retest.reproducibility.execute.result import Execution, collect
 from retest.reproducibility.execute.state import FORMAT, SIDES, Run, SubjectState
 from retest.reproducibility.execute.subject import SubjectJob
 from retest.reproducibility.execute.version import Version
-from retest.reproducibility.predict.planning import Target
 from retest.utils.progress import progress
 from retest.utils.text import suggestion
 

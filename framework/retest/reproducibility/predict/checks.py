@@ -27,13 +27,12 @@ def as_matrix(given: Any) -> FileMatrix:
 
 
 def _convert(given: Any) -> FileMatrix:
-    files = subjects = None
     try:
         if hasattr(given, "columns") and hasattr(given, "index"):
-            if list(given.columns[:1]) == ["file"]:  # the layout of matrix.csv
-                given = given.iloc[:, 1:].set_axis(given.iloc[:, 0])
-            files, subjects = tuple(map(str, given.index)), tuple(map(str, given.columns))
-            given = given.astype(object).where(given.notna(), np.nan)
+            matrix = FileMatrix.from_frame(given)
+            if matrix.values.size:
+                return matrix
+            given = matrix.values
         if np.iscomplexobj(given):
             raise TypeError("it holds complex numbers")
         values: np.ndarray = np.ma.filled(np.ma.asarray(given, dtype=float), np.nan)
@@ -46,7 +45,7 @@ def _convert(given: Any) -> FileMatrix:
         raise InputError(
             f"The matrix needs a row per file and a column per subject, not shape {values.shape}."
         )
-    return FileMatrix.of(np.ascontiguousarray(values), files, subjects)
+    return FileMatrix.of(np.ascontiguousarray(values))
 
 
 def as_shape(shape: Any) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from retest.data.file_matrix import FileMatrix
+from retest.data.target import WHOLE
 from retest.errors import InputError
 from retest.interfaces import Sampler
 from retest.registry import component, resolve
@@ -17,18 +18,6 @@ from retest.results.record import Record
 from retest.results.result import Result
 from retest.utils.citations import BARGHI, references
 from retest.utils.text import count
-
-WHOLE = "all"
-"""In a plan, the number of files of a subject that runs to its end."""
-
-
-@dataclass(frozen=True)
-class Target:
-    """How far to run a subject: to `last_file`, else for `n_files` files, else to the end."""
-
-    subject: str
-    n_files: int | None = None
-    last_file: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

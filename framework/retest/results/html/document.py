@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from retest.results.cells import cell_text, flatten, is_number, rows_of
+from retest.results.cells import cell_text, flatten, is_real, rows_of
 from retest.results.plots.style import Panel
 from retest.results.record import Record
 from retest.utils.text import printable
@@ -64,7 +64,7 @@ def _table(name: str, table: pd.DataFrame, most_rows: int) -> dict[str, Any]:
         "cut": shown.shape != table.shape,
         "columns": list(map(str, shown.columns)),
         "rows": [
-            [(cell_text(cell), cell if is_number(cell) else None) for cell in row]
+            [(cell_text(cell), cell if is_real(cell) else None) for cell in row]
             for row in rows_of(shown)
         ],
     }
