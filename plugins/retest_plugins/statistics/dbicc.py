@@ -1,7 +1,7 @@
 """The distance-based intraclass correlation."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -24,12 +24,16 @@ class DbICC(PreparedStatistic):
     weight instead.
     """
 
-    name: ClassVar[str] = "dbicc"
-    reference: ClassVar[str] = (
+    name = "dbicc"
+    definition = (
+        "1 − the mean squared distance within items / the mean squared distance between items"
+    )
+    bounds = (-np.inf, 1.0)
+    reference = (
         "Xu, Reiss and Cribben (2021), Generalized reliability based on distances, Biometrics"
     )
-    undefined_when: ClassVar[str] = "all distances are 0"
-    bias: ClassVar[Any] = "allowed for"
+    undefined_when = "all distances are 0"
+    bias = "allowed for"
 
     weights: Literal["pairs", "items"] = "pairs"
 
@@ -39,16 +43,6 @@ class DbICC(PreparedStatistic):
     @property
     def title(self) -> str:
         return "dbICC, by item" if self.weights == "items" else "dbICC"
-
-    @property
-    def definition(self) -> str:
-        return (
-            "1 − the mean squared distance within items / the mean squared distance between items"
-        )
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf, 1.0
 
     def chance(self, design: Design) -> float:
         return 0.0

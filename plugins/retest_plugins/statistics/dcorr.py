@@ -1,7 +1,6 @@
 """Distance correlation with the item labels."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -18,9 +17,10 @@ class DCorr(PreparedStatistic):
     U-centring; the `biased` form is √Q under double centring.
     """
 
-    name: ClassVar[str] = "dcorr"
-    reference: ClassVar[str] = SZEKELY_RIZZO
-    undefined_when: ClassVar[str] = "the unbiased form needs at least 4 measurements"
+    name = "dcorr"
+    bounds = (-np.inf, 1.0)
+    reference = SZEKELY_RIZZO
+    undefined_when = "the unbiased form needs at least 4 measurements"
 
     biased: bool = False
 
@@ -32,10 +32,6 @@ class DCorr(PreparedStatistic):
     def definition(self) -> str:
         form = "double-centred, with" if self.biased else "U-centred, without"
         return f"the distance correlation with the item labels, {form} the square root"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf, 1.0
 
     def chance(self, design: Design) -> float:
         return np.nan if self.biased else 0.0

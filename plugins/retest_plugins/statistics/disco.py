@@ -1,7 +1,7 @@
 """Distance components."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -24,24 +24,15 @@ class Disco(PreparedStatistic):
     F = [(T − S)/(n − 1)] / [S/(N − n)]. It has no F distribution.
     """
 
-    name: ClassVar[str] = "disco"
-    reference: ClassVar[str] = (
+    name = "disco"
+    title = "DISCO F"
+    definition = "the ratio of mean dispersion between items to that within items, with exponent 1"
+    bounds = (0.0, np.inf)
+    reference = (
         "Rizzo and Székely (2010), DISCO analysis: a nonparametric extension of analysis of "
         "variance, Annals of Applied Statistics"
     )
-    undefined_when: ClassVar[str] = "all distances are 0"
-
-    @property
-    def title(self) -> str:
-        return "DISCO F"
-
-    @property
-    def definition(self) -> str:
-        return "the ratio of mean dispersion between items to that within items, with exponent 1"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, np.inf
+    undefined_when = "all distances are 0"
 
     def chance(self, design: Design) -> float:
         return 1.0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -32,11 +32,12 @@ class Discriminability(PreparedStatistic):
     session means were removed, which would otherwise raise the value of pure noise.
     """
 
-    name: ClassVar[str] = "discriminability"
-    reference: ClassVar[str] = BRIDGEFORD
-    screens: ClassVar[bool] = True
-    test_limit: ClassVar[int] = 32_767  # doubled ranks fit 16 bits
-    undefined_when: ClassVar[str] = "no repeat shares its session with another item"
+    name = "discriminability"
+    bounds = (0.0, 1.0)
+    reference = BRIDGEFORD
+    screens = True
+    test_limit = 32_767  # doubled ranks fit 16 bits
+    undefined_when = "no repeat shares its session with another item"
 
     drop_singletons: bool = False
     weights: Literal["pairs", "items"] = "pairs"
@@ -64,10 +65,6 @@ class Discriminability(PreparedStatistic):
     @property
     def uses_sessions(self) -> bool:
         return self.rivals == "session"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, 1.0
 
     def chance(self, design: Design) -> float:
         return 0.5

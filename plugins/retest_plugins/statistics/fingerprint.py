@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -27,14 +27,14 @@ class Fingerprint(PreparedStatistic):
     candidates share the credit. Finn et al. use the correlation distance.
     """
 
-    name: ClassVar[str] = "fingerprint"
-    reference: ClassVar[str] = (
+    name = "fingerprint"
+    title = "Fingerprinting index"
+    bounds = (0.0, 1.0)
+    reference = (
         "Finn et al. (2015), Functional connectome fingerprinting: identifying individuals using "
         "patterns of brain connectivity, Nature Neuroscience"
     )
-    undefined_when: ClassVar[str] = (
-        "no repeated item shares a session with another; use method=nearest"
-    )
+    undefined_when = "no repeated item shares a session with another; use method=nearest"
 
     method: Literal["auto", "sessions", "nearest"] = "auto"
 
@@ -43,20 +43,12 @@ class Fingerprint(PreparedStatistic):
         self.require(self.method in ("auto", "sessions", "nearest"), "method", allowed)
 
     @property
-    def title(self) -> str:
-        return "Fingerprinting index"
-
-    @property
     def definition(self) -> str:
         among = "in another session" if self.uses_sessions else "among all others"
         return (
             f"the share of searches whose nearest measurement {among} is of the same item, "
             "with ties sharing the credit"
         )
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, 1.0
 
     @property
     def uses_sessions(self) -> bool:

@@ -1,7 +1,7 @@
 """The Hilbert–Schmidt independence criterion with the item labels."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -19,11 +19,9 @@ class HSIC(PreparedStatistic):
     dCov² of d with the labels, as in Bridgeford et al.'s scripts, and has the data's units.
     """
 
-    name: ClassVar[str] = "hsic"
-    reference: ClassVar[str] = (
-        "Gretton et al. (2007), A kernel statistical test of independence, NeurIPS"
-    )
-    undefined_when: ClassVar[str] = "the unbiased form needs at least 4 measurements"
+    name = "hsic"
+    reference = "Gretton et al. (2007), A kernel statistical test of independence, NeurIPS"
+    undefined_when = "the unbiased form needs at least 4 measurements"
 
     kernel: Literal["gaussian", "distance"] = "gaussian"
     bandwidth: float | None = None

@@ -1,7 +1,7 @@
 """The image intraclass correlation."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -29,15 +29,16 @@ class I2C2(PreparedStatistic):
     first subtracts each session's mean, as the R package I2C2 does by default.
     """
 
-    name: ClassVar[str] = "i2c2"
-    reference: ClassVar[str] = (
+    name = "i2c2"
+    bounds = (-np.inf, 1.0)
+    reference = (
         "Shou et al. (2013), Quantifying the reliability of image replication studies: the image "
         "intraclass correlation coefficient (I2C2), Cognitive, Affective, & Behavioral Neuroscience"
     )
-    needs: ClassVar[Any] = "features"
-    accepts_sparse: ClassVar[bool] = True
-    undefined_when: ClassVar[str] = "the measurements do not vary"
-    bias: ClassVar[Any] = "allowed for"
+    needs = "features"
+    accepts_sparse = True
+    undefined_when = "the measurements do not vary"
+    bias = "allowed for"
 
     two_way: bool = False
 
@@ -49,10 +50,6 @@ class I2C2(PreparedStatistic):
     def definition(self) -> str:
         means = "removed" if self.two_way else "kept"
         return f"1 − within-item variance / total variance over all features, session means {means}"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf, 1.0
 
     @property
     def uses_sessions(self) -> bool:

@@ -39,14 +39,15 @@ class ICC(PreparedStatistic):
     several features' ICCs is corrected for its small-sample bias.
     """
 
-    name: ClassVar[str] = "icc"
-    reference: ClassVar[str] = (
+    name = "icc"
+    bounds = (-np.inf, 1.0)
+    reference = (
         "Shrout and Fleiss (1979), Intraclass correlations: uses in assessing rater reliability, "
         "Psychological Bulletin 86:420"
     )
-    needs: ClassVar[Any] = "features"
-    undefined_when: ClassVar[str] = "no feature varies, other than by session"
-    scale_free: ClassVar[bool] = True
+    needs = "features"
+    undefined_when = "no feature varies, other than by session"
+    scale_free = True
 
     model: int | None = None
     average: bool = False
@@ -65,10 +66,6 @@ class ICC(PreparedStatistic):
         unit = "the mean of k measurements" if self.average else "a single measurement"
         kind = MODELS[self.model] if self.model else f"{MODELS[1]} or {MODELS[2]}"
         return f"the {kind} intraclass correlation of {unit}"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf, 1.0
 
     @property
     def uses_sessions(self) -> bool:
@@ -139,7 +136,7 @@ class _Summary(ICC):
 class _Mean(_Summary):
     """Unlike a median, a mean is smooth enough for the jackknife to correct."""
 
-    bias: ClassVar[Any] = "corrected"
+    bias = "corrected"
 
     @property
     def definition(self) -> str:

@@ -1,7 +1,7 @@
 """The maximum mean discrepancy between two items."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -26,11 +26,12 @@ class MMD(PreparedStatistic):
     The `biased` form keeps K's diagonal. h is `bandwidth`, by default the median distance.
     """
 
-    name: ClassVar[str] = "mmd"
-    reference: ClassVar[str] = (
+    name = "mmd"
+    bounds = (-np.inf, 2.0)
+    reference = (
         "Gretton et al. (2012), A kernel two-sample test, Journal of Machine Learning Research"
     )
-    undefined_when: ClassVar[str] = "the unbiased form needs two measurements of each item"
+    undefined_when = "the unbiased form needs two measurements of each item"
 
     bandwidth: float | None = None
     biased: bool = False
@@ -46,10 +47,6 @@ class MMD(PreparedStatistic):
     def definition(self) -> str:
         width = f"bandwidth {self.bandwidth:.7g}" if self.bandwidth else "the median bandwidth"
         return f"the squared maximum mean discrepancy, under a Gaussian kernel with {width}"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf, 2.0
 
     @property
     def has_units(self) -> bool:

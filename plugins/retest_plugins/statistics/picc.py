@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -27,22 +27,13 @@ _DIRECT = 48  # up to this size a full eigendecomposition beats an iterative one
 class PICC(PreparedStatistic):
     """ICC(1,1) of the first principal component of the centred, unscaled features."""
 
-    name: ClassVar[str] = "picc"
-    reference: ClassVar[str] = BRIDGEFORD
-    needs: ClassVar[Any] = "features"
-    undefined_when: ClassVar[str] = "the measurements do not vary"
-
-    @property
-    def title(self) -> str:
-        return "PICC"
-
-    @property
-    def definition(self) -> str:
-        return "the ICC(1,1) of the first principal component of the centred, unscaled features"
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return -np.inf, 1.0
+    name = "picc"
+    title = "PICC"
+    definition = "the ICC(1,1) of the first principal component of the centred, unscaled features"
+    bounds = (-np.inf, 1.0)
+    reference = BRIDGEFORD
+    needs = "features"
+    undefined_when = "the measurements do not vary"
 
     def chance(self, design: Design) -> float:
         return 0.0

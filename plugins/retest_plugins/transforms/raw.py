@@ -1,7 +1,7 @@
 """No transform."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from retest.interfaces import Measurements, Transform
 
@@ -10,12 +10,9 @@ from retest.interfaces import Measurements, Transform
 class Raw(Transform):
     """The values as they are."""
 
-    name: ClassVar[str] = "raw"
-    accepts_sparse: ClassVar[bool] = True
-
-    @property
-    def is_identity(self) -> bool:
-        return True
+    name = "raw"
+    is_identity = True
+    accepts_sparse = True
 
     def __call__(self, X: Any, about: Measurements) -> Any:
         return X
