@@ -6,16 +6,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from retest.errors import InputError
+from retest.interfaces import Context, InputError
 from retest.options import option
 from retest.reliability import compare, score
-from retest.results.plots.lines import add_legend, series_style
-from retest.results.plots.style import Panel, name_ticks, new_figure
-from retest.results.record import Record
-from retest.tasks.task import Context
-from retest.utils.citations import BRIDGEFORD
+from retest.results import Panel, Record
+from retest.results.plots import add_legend, name_ticks, new_figure, series_style
 from retest_studies.corr import EDGES, STUDIES, CorrStudy
-from retest_studies.verdicts import Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, verdict
 
 FMRI = "fmri_cpac"
 CODES = {"raw": "FNSGDN", "rank": "FNSGDP", "log": "FNSGDL"}
@@ -25,6 +22,9 @@ FIGURE_6 = {"BNU1": 1.00, "KKI2009": 1.00}
 @dataclass(frozen=True, kw_only=True)
 class Connectomes(CorrStudy):
     """Bridgeford et al., Figures 3B, 3C and 6: raw, rank and log edges, and fMRI against dMRI."""
+
+    name = "study.connectomes"
+    subject = "connectomes (Bridgeford et al., Figures 3B, 3C and 6)"
 
     studies: tuple[str, ...] = option(STUDIES, "The studies to use.", many=True)
 
@@ -45,9 +45,7 @@ class Connectomes(CorrStudy):
                     compared.append(cell | {key: getattr(gap, key) for key in shown})
         scores, modalities = pd.DataFrame(scored), pd.DataFrame(compared)
         values = scores.pivot(index=["graphs", "study"], columns="edges", values="value")
-        return study_record(
-            "connectomes",
-            "connectomes (Bridgeford et al., Figures 3B, 3C and 6)",
+        return self.record(
             [
                 _agreement_claim(values.loc[FMRI], self.published_scores()),
                 *_edge_claims(values),
@@ -64,7 +62,6 @@ class Connectomes(CorrStudy):
             methods="Discriminability was computed on the upper triangle of each graph, with "
             "Euclidean distance and jackknife intervals. Modalities were compared by the paired "
             "jackknife, on the people and visits that both have.",
-            references=[BRIDGEFORD],
         )
 
     @classmethod
@@ -135,6 +132,3 @@ def _modality_claim(table: pd.DataFrame, name: str) -> Claim:
         else f"needs {name}",
         verdict(*(gaps > 0)),
     )
-
-
-TASK = Connectomes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from retest.data.measurements import Measurements
+from retest.interfaces import Measurements
 from retest.io import ReadOptions, read_measurements
 from retest_studies.datasets import DataStudy
 
@@ -28,17 +28,17 @@ class CorrStudy(DataStudy):
         return {name: read_measurements(folder, options) for name, folder in folders.items()}
 
     def graph_notes(self) -> list[str]:
-        found = self.converted(f"{FOLDER}/dmri_ndmg")
-        return [
+        used = (
             "The paper's graphs cannot be had in full. These stand in: BNU1 and KKI2009 on the "
             "70-region Desikan atlas, from one fMRI pipeline (FSL, scrubbing, global signal "
             "removed) and the dMRI pipeline in native space"
-            + (", with the paper's own ndmg graphs from the data folder." if found else "."),
-            *[
-                "The paper's own dMRI graphs (dmri_ndmg) were not used: their origin holds only "
-                "Python 2 pickles. Put them in data= as edge lists to add them."
-            ]
-            * (not found),
+        )
+        if self.converted(f"{FOLDER}/dmri_ndmg"):
+            return [f"{used}, with the paper's own ndmg graphs from the data folder."]
+        return [
+            f"{used}.",
+            "The paper's own dMRI graphs (dmri_ndmg) were not used: their origin holds only "
+            "Python 2 pickles. Put them in data= as edge lists to add them.",
         ]
 
     def published_scores(self) -> pd.DataFrame:

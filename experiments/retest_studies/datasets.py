@@ -9,11 +9,10 @@ from functools import cache
 from importlib.resources import files as resources
 from pathlib import Path
 
-from retest.errors import InputError
-from retest.io.hashing import content_hash
+from retest.interfaces import InputError, progress
+from retest.io import content_hash
 from retest.options import option
-from retest.tasks.task import Task
-from retest.utils.progress import progress
+from retest_studies.verdicts import Study
 
 HOST = "https://raw.githubusercontent.com"
 
@@ -92,17 +91,15 @@ def _verify(folder: Path, name: str) -> Path:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataStudy(Task):
+class DataStudy(Study):
     """A study of published data."""
-
-    takes = "none"
 
     data: Path | None = option(None, "A folder that holds the data; by default they are fetched.")
 
-    def input_hashes(self) -> dict[str, str]:
+    def sources(self) -> dict[str, Path | str]:
         """The list of checksums stands for the published files; `data` may hold much else."""
         paths = [Path(str(CHECKSUMS)), *filter(None, map(self.converted, CONVERTED))]
-        return {path.name: content_hash(path) for path in paths}
+        return {path.name: path for path in paths}
 
     def files(self, pattern: str) -> list[Path]:
         """The published files whose names match a shell pattern, verified, in order of name."""

@@ -6,17 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from retest.errors import NotApplicableError
-from retest.reliability import Pipeline, distance_correlation, match
-from retest.reliability.effect.trend import effect_size
-from retest.results.plots import effect
-from retest.results.plots.style import Panel
-from retest.results.record import Record
-from retest.tasks.task import Context
-from retest.utils.citations import BRIDGEFORD
+from retest.interfaces import Context, NotApplicableError
+from retest.reliability import Pipeline, distance_correlation, effect_size, match
+from retest.results import Record
 from retest_studies.corr import EDGES, FOLDER, CorrStudy
 from retest_studies.slopes import fisher, slope_test
-from retest_studies.verdicts import Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, verdict
 
 DISCR = "discriminability"
 PUBLISHED = {"sex": 0.82, "age": 0.95}
@@ -25,6 +20,10 @@ PUBLISHED = {"sex": 0.82, "age": 0.95}
 @dataclass(frozen=True, kw_only=True)
 class EffectSize(CorrStudy):
     """Bridgeford et al., Figure 4: DCorr with sex and age against each statistic."""
+
+    name = "study.effect_size"
+    subject = "reliability and effect size (Bridgeford et al., Figure 4)"
+    plots = "retest.results.plots.effect"
 
     def run(self, context: Context) -> Record:
         people, notes = self._people(), self.graph_notes()
@@ -44,12 +43,10 @@ class EffectSize(CorrStudy):
         phenotypes = {name: {study: own[name] for study, own in rows.items()} for name in PUBLISHED}
         result = effect_size(pipelines, phenotypes, rng=self.seed)
         regressions = _as_published(result.points, pipelines, phenotypes)
-        record = result.to_record()
-        return study_record(
-            "effect_size",
-            "reliability and effect size (Bridgeford et al., Figure 4)",
+        return self.record(
             _claims(result.combined, regressions),
-            tables={**record.tables, "regressions": regressions},
+            result.to_record(),
+            tables={"regressions": regressions},
             notes=[
                 f"The paper has 64 fMRI pipelines in each of 22 studies. Here {len(pipelines)} "
                 f"pipelines of both modalities in {' and '.join(graphs)} stand in, which is too "
@@ -57,10 +54,7 @@ class EffectSize(CorrStudy):
                 "The paper's regression takes DCorr over all scans, and pipelines as independent. "
                 "It finds effects in random phenotypes, so the jackknife test stands beside it.",
                 *notes,
-                *record.notes,
             ],
-            methods=record.methods,
-            references=list(dict.fromkeys([BRIDGEFORD, *record.references])),
         )
 
     def _people(self) -> dict[str, pd.DataFrame]:
@@ -72,10 +66,6 @@ class EffectSize(CorrStudy):
         if kki := self.converted(f"{FOLDER}/phenotypes/KKI2009_demographics.csv"):
             people["KKI2009"] = pd.read_csv(kki, index_col="Subject_ID").rename(columns=str.lower)
         return people
-
-    @classmethod
-    def panels(cls, record: Record) -> list[Panel]:
-        return effect.panels(record)
 
 
 def _as_published(
@@ -92,7 +82,7 @@ def _as_published(
         ]
         for statistic, values in own.groupby("statistic", sort=False)["value"]:
             with suppress(NotApplicableError):
-                found = vars(slope_test(values.to_numpy(), np.array(dcorr), "hc0"))
+                found = slope_test(values.to_numpy(), np.array(dcorr))
                 rows.append({"phenotype": name, "statistic": statistic, "study": study, **found})
     return pd.DataFrame(rows)
 
@@ -126,6 +116,3 @@ def _claims(combined: pd.DataFrame, slopes: pd.DataFrame) -> list[Claim]:
             verdict(*(positive[DISCR] > positive.drop(DISCR))),
         ),
     ]
-
-
-TASK = EffectSize

@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from retest.interfaces import Statistic
+from retest import component
+from retest.interfaces import Context, Statistic
 from retest.options import choice, option
-from retest.registry import component
-from retest.reliability.simulating import draw_twice, simulate
+from retest.reliability import draw_twice, simulate
+from retest.results import Panel, Record
+from retest.results.plots import new_figure
 from retest.results.plots.simulate import draw_items
-from retest.results.plots.style import Panel, new_figure
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
-from retest.utils.citations import BRIDGEFORD
 from retest_studies.settings import (
     NO_SIGNAL,
     SETTINGS,
@@ -26,13 +24,7 @@ from retest_studies.settings import (
     grid,
     most_by_chance,
 )
-from retest_studies.verdicts import (
-    Claim,
-    require_at_least,
-    spelled,
-    study_record,
-    verdict,
-)
+from retest_studies.verdicts import Claim, Study, spelled, verdict
 
 DISCR, PEARSON = "discriminability", "fingerprint (Pearson)"
 RIVALS = ["picc", "i2c2", PEARSON]
@@ -40,10 +32,12 @@ NEAR = 0.1  # two mean powers this close count as comparable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figure1(Task):
+class Figure1(Study):
     """Bridgeford et al., Figure 1 A to D: statistics and power against noise, in five settings."""
 
-    takes = "none"
+    name = "study.figure1"
+    subject = "simulated reliability (Bridgeford et al., Figure 1 A to D)"
+    least = {"repetitions": 2, "levels": 3, "n_resamples": 19}
 
     repetitions: int = option(500, "Draws at each noise level.")
     levels: int = option(15, "Noise levels.")
@@ -53,7 +47,6 @@ class Figure1(Task):
     )
 
     def run(self, context: Context) -> Record:
-        require_at_least(self, repetitions=2, levels=3, n_resamples=19)
         values, power = (
             self._panel("C", 0).drop(columns="power"),
             self._panel("D", self.n_resamples),
@@ -62,9 +55,7 @@ class Figure1(Task):
             s.simulation: draw_twice(component("simulation", s.simulation), s.generator(self.seed))
             for s in SETTINGS
         }
-        return study_record(
-            "figure1",
-            "simulated reliability (Bridgeford et al., Figure 1 A to D)",
+        return self.record(
             [*_value_claims(values), *_power_claims(power, self.repetitions)],
             tables={"values": values, "power": power},
             arrays={name: draws[0] for name, draws in examples.items()},
@@ -81,7 +72,6 @@ class Figure1(Task):
             f"{self.levels} noise levels. Tests used {self.n_resamples} permutations at α = 0.05. "
             "A curve follows the Bayes accuracy if their correlation is over 0.8 and it falls by "
             f"more than four standard errors. Mean powers within {NEAR} count as comparable.",
-            references=[BRIDGEFORD],
         )
 
     def _panel(self, panel: str, n_resamples: int) -> pd.DataFrame:
@@ -236,6 +226,3 @@ def _power_claims(table: pd.DataFrame, repetitions: int) -> list[Claim]:
             verdict(*(level <= most_by_chance(repetitions))),
         ),
     ]
-
-
-TASK = Figure1

@@ -6,15 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from retest.interfaces import Simulation
+from retest import component
+from retest.interfaces import Context, Simulation, map_processes
 from retest.options import option
-from retest.registry import component
-from retest.reliability.simulating import draw_twice, simulate
-from retest.results.plots.style import Panel
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
-from retest.utils.citations import BRIDGEFORD
-from retest.utils.processes import map_processes
+from retest.reliability import draw_twice, simulate
+from retest.results import Panel, Record
 from retest_studies import mixing
 from retest_studies.settings import (
     ALPHA,
@@ -25,23 +21,19 @@ from retest_studies.settings import (
     grid,
     most_by_chance,
 )
-from retest_studies.verdicts import (
-    Claim,
-    require_at_least,
-    spelled,
-    study_record,
-    verdict,
-)
+from retest_studies.verdicts import Claim, Study, spelled, verdict
 
 DISCR = "discriminability"
 TESTS = {"convex_combination": "the published test", "paired_jackknife": "the paired jackknife"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figure1E(Task):
+class Figure1E(Study):
     """Bridgeford et al., Figure 1 E: the published comparison test beside the paired jackknife."""
 
-    takes = "none"
+    name = "study.figure1e"
+    subject = "comparing two pipelines (Bridgeford et al., Figure 1 E)"
+    least = {"repetitions": 1, "size_repetitions": 1, "levels": 2, "n_resamples": 19}
 
     repetitions: int = option(100, "Draws at each noise level.")
     size_repetitions: int = option(500, "Draws of two equally good samples, for the tests' size.")
@@ -49,13 +41,10 @@ class Figure1E(Task):
     n_resamples: int = option(100, "Convex combinations of each sample.")
 
     def run(self, context: Context) -> Record:
-        require_at_least(self, repetitions=1, size_repetitions=1, levels=2, n_resamples=19)
         shares = np.linspace(0, 1, self.levels)
         power = pd.concat(self._power(s, shares, self.repetitions, True) for s in SETTINGS)
         size = pd.concat(self._power(s, shares[:1], self.size_repetitions, False) for s in SETTINGS)
-        return study_record(
-            "figure1e",
-            "comparing two pipelines (Bridgeford et al., Figure 1 E)",
+        return self.record(
             [
                 *(_size_claim(size, test, self.size_repetitions) for test in TESTS),
                 *(_rise_claim(power, test) for test in TESTS),
@@ -73,7 +62,6 @@ class Figure1E(Task):
             f"levels, and {self.size_repetitions} times without noise. Both tests saw the same "
             f"draws, one-sided at α = 0.05. The published test used {self.n_resamples} convex "
             "combinations of each sample, as the mgc package builds them.",
-            references=[BRIDGEFORD],
         )
 
     def _power(
@@ -162,6 +150,3 @@ def _rivals_claim(table: pd.DataFrame) -> Claim:
         ),
         verdict(*(power[best[title]] - power[DISCR] <= 0.1 for title, power in means.items())),
     )
-
-
-TASK = Figure1E

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from retest.interfaces import Context
 from retest.reliability import RankResult, rank_scores
-from retest.results.plots import rank
-from retest.results.plots.style import Panel
-from retest.results.record import Record
-from retest.tasks.task import Context
-from retest.utils.citations import BRIDGEFORD
+from retest.results import Record
 from retest_studies.corr import STAGES, CorrStudy
-from retest_studies.verdicts import Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, verdict
 
 BEST, BY_STAGE = "FNNNCP", "FNNGCP"
 FIGURE_5 = {
@@ -29,20 +26,20 @@ FIGURE_5 = {
 class FmriPipelines(CorrStudy):
     """Bridgeford et al., Figures 2, 3A and 5: the ranking of 192 fMRI pipelines, stage by stage."""
 
+    name = "study.fmri_pipelines"
+    subject = "192 fMRI pipelines (Bridgeford et al., Figures 2, 3A and 5)"
+    plots = "retest.results.plots.rank"
+
     def run(self, context: Context) -> Record:
         table = self.published_scores()
         everything, ranks_only = _ranked(table), _ranked(table[table["xfm"] == "P"])
-        record = everything.to_record()
-        return study_record(
-            "fmri_pipelines",
-            "192 fMRI pipelines (Bridgeford et al., Figures 2, 3A and 5)",
+        return self.record(
             [
                 *_ranking_claims(everything, ranks_only),
                 *_stage_claims(everything),
                 _studies_claim(everything.by_study.loc[BEST]),
             ],
-            figures=dict(record.figures),
-            tables=dict(record.tables),
+            everything.to_record(),
             notes=[
                 f"The authors' table has {len(everything.weights)} studies, and the paper reports "
                 "28. It lists NKI24 three times; we take the one that fits Figure 5 best, mx645.",
@@ -51,15 +48,8 @@ class FmriPipelines(CorrStudy):
                 "Letters: ANTs or FSL; band-pass F or N; scrubbing S or N; global signal "
                 "regression G or N; atlas AAL, CC200, Desikan or Harvard-Oxford; edges raw N, rank "
                 "P or log L.",
-                *record.notes,
             ],
-            methods=record.methods,
-            references=[BRIDGEFORD],
         )
-
-    @classmethod
-    def panels(cls, record: Record) -> list[Panel]:
-        return rank.panels(record)
 
 
 def _ranked(table: pd.DataFrame) -> RankResult:
@@ -163,6 +153,3 @@ def _studies_claim(scores: pd.Series) -> Claim:
         spelled(ours),
         verdict(*((ours - pd.Series(FIGURE_5)).abs() <= 0.005)),
     )
-
-
-TASK = FmriPipelines

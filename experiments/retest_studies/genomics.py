@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 from itertools import product
 
+from retest.interfaces import Context
 from retest.io import ReadOptions, read_measurements
 from retest.options import option
 from retest.reliability import Pipeline, permutation_test, rank_pipelines
-from retest.results.plots import rank
-from retest.results.plots.style import Panel
-from retest.results.record import Record
-from retest.tasks.task import Context
-from retest.utils.citations import BRIDGEFORD
+from retest.results import Record
 from retest_studies.datasets import DataStudy
-from retest_studies.verdicts import Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, verdict
 
 SCALES = {"counts": "raw", "CPM": "cpm"}
 TRANSFORMS = ("raw", "rank", "log", "center")
@@ -21,6 +18,10 @@ TRANSFORMS = ("raw", "rank", "log", "center")
 @dataclass(frozen=True, kw_only=True)
 class Genomics(DataStudy):
     """Bridgeford et al.'s genomics recipe: counts or CPM, then raw, rank, log or centred."""
+
+    name = "study.genomics"
+    subject = "genomics (Bridgeford et al.), on RNA-seq counts"
+    plots = "retest.results.plots.rank"
 
     n_resamples: int = option(9999, "Permutations of each test.")
 
@@ -43,7 +44,7 @@ class Genomics(DataStudy):
         test = permutation_test(
             data, transform=best.transform, n_resamples=self.n_resamples, rng=self.seed
         )
-        corrected, record = min(1, len(pipelines) * test.pvalue), ranking.to_record()
+        corrected = min(1, len(pipelines) * test.pvalue)
         claims = [
             Claim(
                 "The choice of strategy changes discriminability (by over 0.1)",
@@ -70,24 +71,12 @@ class Genomics(DataStudy):
                 verdict(),
             ),
         ]
-        return study_record(
-            "genomics",
-            "genomics (Bridgeford et al.), on RNA-seq counts",
+        return self.record(
             claims,
-            figures=dict(record.figures),
-            tables=dict(record.tables),
+            ranking.to_record(),
             notes=[
                 "Tung et al.'s 3 donors × 3 replicates stand in for the paper's 101 donors. All "
                 "rows are kept, spike-ins too. With three items, intervals are very wide.",
-                *record.notes,
             ],
-            methods=record.methods,
-            references=[BRIDGEFORD, "Tung et al. (2017), Scientific Reports 7:39921"],
+            cites=["Tung et al. (2017), Scientific Reports 7:39921"],
         )
-
-    @classmethod
-    def panels(cls, record: Record) -> list[Panel]:
-        return rank.panels(record)
-
-
-TASK = Genomics

@@ -7,19 +7,14 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from retest.errors import InputError
+from retest.interfaces import Context, InputError, progress
 from retest.io import ReadOptions, read_measurements
 from retest.options import option
 from retest.reliability import Pipeline, RankResult, rank_pipelines
-from retest.results.plots import rank
-from retest.results.plots.lines import add_legend, series_style
-from retest.results.plots.style import GREY, Panel, new_figure
-from retest.results.record import Record
-from retest.tasks.task import Context
-from retest.utils.citations import BRIDGEFORD
-from retest.utils.progress import progress
+from retest.results import Panel, Record
+from retest.results.plots import GREY, add_legend, new_figure, series_style
 from retest_studies.datasets import DataStudy
-from retest_studies.verdicts import Claim, spelled, study_record, verdict
+from retest_studies.verdicts import Claim, spelled, verdict
 
 STEPS: dict[str, dict[str, Any]] = {
     "trend": {"detrend": True},
@@ -38,6 +33,10 @@ PUBLISHED = {
 class Kirby21(DataStudy):
     """Preprocessing choices on real fMRI time series, judged by two visits and by windows."""
 
+    name = "study.kirby21"
+    subject = "preprocessing fMRI (Bridgeford et al.), on Kirby21"
+    plots = "retest.results.plots.rank"
+
     steps: tuple[Literal["trend", "motion", "global", "filter"], ...] = option(
         tuple(STEPS), "The cleaning steps to turn on and off.", many=True
     )
@@ -52,22 +51,16 @@ class Kirby21(DataStudy):
             f"{n} windows": self._ranked(folder, "visit_1/{item}/tc.txt", n) for n in self.windows
         }
         table = pd.DataFrame({k: v.table.set_index("pipeline")["value"] for k, v in values.items()})
-        record = visits.to_record()
-        return study_record(
-            "kirby21",
-            "preprocessing fMRI (Bridgeford et al.), on Kirby21",
+        return self.record(
             [*_grid_claims(visits), _windows_claim(table)],
-            figures=dict(record.figures),
-            tables={**record.tables, "windows": table.reset_index()},
+            visits.to_record(),
+            tables={"windows": table.reset_index()},
             notes=[
                 "Kirby21 as processed by MRICloud stands in for the paper's CoRR scans: 20 people, "
                 "two visits, signed correlations of the regions that have no gaps.",
                 "Windows share their scan's state and artefacts, so they measure within-scan "
                 "reliability, not test-retest.",
-                *record.notes,
             ],
-            methods=record.methods,
-            references=[BRIDGEFORD],
         )
 
     def _ranked(self, folder: Path, pattern: str, windows: int) -> RankResult:
@@ -97,7 +90,7 @@ class Kirby21(DataStudy):
         axes.set(xlabel="Discriminability across visits", ylabel="Within one scan")
         add_legend(figure)
         caption = "A point per pipeline. On the dotted line, windows and visits agree."
-        return [*rank.panels(record), Panel("windows", "Windows as repeats", caption, figure)]
+        return [*super().panels(record), Panel("windows", "Windows as repeats", caption, figure)]
 
 
 def _grid_claims(ranking: RankResult) -> list[Claim]:
@@ -131,6 +124,3 @@ def _windows_claim(table: pd.DataFrame) -> Claim:
         f"{spelled(within.mean() - across.mean(), '+.3f')}",
         verdict(*(agreement > 0.7)),
     )
-
-
-TASK = Kirby21

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retest.results.plots.lines import add_legend
+from retest.results.plots import GREY, add_legend, new_figure
 from retest.results.plots.simulate import draw_curves
-from retest.results.plots.style import GREY, new_figure
 
 ALPHA = 0.05
 

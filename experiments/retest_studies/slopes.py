@@ -1,35 +1,21 @@
-"""The robust test of a positive slope, and its combination over studies."""
+"""The paper's test of a positive slope, and its combination over studies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
+from scipy.special import chdtrc, ndtr
 
-from retest.errors import InputError, NotApplicableError
+from retest.interfaces import NotApplicableError
 
-Covariance = Literal["hc3", "hc0"]
 MIN_POINTS = 4
 
 
-@dataclass(frozen=True)
-class Slope:
-    slope: float
-    standard_error: float
-    pvalue: float
-
-
-def slope_test(x: np.ndarray, y: np.ndarray, covariance: Covariance = "hc3") -> Slope:
+def slope_test(x: np.ndarray, y: np.ndarray) -> dict[str, float]:
     """Test β > 0 in y = a + βx, after scaling both to run from 0 to 1.
 
-    With residuals e, u = x − mean x, S = Σu² and leverage h = 1/m + u²/S:
-    hc3 refers β to Student's t on m − 2 degrees of freedom, with var β = Σu²e²/(1 − h)²/S²;
-    hc0 refers it to the normal, with var β = Σu²e²/S², and rejects too often when m is small.
+    With residuals e and u = x − mean x, β is referred to the normal with White's variance,
+    Σu²e²/(Σu²)². That rejects too often when the points are few.
     """
-    from scipy.special import ndtr, stdtr
-
-    if covariance not in ("hc3", "hc0"):
-        raise InputError(f"covariance must be 'hc3' or 'hc0', not {covariance!r}.")
     if len(x) < MIN_POINTS:
         raise NotApplicableError(f"A slope needs at least {MIN_POINTS} pipelines, not {len(x)}.")
     u, v = _centred(x, "reliability"), _centred(y, "effect size")
@@ -37,12 +23,9 @@ def slope_test(x: np.ndarray, y: np.ndarray, covariance: Covariance = "hc3") -> 
     if leverage.max() > 1 - 1e-9:
         raise NotApplicableError("All pipelines but one have the same reliability.")
     slope = u @ v / (u @ u)
-    residuals = (v - slope * u) / (1 - leverage if covariance == "hc3" else 1)
-    error = np.linalg.norm(u * residuals) / (u @ u)
+    error = np.linalg.norm(u * (v - slope * u)) / (u @ u)
     with np.errstate(divide="ignore"):
-        ratio = slope / error
-    pvalue = stdtr(len(u) - 2, -ratio) if covariance == "hc3" else ndtr(-ratio)
-    return Slope(float(slope), float(error), float(pvalue))
+        return {"slope": slope, "standard_error": error, "pvalue": ndtr(-slope / error)}
 
 
 def _centred(values: np.ndarray, what: str) -> np.ndarray:
@@ -57,7 +40,5 @@ def _centred(values: np.ndarray, what: str) -> np.ndarray:
 
 def fisher(pvalues: Sequence[float]) -> float:
     """Fisher's combination of independent p-values: −2 Σ ln p against χ² on 2M degrees."""
-    from scipy.stats import combine_pvalues
-
     with np.errstate(divide="ignore"):
-        return float(combine_pvalues(pvalues, method="fisher").pvalue)
+        return float(chdtrc(2 * len(pvalues), -2 * np.log(pvalues).sum()))

@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from retest import component
+from retest.interfaces import Context, map_processes
 from retest.options import option
-from retest.registry import component
-from retest.reliability.inputs import as_dataset
-from retest.results.plots.lines import add_legend, series_style
-from retest.results.plots.style import GREY, Panel, new_figure
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
-from retest.utils.citations import BRIDGEFORD
-from retest.utils.processes import map_processes
-from retest_studies.verdicts import Claim, require_at_least, study_record, verdict
+from retest.reliability import as_dataset
+from retest.results import Panel, Record
+from retest.results.plots import GREY, add_legend, new_figure, series_style
+from retest_studies.verdicts import Claim, Study, verdict
 
 Sampler = Callable[[np.random.Generator, int, int], np.ndarray]
 CLASS_GAP = np.array([3.0, 0.0])
@@ -66,15 +63,16 @@ def error_bound(discriminability: float, rng: np.random.Generator) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Theory(Task):
+class Theory(Study):
     """The arctan relation to ICC, unbiasedness, and the accuracy bound, on simulated data."""
 
-    takes = "none"
+    name = "study.theory"
+    subject = "the theory of discriminability"
+    least = {"repetitions": 10}
 
     repetitions: int = option(2000, "Samples behind each mean.")
 
     def run(self, context: Context) -> Record:
-        require_at_least(self, repetitions=10)
         rng = np.random.default_rng(self.seed)
         relation = pd.DataFrame(
             {"icc": icc, "formula": gaussian_relation(icc), **self._mean(gaussian(icc), 40, 2, rng)}
@@ -93,15 +91,12 @@ class Theory(Task):
         bound["bound"] = [error_bound(value, rng) for value in bound["value"]]
         # Noise along the class gap costs accuracy; more noise across it costs none.
         along, across = (self._classified(np.array(sd), rng) for sd in ([1.0, 0], [0, 2.0]))
-        return study_record(
-            "theory",
-            "the theory of discriminability",
+        return self.record(
             [*_estimate_claims(relation, sizes), *_accuracy_claims(bound.dropna(), along, across)],
             tables={"relation": relation, "sizes": sizes, "bound": bound},
             methods=f"Each mean is of {self.repetitions:,} samples, and agrees with its target if "
             f"within {SURE} standard errors. Unbiasedness used exponential items with t noise in "
             "three dimensions. The bound used two Gaussian classes, whose Bayes error is exact.",
-            references=[BRIDGEFORD],
         )
 
     def _mean(
@@ -198,6 +193,3 @@ def _accuracy_claims(bound: pd.DataFrame, along: dict, across: dict) -> list[Cla
             verdict(higher["bayes_error"] <= lower["bayes_error"]),
         ),
     ]
-
-
-TASK = Theory

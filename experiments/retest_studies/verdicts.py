@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
-from retest.errors import InputError
-from retest.results.record import Record
-from retest.utils.text import count
+from retest.interfaces import BRIDGEFORD, Task, count
+from retest.results import Record
 
 HOLDS, PARTLY, FAILS, UNTESTED = "holds", "partly holds", "does not hold", "not tested"
 
@@ -28,27 +27,38 @@ def verdict(*checks: object) -> str:
     return HOLDS if all(checks) else PARTLY if any(checks) else FAILS
 
 
-def study_record(name: str, subject: str, claims: Sequence[Claim], **fields: Any) -> Record:
-    """A study's Record. `subject` ends '9 claims about ...'; `fields` are Record's own."""
-    found = [claim.verdict for claim in claims]
-    tally = {word: found.count(word) for word in (HOLDS, PARTLY, FAILS, UNTESTED)}
-    counts = "; ".join(f"{word}: {number}" for word, number in tally.items() if number)
-    return Record(
-        task=f"study.{name}",
-        summary=f"{count(len(claims), 'claim')} about {subject}. {counts.capitalize()}.",
-        figures={word.replace(" ", "_"): tally[word] for word in tally} | fields.pop("figures", {}),
-        tables={"verdicts": pd.DataFrame(claims)} | fields.pop("tables", {}),
-        **fields,
-    )
+@dataclass(frozen=True, kw_only=True)
+class Study(Task):
+    """A task that checks a paper's claims."""
+
+    takes = "none"
+    reference = BRIDGEFORD
+    subject: ClassVar[str]
+    """Ends the sentence '9 claims about ...'."""
+    least: ClassVar[Mapping[str, int]] = {}
+    """The smallest sizes with which its verdicts can be computed."""
+
+    def __post_init__(self) -> None:
+        for name, smallest in self.least.items():
+            self.require(getattr(self, name) >= smallest, name, f"of at least {smallest}")
+
+    def record(self, claims: Sequence[Claim], base: Record | None = None, **own: Any) -> Record:
+        """The verdicts, then the result that the study builds on, with its `own` fields added."""
+        found, base = [claim.verdict for claim in claims], base or Record("", "", {})
+        tally = {word: found.count(word) for word in (HOLDS, PARTLY, FAILS, UNTESTED)}
+        counts = "; ".join(f"{word}: {number}" for word, number in tally.items() if number)
+        return Record(
+            self.name,
+            f"{count(len(claims), 'claim')} about {self.subject}. {counts.capitalize()}.",
+            {word.replace(" ", "_"): tally[word] for word in tally} | dict(base.figures),
+            {"verdicts": pd.DataFrame(claims), **base.tables, **own.pop("tables", {})},
+            notes=[*own.pop("notes", ()), *base.notes],
+            methods=own.pop("methods", base.methods),
+            references=[*dict.fromkeys([self.reference, *base.references, *own.pop("cites", ())])],
+            **own,
+        )
 
 
 def spelled(numbers: "pd.Series | Mapping[str, float]", style: str = ".2f") -> str:
     """'Cross 0.47, Ball 0.33'."""
     return ", ".join(f"{name} {number:{style}}" for name, number in numbers.items())
-
-
-def require_at_least(task: object, **least: int) -> None:
-    """Refuse a study whose size options are too small to compute its verdicts."""
-    for name, smallest in least.items():
-        if getattr(task, name) < smallest:
-            raise InputError(f"{name}= must be at least {smallest}, not {getattr(task, name)}.")

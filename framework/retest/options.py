@@ -16,6 +16,15 @@ def option(default: Any, help: str, *, many: bool = False) -> Any:
     return field(default=default, metadata={"help": help, "many": many})
 
 
+def command_option(help: str) -> Any:
+    """A program and its arguments. A task's first such option takes the words after `--`.
+
+    Any word may be a secret, so only an outline is saved, unless the task has an option
+    `save_command` that is true.
+    """
+    return field(default=(), metadata={"help": help, "command": True})
+
+
 def choice(kind: str, default: str | None, help: str, *, many: bool = False) -> Any:
     """A component chosen by name, whose parameters are set as `key.parameter=value`.
 

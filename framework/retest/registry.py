@@ -1,4 +1,4 @@
-"""Finds components through the `retest` entry-point group."""
+"""Finds components through entry points."""
 
 from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, fields
@@ -28,8 +28,13 @@ KINDS: dict[str, type[Component]] = {
         interfaces.Simulation,
         interfaces.Reader,
         interfaces.Comparator,
+        interfaces.Task,
     )
 }
+METHODS, TASKS, STUDIES = "retest", "retest.tasks", "retest.studies"
+"""The entry-point groups. The last two are loaded only when a task, or 'study.NAME', is wanted."""
+_NOT_TASKS = ("experiment", "help", "plugins", "report", "sweep", "track", "ui")
+_NOT_OPTIONS = ("defaults", "hydra", "input", "out", "report", "sweep", "tags", "task", "tracking")
 
 
 class _Hooks:
@@ -47,14 +52,23 @@ class Entry:
     package: str
     version: str
 
+    @property
+    def summary(self) -> str:
+        return (self.component.__doc__ or "").strip().partition("\n")[0]
+
 
 class Registry:
     """Components by kind and name. A broken plugin is set aside in `broken`."""
 
-    def __init__(self, plugins: Iterable[EntryPoint]) -> None:
+    def __init__(self) -> None:
         self._entries: dict[tuple[str, str], list[Entry]] = {}
         self.broken: list[str] = []
-        for plugin in plugins:
+        found = entry_points()
+        self._waiting = {group: found.select(group=group) for group in (METHODS, TASKS, STUDIES)}
+        self.load(METHODS)
+
+    def load(self, group: str) -> None:
+        for plugin in self._waiting.pop(group, ()):
             package, version = (plugin.dist.name, plugin.dist.version) if plugin.dist else ("", "")
             try:
                 provided = _components_of(plugin)
@@ -88,6 +102,8 @@ class Registry:
         return [_clash(found) for found in self._entries.values() if len(found) > 1]
 
     def entry(self, kind: str, name: str) -> Entry:
+        if kind == "task":
+            self.load(STUDIES if name.startswith("study.") else TASKS)
         found = self._entries.get((kind, name))
         if not found:
             known = sorted(self.names(kind))
@@ -129,14 +145,18 @@ def check_class(given: object) -> type[Component]:
         kinds = ", ".join(interface.__name__ for interface in KINDS.values())
         raise PluginError(f"{given!r} must be a class that extends one of: {kinds}.")
     cls = cast(type[Component], given)
-    if not fullmatch(r"[A-Za-z]\w*", str(getattr(cls, "name", ""))):
+    if not fullmatch(r"(study\.)?[A-Za-z]\w*", str(getattr(cls, "name", ""))):
         raise PluginError(f"{cls.__name__} needs a `name` of letters, digits and underscores.")
     if cls.__abstractmethods__:
         raise PluginError(f"{cls.__name__} must implement {listing(cls.__abstractmethods__)}.")
+    if cls.kind == "task":
+        taken = {cls.name} & {*_NOT_TASKS} | {field.name for field in fields(cls)} & {*_NOT_OPTIONS}
+        if taken:
+            raise PluginError(f"{cls.__name__} uses {listing(taken)}, which retest reserves.")
     for field in fields(cls):
         if field.name == "name":
             raise PluginError(f'In {cls.__name__}, write name = "..." without a type.')
-        if field.init and field.default is MISSING:
+        if field.init and field.default is MISSING and "default" not in field.metadata:
             raise PluginError(f"{cls.__name__}.{field.name} needs a default value.")
     return cls
 
@@ -144,12 +164,38 @@ def check_class(given: object) -> type[Component]:
 @cache
 def registry() -> Registry:
     """The registry of this process, loaded on first use."""
-    return Registry(entry_points(group="retest"))
+    return Registry()
 
 
 def register(cls: type[C]) -> type[C]:
-    """Make a component known by name without packaging it. Works as a class decorator."""
+    """Make a component known by name in this process, without packaging it.
+
+    Parameters
+    ----------
+    cls : type
+        A frozen dataclass that extends one of the classes in `retest.interfaces`.
+
+    Returns
+    -------
+    type
+        The same class, so that this works as a decorator.
+
+    Examples
+    --------
+    >>> import retest
+    >>> from retest.interfaces import Transform
+    >>> @retest.register
+    ... class Halve(Transform):
+    ...     name = "halve"
+    ...
+    ...     def __call__(self, X, about):
+    ...         return X / 2
+    >>> retest.component("transform", "halve")
+    Halve()
+    """
     entry = Entry(check_class(cls), cls.__module__, "unpackaged")
+    if cls.kind == "task":
+        registry().load(TASKS)
     for other in registry().entries(cls.kind):
         if other.component.name == cls.name and _identity(other) != _identity(entry):
             raise PluginError(_clash([other, entry]))
@@ -158,7 +204,28 @@ def register(cls: type[C]) -> type[C]:
 
 
 def component(kind: str, name: str, /, **parameters: Any) -> Any:
-    """Build a component by name: `component("transform", "log", offset=1)`."""
+    """Build a component by name.
+
+    Parameters
+    ----------
+    kind : str
+        Such as 'statistic' or 'transform'. `retest plugins` lists every kind and name.
+    name : str
+        The component's name.
+    **parameters
+        Those that differ from its defaults.
+
+    Returns
+    -------
+    Component
+        An instance, which works wherever a name does.
+
+    Examples
+    --------
+    >>> import retest
+    >>> retest.component("transform", "log", offset=1).label
+    'log(offset=1)'
+    """
     if kind not in KINDS:
         raise InputError(f"There is no kind of component '{kind}'. Choose from {listing(KINDS)}.")
     cls = registry().entry(kind, name).component

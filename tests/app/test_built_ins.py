@@ -20,9 +20,9 @@ from scipy.spatial.distance import cdist
 
 from retest.app.cli import main
 from retest.app.schema import options_of, task_class
+from retest.app.usage import BUILT_IN
 from retest.registry import KINDS, registry
 from retest.results.cells import is_number
-from retest.tasks import SUMMARIES
 
 WRITERS = {
     "csv": lambda path, x: np.savetxt(path, x, delimiter=","),
@@ -130,7 +130,7 @@ def alone(retest, kind, name):
     pytest.fail(f"No input suits the {kind} '{name}':\n" + "".join(refusals))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "task"])
 def test_every_component_works_alone_swept_and_listed(retest, kind):
     found = {name: alone(retest, kind, name) for name in registry().names(kind)}
     usual, _ = next(iter(found.values()))
@@ -174,5 +174,5 @@ def test_a_parameter_reaches_its_transform_in_a_chain(retest):
 
 
 def test_each_kind_that_a_task_takes_in_a_list_is_tried_in_one():
-    options = [o for task in SUMMARIES for o in options_of(task_class(task)).values()]
+    options = [o for task in BUILT_IN for o in options_of(task_class(task)).values()]
     assert {option.kind for option in options if option.kind and option.many} == set(LISTED)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retest import tasks
 from retest.app import commands, grammar
 from retest.app.cli import main
+from retest.app.usage import BUILT_IN
 from retest.utils.text import list_argument
 
 AWKWARD = ["a=b", "größe (cm)", "${oc.env:HOME}", "~x", "[1,2]", "it's", "1.50", "a#b?c"]
@@ -119,12 +119,12 @@ def test_an_interrupted_save_leaves_no_file(cli, study, monkeypatch):
     assert not run.folder.exists()
 
 
-@pytest.mark.parametrize("name", [*tasks.SUMMARIES, *commands.SUMMARIES])
+@pytest.mark.parametrize("name", [*BUILT_IN, *commands.COMMANDS])
 def test_help_opens_with_the_usage(name, capsys):
     assert main([name, "--help"]) == 0
     shown = capsys.readouterr().out
     assert shown.startswith(f"Usage: retest {name}")
-    assert name not in tasks.SUMMARIES or f"Examples:\n  retest {name}" in shown
+    assert name not in BUILT_IN or f"Examples:\n  retest {name}" in shown
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import shlex
 
 import pytest
 
-from retest import tasks
 from retest.app import commands
 from retest.app.cli import main
 from retest.app.schema import options_of, task_class
+from retest.app.usage import BUILT_IN
 
 PLACEHOLDER = re.compile(r"[A-Z]{2,}\b|\bN\b|\.\.\.|\ba,b\b|^None$|^$")
 
@@ -68,17 +68,17 @@ def refusal(cli, tmp_path):
 
 def test_every_command_that_a_message_names_exists(messages):
     named = {name for text in messages for name in re.findall(r"(?:`|: )retest ([a-z]+)", text)}
-    assert {"demo", "plan"} <= named <= {*tasks.SUMMARIES, *commands.SUMMARIES}
+    assert {"demo", "plan"} <= named <= {*BUILT_IN, *commands.COMMANDS}
 
 
-@pytest.mark.parametrize("task", tasks.SUMMARIES)
+@pytest.mark.parametrize("task", BUILT_IN)
 def test_the_examples_in_the_help_are_accepted(refusal, task):
     for example in task_class(task).examples:
         assert refusal(*shlex.split(example)[1:]) == "", example
 
 
 def test_every_setting_that_a_message_spells_out_is_accepted(messages, refusal):
-    options = {task: options_of(task_class(task)) for task in tasks.SUMMARIES}
+    options = {task: options_of(task_class(task)) for task in BUILT_IN}
     spelled = {
         (key, value.rstrip(".,;:)"))
         for text in messages

@@ -10,9 +10,9 @@ import pytest
 from ledger import modules
 
 import retest
+from retest.app.usage import BUILT_IN
 from retest.io.records import read_record
 from retest.results.cells import flatten
-from retest.tasks import SUMMARIES
 
 CLAIMS = [claim for module in modules() for claim in module.CLAIMS]
 COVERED = [pattern for claim in CLAIMS for pattern in claim.covers]
@@ -129,6 +129,6 @@ def test_every_figure_and_column_is_a_claim_in_the_ledger_or_only_describes(cli,
         assert run.status in (0, 1), run.stderr
         records.append(read_record(run.folder))
     # The demo holds the results of two other tasks.
-    assert {command[0] for command in COMMANDS} == SUMMARIES.keys() - {"demo"}
+    assert {command[0] for command in COMMANDS} == BUILT_IN.keys() - {"demo"}
     strangers = {name for record in records for name in outputs(record) if not is_entered(name)}
     assert not strangers, " ".join(sorted(strangers))

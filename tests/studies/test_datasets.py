@@ -9,13 +9,15 @@ import pytest
 
 from retest import InputError
 from retest_studies import datasets
-from retest_studies.verdicts import Claim, study_record, verdict
+from retest_studies.verdicts import Claim, verdict
 
 NAME = "rnaseq_ipsc_tung/annotation-bulk.txt"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study(datasets.DataStudy):
+    name, subject = "study.x", "y"
+
     def run(self, context):
         raise NotImplementedError
 
@@ -73,16 +75,16 @@ def test_a_named_folder_must_hold_the_published_file(tmp_path):
 
 def test_only_the_files_that_a_study_reads_are_hashed(tmp_path):
     study = Study(data=tmp_path)
-    before = study.input_hashes()
+    before = study.sources()
     (tmp_path / "notes.txt").write_text("unrelated")
-    assert study.input_hashes() == before
+    assert study.sources() == before
     (tmp_path / "reproducibility_matrices").mkdir()
     (tmp_path / "reproducibility_matrices/published_means.csv").write_text("x")
-    assert study.input_hashes().keys() - before.keys() == {"published_means.csv"}
+    assert study.sources().keys() - before.keys() == {"published_means.csv"}
 
 
 def test_verdicts_are_counted():
     checks = [(True, True), (True, False), (False,), (), (True,)]
-    record = study_record("x", "y", [Claim("", "", "", verdict(*each)) for each in checks])
+    record = Study().record([Claim("", "", "", verdict(*each)) for each in checks])
     assert record.figures == {"holds": 2, "partly_holds": 1, "does_not_hold": 1, "not_tested": 1}
     assert list(record.tables["verdicts"]) == ["claim", "published", "ours", "verdict"]

@@ -1,19 +1,14 @@
 """Barghi et al. (2018): predicting which files differ, beside baselines and our default."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from retest.errors import InputError
+import pandas as pd
+
+from retest.interfaces import BARGHI, Context, InputError, listing
+from retest.io import read_matrix
 from retest.options import option
-from retest.results.record import Record
-from retest.tasks.task import Context
-from retest.utils.citations import BARGHI
-from retest.utils.text import listing
+from retest.results import Record
 from retest_studies.datasets import DataStudy
-
-if TYPE_CHECKING:
-    from retest.results.plots import Panel
 
 FOLDER = "reproducibility_matrices"
 REAL = {
@@ -32,6 +27,10 @@ MATRICES = REAL | SYNTHETIC
 class Barghi(DataStudy):
     """Barghi et al. (2018): every figure and Table I, with the baselines and our default model."""
 
+    name = "study.barghi"
+    subject = "predicting reproducibility (Barghi et al. 2018)"
+    reference = BARGHI
+    plots = "retest_studies.barghi.figures"
     examples = ("retest experiment barghi",)
 
     repetitions: int = option(5, "Samples for each point.")
@@ -45,11 +44,7 @@ class Barghi(DataStudy):
     iterations: tuple[int, ...] = option((1, 2, 3, 4, 5, 10, 15, 20), "Numbers of iterations.")
 
     def run(self, context: Context) -> Record:
-        import pandas as pd
-
-        from retest.io import read_matrix
         from retest_studies.barghi import claims, runs
-        from retest_studies.verdicts import study_record
 
         if unknown := set(self.matrices) - set(MATRICES):
             raise InputError(f"No matrix {listing(unknown)}. Choose from {listing(MATRICES, 11)}.")
@@ -66,10 +61,8 @@ class Barghi(DataStudy):
             repetitions=self.repetitions,
             seed=self.seed,
         )
-        path: Path | None = self.converted(f"{FOLDER}/published_means.csv")
-        return study_record(
-            "barghi",
-            "predicting reproducibility (Barghi et al. 2018)",
+        path = self.converted(f"{FOLDER}/published_means.csv")
+        return self.record(
             claims.judge(means, pd.read_csv(path) if path else None),
             tables={
                 "table_1": claims.table_one(means).reset_index(),
@@ -85,16 +78,4 @@ class Barghi(DataStudy):
                 f"model. Every point is a mean over {self.repetitions} samples, which all models "
                 "shared, and is measured on the cells not computed."
             ),
-            references=[BARGHI],
         )
-
-    @classmethod
-    def panels(cls, record: Record) -> "list[Panel]":
-        from retest.results.plots.style import styled
-        from retest_studies.barghi.figures import panels
-
-        with styled():
-            return panels(record)
-
-
-TASK = Barghi

@@ -9,7 +9,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from retest.reproducibility.evaluation_record import BASELINES
+from retest.reproducibility import BASELINES
+from retest.results import Panel, Record
+from retest.results.plots import new_figure
 from retest.results.plots.evaluate import (
     baseline_style,
     draw_outcomes,
@@ -18,8 +20,6 @@ from retest.results.plots.evaluate import (
     line_style,
     outcome_legend,
 )
-from retest.results.plots.style import Panel, new_figure
-from retest.results.record import Record
 from retest_studies.barghi import REAL
 from retest_studies.barghi.claims import IN_TABLE_ONE, of_samplers
 from retest_studies.barghi.runs import ALS, ALS_BIASES, DEFAULT, SAMPLERS

@@ -10,11 +10,8 @@ import numpy as np
 import pandas as pd
 
 from retest import component, evaluate, sample
-from retest.interfaces import Budget, Sampler
-from retest.reproducibility import evaluate_many
-from retest.reproducibility.evaluation_record import outcome_map, summarise
-from retest.utils.processes import map_processes
-from retest.utils.progress import showing_progress
+from retest.interfaces import Budget, Sampler, map_processes
+from retest.reproducibility import evaluate_many, outcome_map, summarise
 
 SAMPLERS = (
     "complete_columns",
@@ -110,10 +107,9 @@ def _means(
     repetitions: int,
     seed: int,
 ) -> pd.DataFrame:
-    with showing_progress(False):
-        found = evaluate_many(
-            matrix, ratios, samplers=samplers, factorizers=models, repetitions=repetitions, rng=seed
-        )
+    found = evaluate_many(
+        matrix, ratios, samplers=samplers, factorizers=models, repetitions=repetitions, rng=seed
+    )
     return summarise(found.runs, ["sampler", "factorizer", "ratio"])
 
 

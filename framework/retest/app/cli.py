@@ -8,10 +8,10 @@ from importlib import import_module
 from io import TextIOWrapper
 
 import retest
-from retest import tasks
-from retest.app import commands, console, faults
+from retest.app import console, faults
+from retest.app.commands import COMMANDS
+from retest.app.usage import usage
 from retest.errors import InputError
-from retest.utils.text import suggestion
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
 _HELP = ("-h", "--help")
@@ -58,53 +58,36 @@ def _explained(error: Exception) -> str | None:
 def _dispatch(arguments: list[str]) -> int:
     name, *rest = arguments or ["--help"]
     if name in (*_HELP, "help"):
-        console.say(_usage())
+        console.say(usage())
         return 0
     if name == "--version":
         console.say(f"retest {retest.__version__}")
         return 0
-    known = tasks.SUMMARIES | commands.SUMMARIES
-    if name not in known:
-        raise InputError(f"There is no task '{name}'.{suggestion(name, known)} See retest --help.")
-    own = rest[: rest.index("--")] if "--" in rest else rest
-    if set(own) & set(_HELP):
-        console.say(_help(name, [word for word in own if word not in _HELP]))
-        return 0
-    return _run(name, rest)
-
-
-def _run(name: str, arguments: list[str]) -> int:
+    from retest.app.help import task_help
+    from retest.app.schema import task_class
     from retest.registry import registry
     from retest.utils.progress import showing_progress
 
+    module = import_module(f"retest.app.commands.{name}") if name in COMMANDS else None
+    module or task_class(name)
+    own = rest[: rest.index("--")] if "--" in rest else rest
+    if set(own) & set(_HELP):
+        words = [word for word in own if word not in _HELP]
+        if not module:
+            console.say(task_help(name, name, {}))
+        else:
+            console.say(
+                module.usage(words) if hasattr(module, "usage") else str(module.__doc__).strip()
+            )
+        return 0
     for broken in registry().broken:
         console.warn(f"Warning: {broken}")
     with showing_progress():
-        if name in commands.SUMMARIES:
-            return import_module(f"retest.app.commands.{name}").main(arguments)
+        if module:
+            return module.main(rest)
         from retest.app.request import Request
         from retest.app.run import carry_out
 
         request = Request(name)
-        request.amend(arguments)
+        request.amend(rest)
         return carry_out(request)
-
-
-def _help(name: str, arguments: list[str]) -> str:
-    if name in tasks.SUMMARIES:
-        from retest.app.help import task_help
-
-        return task_help(name, name, {})
-    module = import_module(f"retest.app.commands.{name}")
-    return module.usage(arguments) if hasattr(module, "usage") else str(module.__doc__).strip()
-
-
-def _usage() -> str:
-    def listed(summaries: dict[str, str]) -> str:
-        return "\n".join(f"  {name:<12}{summary}" for name, summary in summaries.items())
-
-    return (
-        "Usage: retest TASK [INPUT ...] [key=value ...] [-m]\n\n"
-        f"Tasks:\n{listed(tasks.SUMMARIES)}\n\nOther commands:\n{listed(commands.SUMMARIES)}\n\n"
-        "Start with `retest demo`. `retest TASK --help` shows a task's options and an example."
-    )

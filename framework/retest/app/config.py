@@ -23,10 +23,9 @@ from retest.app.request import Request, chained
 from retest.app.schema import Option, options_of, task_class
 from retest.app.secrets import guard_variables_in
 from retest.errors import InputError
-from retest.interfaces import Chain
+from retest.interfaces import Chain, Task
 from retest.io.writing import jsonable
 from retest.registry import registry
-from retest.tasks.task import Task
 from retest.utils.text import listing
 
 Config = dict[str, Any]

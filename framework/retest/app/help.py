@@ -5,7 +5,6 @@ import textwrap
 from typing import Any
 
 from retest.app.schema import Option, options_of, task_class
-from retest.io import ReadOptions
 from retest.registry import registry
 from retest.results.cells import cell_text
 
@@ -26,10 +25,10 @@ def task_help(name: str, command: str, settings: dict[str, list[Any]]) -> str:
     if cls.examples:
         lines += ["", "Examples:", *(f"  {example}" for example in cls.examples)]
     options = {key: option for key, option in options_of(cls).items() if key != "inputs"}
-    reading = options_of(ReadOptions) if issubclass(cls, ReadOptions) else {}
-    own = sorted((key for key in options if key not in reading), key=lambda key: key == "seed")
-    for heading, keys in (("Options:", own), ("Reading the input:", list(reading))):
-        lines += ["", heading] if keys else []
+    apart = {heading: list(options_of(base)) for heading, base in cls.headings.items()}
+    own = [key for key in options if not any(key in keys for keys in apart.values())]
+    for heading, keys in {"Options": sorted(own, key=lambda key: key == "seed"), **apart}.items():
+        lines += ["", f"{heading}:"]
         for key in keys:
             default = settings[key][0] if key in settings else options[key].default
             lines.append(_entry(f"{key}={spelled(default)}", _explanation(options[key])))

@@ -97,8 +97,9 @@ class Request:
                 raise InputError(f"'{word}' is not understood. Options are written key=value.")
             else:
                 inputs.append(word)
-        if trailing and "command" in self.options:
-            self.set("command", [trailing])
+        commands = [key for key, option in self.options.items() if option.command]
+        if trailing and commands:
+            self.set(commands[0], [trailing])
         else:
             inputs += trailing
         self.inputs = inputs or self.inputs

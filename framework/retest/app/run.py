@@ -15,10 +15,10 @@ from retest.app.request import Request
 from retest.app.schema import task_class
 from retest.app.tracking import provenance, suggested, track_or_warn
 from retest.errors import InputError
+from retest.interfaces import Context
 from retest.io.records import read_record
 from retest.io.walking import RUNS_FOLDER
 from retest.results.record import Record
-from retest.tasks.task import Context
 from retest.utils.cores import threads_within_allocation
 from retest.utils.text import count
 
@@ -54,8 +54,8 @@ def _run_job(job: Job, run: RunConfig, folder: Path) -> Record:
     if run.launcher == "basic":
         with threads_within_allocation():
             record = job.run(Context(folder))
-    elif job.task.resumes:
-        record = job.run(Context(folder, partial(strict_map, run, folder), run.launcher))
+    elif job.task.launches:
+        record = job.run(Context(folder, partial(strict_map, run, folder)))
     else:
         [record] = strict_map(run, folder, job.run, [Context(folder)])
     record = replace(record, provenance={**record.provenance, **provenance(run.tracking)})

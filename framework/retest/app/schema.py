@@ -2,30 +2,19 @@
 
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from retest.errors import InputError
-from retest.tasks import SUMMARIES
-from retest.tasks.task import Task
-from retest.utils.text import suggestion
+from retest.interfaces import Task
+from retest.registry import registry
 
 
 def task_class(name: str) -> type[Task]:
-    """A task by its name. The papers' studies are tasks named 'study.NAME'."""
-    family, _, study = name.partition(".")
-    if name in SUMMARIES:
-        return import_module(f"retest.tasks.{name}").TASK
-    if family == "study" and study.isidentifier() and find_spec(f"retest_studies.{study}"):
-        return import_module(f"retest_studies.{study}").TASK
-    raise InputError(
-        f"There is no task '{name}'.{suggestion(name, SUMMARIES)} `retest --help` lists them."
-    )
+    return cast(type[Task], registry().entry("task", name).component)
 
 
 @dataclass(frozen=True)
@@ -39,6 +28,7 @@ class Option:
     kind: str | None = None
     """The kind of component that it chooses, if it does."""
     many: bool = False
+    command: bool = False
 
     @property
     def leaves(self) -> list[Any]:
@@ -77,6 +67,7 @@ def options_of(cls: type) -> dict[str, Option]:
             field.metadata.get("help", ""),
             field.metadata.get("kind"),
             field.metadata.get("many", False),
+            field.metadata.get("command", False),
         )
         for field in fields(cls)
         if field.init

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -16,18 +17,18 @@ import pandas as pd
 from retest.app import folders, tracking
 from retest.app.config import Composer, Config, RunConfig
 from retest.app.job import Job, digest, stamp
+from retest.app.job import as_saved as saved_form
 from retest.app.launch import launch
 from retest.app.request import Request, chained
 from retest.app.scales import ranges, scales
-from retest.app.schema import task_class
 from retest.app.secrets import redact
 from retest.app.versions import library_versions, third_party
 from retest.app.worker import Failure
 from retest.errors import InputError
+from retest.interfaces import Context
 from retest.io.records import RESULT, read_record
 from retest.results.cells import cell_text, flatten, scalar_figures
 from retest.results.record import Record
-from retest.tasks.task import Context
 from retest.utils.progress import progress
 from retest.utils.text import count
 
@@ -61,7 +62,7 @@ class Slot:
 def plan(request: Request) -> list[Slot]:
     """A slot per distinct job. One that cannot even be set up has failed already."""
     composer, slots, configs = Composer(request), {}, []
-    points, as_saved = request.points(), task_class(request.task).as_saved
+    points, as_saved = request.points(), partial(saved_form, task=request.task)
     for point in progress(points, "Planning"):
         given = {**as_saved(point), "input": next(iter(point["inputs"]), None)}
         slot = Slot({key: chained(given[key]) for key in request.swept}, point)
@@ -150,7 +151,7 @@ def _assign_places(slots: list[Slot], folder: Path) -> None:
 
 def _is_same_work(job: Job, saved: Mapping[str, Any]) -> bool:
     """Whether a result is of this job, as a retest with fewer options would have saved it."""
-    configs = (saved["config"], job.task.as_saved(saved["config"]))
+    configs = (saved["config"], saved_form(saved["config"]))
     return (
         any(config.items() <= job.config.items() for config in configs)
         and saved["inputs"] == job.hashes
@@ -193,7 +194,7 @@ def _config(request: Request) -> Config:
     """The sweep as an experiment file would hold it."""
     fixed = {key: values[0] for key, values in request.settings.items() if len(values) == 1}
     swept = {key: values for key, values in request.settings.items() if len(values) > 1}
-    as_saved = task_class(request.task).as_saved
+    as_saved = partial(saved_form, task=request.task)
     swept = {key: [as_saved(fixed | {key: v})[key] for v in own] for key, own in swept.items()}
     config = {"task": request.task, "inputs": request.inputs, **as_saved(fixed), "sweep": swept}
     return redact(config)

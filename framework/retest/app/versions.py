@@ -3,12 +3,11 @@
 import platform
 from dataclasses import fields
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 
 from retest.app.sources import code_hash, reach
-from retest.interfaces import Chain, Component
-from retest.registry import KINDS, Entry, registry
-from retest.tasks.task import Task
+from retest.interfaces import Chain, Component, Task
+from retest.registry import METHODS, Entry, registry
 
 _OWN = "retest"
 _LIBRARIES = (_OWN, "numpy", "scipy", "pandas", "scikit-learn", "implicit")
@@ -17,7 +16,7 @@ _CHOSEN_BY_FILE_TYPE = ("reader", "comparator")
 
 def versions(task: Task) -> dict[str, str]:
     """Libraries by name, retest's own code as a hash, and components as 'kind:name'."""
-    entries, open_kinds = [], list(_CHOSEN_BY_FILE_TYPE)
+    entries, open_kinds = [registry().entry("task", task.name)], list(_CHOSEN_BY_FILE_TYPE)
     for field in fields(task):
         chosen = _components(getattr(task, field.name))
         entries += [registry().entry(component.kind, component.name) for component in chosen]
@@ -26,7 +25,7 @@ def versions(task: Task) -> dict[str, str]:
     entries += [e for kind in open_kinds for e in registry().entries(kind) if e.package != _OWN]
     return {
         **library_versions(),
-        "retest.code": _own_code(_package(type(task))),
+        "retest.code": _own_code(_package(type(task)) if entries[0].package == _OWN else _OWN),
         **{f"{entry.component.kind}:{entry.component.name}": _version(entry) for entry in entries},
     }
 
@@ -55,8 +54,8 @@ def _package(cls: type) -> str:
 
 @cache
 def _own_packages() -> frozenset[str]:
-    built_in = (e for kind in KINDS for e in registry().entries(kind) if e.package == _OWN)
-    return frozenset({_OWN, *(_package(entry.component) for entry in built_in)})
+    built_in = distribution(_OWN).entry_points.select(group=METHODS)
+    return frozenset({_OWN, *(plugin.module.partition(".")[0] for plugin in built_in)})
 
 
 @cache

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import cloudpickle
 from joblib.externals import loky
 
 from retest.app import faults
@@ -96,4 +97,4 @@ def _call(queue: Path, number: int, directory: Path) -> None:
 
 def _report(queue: Path, number: int, returned: Any) -> None:
     with atomically(queue / f"{number}.done") as partial:
-        partial.write_bytes(pickle.dumps(returned))
+        partial.write_bytes(cloudpickle.dumps(returned))

@@ -26,6 +26,7 @@ from retest.data.file_matrix import CellState as CellState
 from retest.data.file_matrix import FileMatrix as FileMatrix
 from retest.data.file_matrix import is_binary as is_binary
 from retest.data.measurements import Measurements as Measurements
+from retest.data.names import find_column as find_column
 from retest.data.places import MeasurementError as MeasurementError
 from retest.errors import InputError as InputError
 from retest.errors import NotApplicableError as NotApplicableError
@@ -55,6 +56,8 @@ from retest.interfaces.sampler import Sampler as Sampler
 from retest.interfaces.simulation import Simulation as Simulation
 from retest.interfaces.statistic import PreparedStatistic as PreparedStatistic
 from retest.interfaces.statistic import Statistic as Statistic
+from retest.interfaces.task import Context as Context
+from retest.interfaces.task import Task as Task
 from retest.interfaces.tester import Outcome as Outcome
 from retest.interfaces.tester import Question as Question
 from retest.interfaces.tester import Tester as Tester
@@ -68,6 +71,7 @@ from retest.utils.limits import check_bytes as check_bytes
 from retest.utils.limits import check_values as check_values
 from retest.utils.limits import import_extra as import_extra
 from retest.utils.limits import read_bytes as read_bytes
+from retest.utils.processes import map_processes as map_processes
 from retest.utils.progress import progress as progress
 from retest.utils.text import count as count
 from retest.utils.text import listing as listing

@@ -32,24 +32,31 @@ _PROVENANCE = (
     "series",
     "tracking",
 )
-_RESERVED = {"format", "tables", *_TEXTS, *_PROVENANCE}
+_RESERVED = {"format", "tables", "extra_files", *_TEXTS, *_PROVENANCE}
 
 
 def write_record(folder: Path, record: Record) -> None:
     """Save a record. `result.json` comes last, so a folder that has it is whole."""
     if taken := _RESERVED & record.figures.keys():
         raise ValueError(f"These names cannot be used for figures: {sorted(taken)}")
+    if strays := [name for name in record.files if not _is_inside(name)]:
+        raise ValueError(f"These files would be outside the result folder: {strays}")
     for name, table in record.tables.items():
         write_csv(folder / f"{name}.csv", table)
     if record.arrays:
         arrays: dict[str, Any] = dict(record.arrays)
         with atomically(folder / _ARRAYS) as partial, partial.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
+    for name, write in record.files.items():
+        if write:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write(folder / name)
     layouts = {
         name: "".join(_kind(column) for _, column in table.items())
         for name, table in record.tables.items()
     }
     texts = {name: getattr(record, name) for name in _TEXTS}
+    texts |= {"extra_files": list(record.files)} if record.files else {}
     write_json(
         folder / RESULT,
         {"format": FORMAT, **record.figures, **texts, "tables": layouts, **record.provenance},
@@ -72,14 +79,17 @@ def read_record(folder: Path, *, tables: bool = True) -> Record:
         figures={name: value for name, value in saved.items() if name not in _RESERVED},
         tables=frames,
         arrays=arrays,
+        files=dict.fromkeys(saved.get("extra_files", ())),
         provenance={name: saved[name] for name in _PROVENANCE if name in saved},
         **{name: saved[name] for name in _TEXTS},
     )
 
 
 def record_files(folder: Path) -> list[Path]:
-    """The files of the record in a folder, `result.json` last."""
-    names = [*(f"{name}.csv" for name in _read_result(folder)["tables"]), _ARRAYS, RESULT]
+    """The files and subfolders of the record in a folder, `result.json` last."""
+    saved = _read_result(folder)
+    extra = dict.fromkeys(Path(name).parts[0] for name in saved.get("extra_files", ()))
+    names = [*(f"{name}.csv" for name in saved["tables"]), *extra, _ARRAYS, RESULT]
     return [folder / name for name in names if (folder / name).exists()]
 
 
@@ -94,9 +104,14 @@ def _read_result(folder: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not a retest result ({error!r}).") from None
     if newer:
         raise InputError(f"{path} has format {saved['format']}, from a newer retest. Upgrade.")
-    if not all(Path(name).name == name for name in tables):
-        raise InputError(f"{path} names a table outside its folder, so it was not opened.")
+    if not all(map(_is_inside, [*tables, *saved.get("extra_files", ())])):
+        raise InputError(f"{path} names a file outside its folder, so it was not opened.")
     return saved
+
+
+def _is_inside(name: str) -> bool:
+    path = Path(name)
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
 
 
 def _kind(column: pd.Series) -> str:

@@ -1,1 +1,5 @@
-"""Results, and their wording, plots and HTML. The computing packages only fill them in."""
+"""Results, their wording, plots and HTML. `retest.results.plots` has what a task draws with."""
+
+from retest.results.cells import flatten as flatten
+from retest.results.record import Panel as Panel
+from retest.results.record import Record as Record

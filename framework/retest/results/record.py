@@ -1,13 +1,27 @@
 """A result in the form in which it is saved, printed, tracked and drawn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One figure of a report."""
+
+    name: str
+    """The stem of its SVG and PNG files."""
+    title: str
+    caption: str
+    """How to read it."""
+    figure: "Figure"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +47,9 @@ class Record:
     exit_status: int = 0
     provenance: Mapping[str, Any] = field(default_factory=dict)
     """`config`, `seed`, `versions`, `inputs` and `id`; filled in by the command line."""
+    files: Mapping[str, Callable[[Path], object] | None] = field(default_factory=dict)
+    """More files, such as 'maps/icc.nii.gz', each with a function that writes it to a path.
+    A record that was read has their names alone."""
 
     def number(self, name: str) -> float:
         """A figure as a float. Strict JSON holds NaN as null and infinity as text."""

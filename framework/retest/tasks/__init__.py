@@ -1,15 +1,22 @@
-"""The tasks, a module each, with its class as `TASK`. A module is imported only to be run."""
+"""The built-in tasks, and the base class for a task that reads measurements."""
 
-SUMMARIES = {
-    "demo": "Run both main jobs on simulated data.",
-    "score": "How well do these measurements tell items apart?",
-    "rank": "Which pipeline is the most reliable, and which are tied with it?",
-    "power": "How many subjects and repeats does a study need?",
-    "simulate": "How does a statistic behave as noise grows?",
-    "effect": "Do more reliable pipelines say more about a phenotype?",
-    "evaluate": "How well could part of a finished matrix predict the rest?",
-    "diff": "Which files differ between two output trees?",
-    "plan": "How far should each subject be run, within a budget?",
-    "execute": "Run a plan under both conditions.",
-    "predict": "Fill in the cells that were not computed.",
-}
+from retest.interfaces import Task, hookimpl
+from retest.tasks.reading import ReadingTask as ReadingTask
+
+
+@hookimpl
+def retest_components() -> list[type[Task]]:
+    # Imported here, so that a plugin that wants the base class does not load them all.
+    from retest.tasks.demo import Demo
+    from retest.tasks.diff import Diff
+    from retest.tasks.effect import Effect
+    from retest.tasks.evaluate import Evaluate
+    from retest.tasks.execute import Execute
+    from retest.tasks.plan import Plan
+    from retest.tasks.power import Power
+    from retest.tasks.predict import Predict
+    from retest.tasks.rank import Rank
+    from retest.tasks.score import Score
+    from retest.tasks.simulate import Simulate
+
+    return [Demo, Score, Rank, Power, Simulate, Effect, Evaluate, Diff, Plan, Execute, Predict]

@@ -1,20 +1,14 @@
 """`retest demo`."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from retest.data.file_matrix import FileMatrix
+from retest.interfaces import Context, FileMatrix, Task
 from retest.reliability import score
 from retest.reproducibility import evaluate_many, synthetic_matrix
-from retest.results.cells import flatten
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
-
-if TYPE_CHECKING:
-    from retest.results.plots import Panel
+from retest.results import Panel, Record, flatten
 
 _SUBJECTS, _VISITS, _FEATURES = 40, 2, 12
 _RATIOS = (0.3, 0.1, 0.2, 0.5, 0.7)  # the first is the headline
@@ -24,6 +18,7 @@ _RATIOS = (0.3, 0.1, 0.2, 0.5, 0.7)  # the first is the headline
 class Demo(Task):
     """Run both main jobs on simulated data, and save those data to try the other tasks on."""
 
+    name = "demo"
     examples = ("retest demo",)
     takes = "none"
 
@@ -63,7 +58,7 @@ class Demo(Task):
         )
 
     @classmethod
-    def panels(cls, record: Record) -> "list[Panel]":
+    def panels(cls, record: Record) -> list[Panel]:
         from retest.results.plots import panels
 
         return [
@@ -96,6 +91,3 @@ def _part(record: Record, task: str) -> Record:
         return {k.removeprefix(prefix): v for k, v in named.items() if k.startswith(prefix)}
 
     return Record(task, "", record.figures[task], own({**record.tables}), own({**record.arrays}))
-
-
-TASK = Demo

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from retest.errors import InputError
-from retest.interfaces import Comparator
+from retest.interfaces import Comparator, Context, InputError, Task
+from retest.io import FILE_COLUMNS, read_names
 from retest.options import choice, option
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
-
-if TYPE_CHECKING:
-    from retest.reproducibility.diff import Comparison
+from retest.reproducibility.diff import Comparison, diff_trees
+from retest.results import Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,9 +28,11 @@ class ComparingTask(Task):
         "comparator", None, "Tried before the others, on the files that it takes.", many=True
     )
 
-    def comparison(self) -> "Comparison":
-        from retest.reproducibility.diff import Comparison
+    @classmethod
+    def scale_options(cls, figure: str) -> tuple[str, ...]:
+        return ("measure",)
 
+    def comparison(self) -> Comparison:
         return Comparison(
             self.level, self.measure, self.atol, self.rtol, self.comparator or (), self.exclude
         )
@@ -47,6 +46,8 @@ class Diff(ComparingTask):
     is 0 if all is the same, 1 if files differ or are on one side only, 2 if one cannot be read.
     """
 
+    name = "diff"
+    plots = "retest.results.plots.diff"
     usage = "A B"
     examples = (
         "retest diff centos6/ centos7/",
@@ -59,17 +60,8 @@ class Diff(ComparingTask):
     workers: int | None = option(None, "Processes to compare with; by default one per core.")
 
     def run(self, context: Context) -> Record:
-        from retest.reproducibility.diff import diff_trees
-
         if len(self.inputs) != 2:
             raise InputError(f"`retest diff` needs two folders, not {len(self.inputs)}: A B.")
-        order = None
-        if self.order:
-            from retest.io.matrices.plans import FILE_COLUMNS, read_names
-
-            order = read_names(self.order, FILE_COLUMNS)
+        order = read_names(self.order, FILE_COLUMNS) if self.order else None
         a, b = self.inputs
         return diff_trees(a, b, self.comparison(), order=order, workers=self.workers).to_record()
-
-
-TASK = Diff

@@ -1,21 +1,16 @@
 """`retest effect`."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from retest.errors import InputError
-from retest.interfaces import Statistic
+from retest.interfaces import Context, InputError, Statistic, listing
 from retest.io import column_numbers
 from retest.options import choice, option
-from retest.reliability import Pipeline
-from retest.reliability.effect.trend import STATISTICS, effect_size
-from retest.results.record import Record
+from retest.reliability import STATISTICS, Pipeline, effect_size
+from retest.results import Record
 from retest.tasks.pipelines import PipelineOptions
-from retest.tasks.task import Context
-from retest.utils.text import listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +21,10 @@ class Effect(PipelineOptions):
     in each study and over all. Pipelines are given as for `rank`; at least four are needed.
     """
 
-    usage: ClassVar[str] = "INPUT [INPUT...]"
-    examples: ClassVar[tuple[str, ...]] = (
+    name = "effect"
+    plots = "retest.results.plots.effect"
+    usage = "INPUT [INPUT...]"
+    examples = (
         "retest effect voices.csv item=ID phenotype=Status transform=raw,log,zscore,rank_features",
         "retest effect graphs/* metadata=people.csv phenotype=sex,age transform=raw,rank,log",
     )
@@ -75,6 +72,3 @@ class Effect(PipelineOptions):
             return column_numbers(table, name, self.metadata or self.inputs[0])
         except InputError as error:
             raise InputError(f"{error}\nIf these are groups, add categorical={name}.") from None
-
-
-TASK = Effect

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from retest.errors import InputError
-from retest.interfaces import Factorizer, Sampler
+import pandas as pd
+
+from retest.interfaces import Context, Factorizer, InputError, Sampler, Task, listing
+from retest.io import observed_file, read_costs, read_matrix
 from retest.options import choice, option
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
-from retest.utils.text import listing
+from retest.reproducibility import evaluate, evaluate_many
+from retest.results import Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,11 @@ class Evaluate(Task):
     baselines. Several ratios, samplers or factorizers in one job are drawn together.
     """
 
+    name = "evaluate"
+    plots = "retest.results.plots.evaluate"
     usage = "MATRIX"
+    shown = ("*dummy*", "*file_majority*")
+    goals = {"accuracy": "maximize", "rmse": "minimize"}
     examples = (
         "retest evaluate matrix.csv ratio=0.1,0.3,0.5",
         "retest evaluate matrix.txt -m sampler=rfnu,adaptive factorizer=propagation,als",
@@ -38,11 +43,11 @@ class Evaluate(Task):
         None, "A partial matrix, whose cells are the sample: replaces sampler and ratio."
     )
 
-    def run(self, context: Context) -> Record:
-        from retest.io import read_matrix
-        from retest.io.matrices.costs import read_costs
-        from retest.reproducibility import evaluate_many
+    @classmethod
+    def scale_options(cls, figure: str) -> tuple[str, ...]:
+        return ("input",) if figure == "rmse" else ()
 
+    def run(self, context: Context) -> Record:
         if self.known:
             return self._check_partial(self.known)
         matrix = read_matrix(self.inputs[0])
@@ -61,12 +66,6 @@ class Evaluate(Task):
         return replace(record, notes=[*record.notes, note], methods=f"{record.methods} {note}")
 
     def _check_partial(self, path: Path) -> Record:
-        import pandas as pd
-
-        from retest.io import read_matrix
-        from retest.io.matrices.plans import observed_file
-        from retest.reproducibility import evaluate
-
         if len(self.factorizer) > 1 or self.costs:
             raise InputError("known= takes one factorizer and no costs. Add -m to try several.")
         full, part = read_matrix(self.inputs[0]), read_matrix(observed_file(path))
@@ -79,6 +78,3 @@ class Evaluate(Task):
         cells = pd.DataFrame(part.values, list(part.files), list(part.subjects))
         mask = cells.reindex(index=list(full.files), columns=list(full.subjects)).notna()
         return evaluate(full, mask=mask, factorizer=self.factorizer[0], rng=self.seed).to_record()
-
-
-TASK = Evaluate

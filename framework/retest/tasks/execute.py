@@ -2,14 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
 
-from retest.app.secrets import HIDDEN
-from retest.errors import InputError
-from retest.options import option
-from retest.results.record import Record
+from retest.interfaces import Context, InputError
+from retest.io import read_plan
+from retest.options import command_option, option
+from retest.reproducibility.execute import Pipeline, execute_plan
+from retest.results import Record
 from retest.tasks.diff import ComparingTask
-from retest.tasks.task import Context
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +20,8 @@ class Execute(ComparingTask):
     failed or a file cannot be read.
     """
 
+    name = "execute"
+    plots = "retest.results.plots.execute"
     usage = "PLAN -- COMMAND..."
     examples = (
         "retest execute plan/ out=study 'conditions=[old,new]' -- "
@@ -30,11 +31,14 @@ class Execute(ComparingTask):
     )
     takes = "all"
     resumes = True
+    launches = True
 
-    command: tuple[str, ...] = option(
-        (), "The program and its arguments, with {subject}, {out} and {condition}. No shell."
+    command: tuple[str, ...] = command_option(
+        "The program and its arguments, with {subject}, {out} and {condition}. No shell."
     )
-    command_b: tuple[str, ...] = option((), "The second condition's command, if it has its own.")
+    command_b: tuple[str, ...] = command_option(
+        "The second condition's command, if it has its own."
+    )
     conditions: tuple[str, ...] = option(("a", "b"), "The two values of {condition}.")
     resumable: bool = option(False, "The pipeline skips the steps whose outputs it finds.")
     pilots: int = option(2, "Subjects to watch to their end before any run is stopped early.")
@@ -48,26 +52,9 @@ class Execute(ComparingTask):
         False, "Save the whole command. By default: its program, its placeholders and a digest."
     )
 
-    @classmethod
-    def as_saved(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        from retest.reproducibility.execute.pipeline import outline
-
-        # A sweep's own settings are still as they were typed.
-        if str(settings.get("save_command")).lower() == "true":
-            return settings
-        saved = dict(settings)
-        for key in ("command", "command_b"):
-            if given := settings.get(key):
-                words = given if isinstance(given, list) else [given]
-                saved[key] = outline(list(map(str, words)), HIDDEN)
-        return saved
-
     def run(self, context: Context) -> Record:
         if os.name != "posix":
             raise InputError("`retest execute` needs Linux or macOS. On Windows, use WSL.")
-        from retest.io.matrices.plans import read_plan
-        from retest.reproducibility.execute import Pipeline, execute_plan
-
         if len(self.inputs) != 1:
             raise InputError(
                 f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
@@ -91,6 +78,3 @@ class Execute(ComparingTask):
             pilots=self.pilots,
             launch=context.map,
         ).to_record()
-
-
-TASK = Execute

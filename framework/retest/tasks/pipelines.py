@@ -9,22 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from retest.errors import InputError
-from retest.interfaces import Distance, Measurements, Transform
-from retest.io import ReadOptions, read_measurements
-from retest.io.labels.spelling import spelled_alike
+from retest.interfaces import Distance, InputError, Measurements, Transform, listing, progress
+from retest.io import spelled_alike
 from retest.options import choice, option
 from retest.reliability import Pipeline, match
-from retest.tasks.task import Task
-from retest.utils.progress import progress
-from retest.utils.text import listing
+from retest.tasks.reading import ReadingTask
 
 Options = tuple[tuple[str, str], ...]
 """The (stage, option) pairs that name an input."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class PipelineOptions(ReadOptions, Task):
+class PipelineOptions(ReadingTask):
     """A task on several pipelines: each is an input with a transform and a distance."""
 
     takes = "all"
@@ -57,8 +53,6 @@ class PipelineOptions(ReadOptions, Task):
         self, labels: Sequence[str]
     ) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
         """Each input's measurements by study, and the readers' notes."""
-        precomputed = any(distance.takes_distances for distance in self.distance)
-        strings = any(distance.takes_text for distance in self.distance)
         labels = (*labels, self.study) if self.study else labels
         inputs: dict[Options, dict[str, Measurements]] = {}
         said: dict[str, list[str]] = {}
@@ -66,9 +60,7 @@ class PipelineOptions(ReadOptions, Task):
         if self.layout:
             named = _parse_layout(self.layout, self.inputs)
         for path, fields in progress(list(zip(self.inputs, named, strict=True)), "Inputs"):
-            data = read_measurements(
-                path, self, labels=labels, precomputed=precomputed, strings=strings
-            )
+            data = self.read(path, *self.distance, labels=labels)
             for note in data.notes:
                 said.setdefault(note, []).append("/".join(fields.values()))
             folder = fields.pop("study", "")

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from retest.data.file_matrix import FileMatrix
-from retest.errors import InputError
-from retest.interfaces import Sampler
+from retest.interfaces import Context, FileMatrix, InputError, Sampler
+from retest.io import FILE_COLUMNS, read_costs, read_names, read_reruns
 from retest.options import choice, option
-from retest.results.record import Record
+from retest.reproducibility import plan_pilot, plan_round
+from retest.results import Record
 from retest.tasks.predict import MatricesTask
-from retest.tasks.task import Context
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +21,8 @@ class Plan(MatricesTask):
     there is nothing more to run. `retest execute` and schedulers read plan.csv.
     """
 
+    name = "plan"
+    plots = "retest.results.plots.plan"
     usage = "[MATRIX...]"
     examples = (
         "retest plan subjects=subjects.txt out=pilot",
@@ -41,10 +42,6 @@ class Plan(MatricesTask):
     pilots: int = option(5, "Subjects in the pilot, within half of the budget.")
 
     def run(self, context: Context) -> Record:
-        from retest.io.matrices.costs import read_costs
-        from retest.io.matrices.plans import FILE_COLUMNS, read_names, read_reruns
-        from retest.reproducibility.predict.planning import plan_pilot, plan_round
-
         if not (self.inputs or self.subjects):
             raise InputError("`retest plan` needs subjects=FILE, the results so far, or both.")
         if self.inputs and self.order:
@@ -68,6 +65,3 @@ class Plan(MatricesTask):
             repeats=repeats,
             rng=self.seed,
         ).to_record()
-
-
-TASK = Plan

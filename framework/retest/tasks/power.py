@@ -1,30 +1,30 @@
 """`retest power`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from retest.errors import InputError
-from retest.interfaces import Distance, Statistic, Transform
-from retest.io import ReadOptions, read_measurements
-from retest.io.labels.spelling import spelled_alike
+from retest.interfaces import Context, Distance, InputError, Statistic, Transform
+from retest.io import spelled_alike
 from retest.options import choice, option
-from retest.reliability.power.planning import REPEATS, plan_study
-from retest.results.record import Record
+from retest.reliability import REPEATS, plan_study
+from retest.results import Record
 from retest.tasks.pipelines import input_names
-from retest.tasks.task import Context, Task
+from retest.tasks.reading import ReadingTask
 
 
 @dataclass(frozen=True, kw_only=True)
-class Power(ReadOptions, Task):
+class Power(ReadingTask):
     """How many subjects, and how many repeats?
 
     From a pilot or an assumed reliability, gives the interval's width and the power of each design
     on a grid, and the cheapest that meets the target. Two pilots are two pipelines to tell apart.
     """
 
-    usage: ClassVar[str] = "[PILOT [OTHER_PIPELINE]]"
+    name = "power"
+    plots = "retest.results.plots.power"
+    usage = "[PILOT [OTHER_PIPELINE]]"
     takes = "all"
-    examples: ClassVar[tuple[str, ...]] = (
+    shown = ("meets_target",)
+    examples = (
         "retest power pilot.csv item=ID threshold=0.8 cost_per_item=200 cost_per_repeat=50",
         "retest power pipeline_a/ pipeline_b/",
         "retest power reliability=0.7 statistic=icc width=0.2",
@@ -50,32 +50,11 @@ class Power(ReadOptions, Task):
         names = input_names(self.inputs) if self.inputs else []
         if len(set(names)) < len(names):
             raise InputError(f"{self.inputs[0]} is given twice. Give two different pipelines.")
-        precomputed, strings = self.distance.takes_distances, self.distance.takes_text
-        pilots = {
-            name: read_measurements(path, self, precomputed=precomputed, strings=strings)
-            for name, path in zip(names, self.inputs, strict=True)
-        }
+        paths = zip(names, self.inputs, strict=True)
+        pilots = {name: self.read(path, self.distance) for name, path in paths}
         try:
-            return plan_study(
-                spelled_alike(pilots, bool(self.loose_ids)) or None,
-                reliability=self.reliability,
-                dimensions=self.dimensions,
-                n_items=self.n_items,
-                n_repeats=self.n_repeats,
-                width=self.width,
-                threshold=self.threshold,
-                power=self.power,
-                cost_per_item=self.cost_per_item,
-                cost_per_repeat=self.cost_per_repeat,
-                statistic=self.statistic,
-                distance=self.distance,
-                transform=self.transform,
-                confidence_level=self.confidence_level,
-                rng=self.seed,
-            ).to_record()
+            pilot = spelled_alike(pilots, bool(self.loose_ids)) or None
+            return plan_study(pilot, **self.declared_by(Power), rng=self.seed).to_record()
         except InputError as error:
             where = " and ".join(map(str, self.inputs))
             raise type(error)(f"{where}: {error}" if where else str(error)) from None
-
-
-TASK = Power

@@ -1,17 +1,13 @@
 """`retest rank`."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
-from retest.data.names import find_column
-from retest.errors import InputError
-from retest.interfaces import Statistic, Tester
+from retest.interfaces import Context, InputError, Statistic, Tester, find_column
 from retest.io import column_numbers, read_table
 from retest.options import choice, option
 from retest.reliability import RankResult, rank_pipelines, rank_scores
-from retest.results.record import Record
+from retest.results import Record
 from retest.tasks.pipelines import PipelineOptions
-from retest.tasks.task import Context
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +19,11 @@ class Rank(PipelineOptions):
     ranking is by the weighted mean. With scores=, the input is a table of finished scores.
     """
 
-    usage: ClassVar[str] = "INPUT [INPUT...]"
-    examples: ClassVar[tuple[str, ...]] = (
+    name = "rank"
+    plots = "retest.results.plots.rank"
+    usage = "INPUT [INPUT...]"
+    goals = {"value": "maximize"}
+    examples = (
         "retest rank pipeline_a/ pipeline_b/ pipeline_c/",
         "retest rank voices.csv item=ID transform=raw,zscore distance=euclidean,manhattan",
         "retest rank graphs/*/* 'layout={pipeline}/{study}'",
@@ -97,6 +96,3 @@ class Rank(PipelineOptions):
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         return replace(result, notes=(*table.attrs.get("notes", ()), *result.notes))
-
-
-TASK = Rank

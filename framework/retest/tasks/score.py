@@ -1,27 +1,27 @@
 """`retest score`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from retest.errors import InputError
-from retest.interfaces import Distance, Statistic, Tester, Transform
-from retest.io import ReadOptions, read_measurements
+from retest.interfaces import Context, Distance, InputError, Statistic, Tester, Transform
 from retest.options import choice, option
 from retest.reliability import score
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
+from retest.results import Record
+from retest.tasks.reading import ReadingTask
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score(ReadOptions, Task):
+class Score(ReadingTask):
     """How reliably do repeated measurements tell their subjects apart?
 
     Gives the value with an interval over items, the chance level and a p-value, each item's and
     measurement's contribution, and the measurements that look mislabelled or broken.
     """
 
-    usage: ClassVar[str] = "INPUT"
-    examples: ClassVar[tuple[str, ...]] = (
+    name = "score"
+    plots = "retest.results.plots.score"
+    usage = "INPUT"
+    goals = {"value": "maximize"}
+    examples = (
         "retest score voices.csv item=ID session=Recording 'exclude=[Status,Gender]'",
         "retest score connectomes/ transform=rank",
         "retest score voices.csv item=ID -m statistic=discriminability,i2c2 transform=raw,zscore",
@@ -38,21 +38,8 @@ class Score(ReadOptions, Task):
         if len(self.inputs) != 1:
             raise InputError("Give one file or folder of measurements: retest score INPUT.")
         path = self.inputs[0]
-        precomputed, strings = self.distance.takes_distances, self.distance.takes_text
-        data = read_measurements(path, self, precomputed=precomputed, strings=strings)
+        data = self.read(path, self.distance)
         try:
-            return score(
-                data,
-                statistic=self.statistic,
-                distance=self.distance,
-                transform=self.transform,
-                tester=self.tester,
-                n_resamples=self.n_resamples,
-                confidence_level=self.confidence_level,
-                rng=self.seed,
-            ).to_record()
+            return score(data, **self.declared_by(Score), rng=self.seed).to_record()
         except InputError as error:
             raise type(error)(f"{path}: {error}") from None
-
-
-TASK = Score

@@ -1,13 +1,11 @@
 """`retest simulate`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from retest.interfaces import Distance, Simulation, Statistic, Tester, Transform
+from retest.interfaces import Context, Distance, Simulation, Statistic, Task, Tester, Transform
 from retest.options import choice, option
-from retest.reliability.simulating import simulate
-from retest.results.record import Record
-from retest.tasks.task import Context, Task
+from retest.reliability import simulate
+from retest.results import Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +16,10 @@ class Simulate(Task):
     tell a clean sample from a noisy one.
     """
 
+    name = "simulate"
+    plots = "retest.results.plots.simulate"
     takes = "none"
-    examples: ClassVar[tuple[str, ...]] = (
+    examples = (
         "retest simulate simulation=cross statistic=discriminability,i2c2",
         "retest simulate -m simulation=gaussian,cross",
     )
@@ -39,18 +39,5 @@ class Simulate(Task):
     alpha: float = option(0.05, "The level of the tests.")
 
     def run(self, context: Context) -> Record:
-        return simulate(
-            self.simulation,
-            self.statistic,
-            noise=self.noise,
-            repetitions=self.repetitions,
-            n_resamples=self.n_resamples,
-            tester=self.tester,
-            alpha=self.alpha,
-            distance=self.distance,
-            transform=self.transform,
-            rng=self.seed,
-        ).to_record()
-
-
-TASK = Simulate
+        options = self.declared_by(Simulate)
+        return simulate(statistics=options.pop("statistic"), **options, rng=self.seed).to_record()

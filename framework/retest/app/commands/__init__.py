@@ -1,6 +1,6 @@
 """The commands that are not tasks, a module each with `main(arguments) -> exit status`."""
 
-SUMMARIES = {
+COMMANDS = {
     "experiment": "Run a paper's study, your own YAML file, or a saved result again.",
     "plugins": "List every method, and the package that it came from.",
     "report": "Rebuild a report from saved results.",

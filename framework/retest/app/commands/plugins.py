@@ -12,11 +12,12 @@ import inspect
 from retest.app import console
 from retest.app.help import signature
 from retest.errors import InputError
-from retest.registry import KINDS, Entry, registry
+from retest.registry import KINDS, TASKS, Entry, registry
 from retest.utils.text import suggestion
 
 
 def main(arguments: list[str]) -> int:
+    registry().load(TASKS)
     entries = [entry for kind in KINDS for entry in registry().entries(kind)]
     known = [*KINDS, *(entry.component.name for entry in entries)]
     for wanted in arguments:

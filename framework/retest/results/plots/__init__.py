@@ -1,19 +1,20 @@
-"""Plots and HTML, drawn from saved results."""
+"""Plots of saved results: a module per task, and what any task needs to draw its own."""
 
 from importlib import import_module
 
 from matplotlib.figure import Figure
 
 from retest.errors import InputError
-from retest.results.plots.style import Panel, styled
-from retest.results.record import Record
+from retest.results.plots.lines import add_legend, series_style
+from retest.results.plots.style import GREY, name_ticks, new_figure, styled
+from retest.results.record import Panel, Record
 from retest.utils.text import listing
 
-__all__ = ["Panel", "panels", "plot"]
+__all__ = ["GREY", "add_legend", "name_ticks", "new_figure", "panels", "plot", "series_style"]
 
 
 def panels(record: Record) -> list[Panel]:
-    """The figures of a record, from the module of `pages` that is named after its task."""
+    """The figures of a record, from the module that is named after its task."""
     with styled():
         return import_module(f"retest.results.plots.{record.task}").panels(record)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 from warnings import catch_warnings, filterwarnings
@@ -12,6 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from retest.results.record import Panel as Panel
 from retest.utils.text import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -31,18 +31,6 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "retest",
     "text.parse_math": False,  # a dollar sign in a name is a dollar sign
 }
-
-
-@dataclass(frozen=True)
-class Panel:
-    """One figure of a report."""
-
-    name: str
-    """The stem of its SVG and PNG files."""
-    title: str
-    caption: str
-    """How to read it."""
-    figure: Figure
 
 
 @contextmanager
