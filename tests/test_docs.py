@@ -54,8 +54,12 @@ def test_the_plugin_guide_shows_the_example_package():
 
 
 PUBLIC = {
-    "retest": "score permutation_test compare rank",
+    "retest": "score permutation_test compare rank sample predict evaluate",
     "retest.reliability": "rank_pipelines rank_scores plan_study simulate effect_size",
+    "retest.reproducibility": "forecast next_round evaluate_many synthetic_matrix",
+    "retest.reproducibility.diff": "diff_trees",
+    "retest.reproducibility.execute": "execute_plan",
+    "retest.reproducibility.verdicts": "predict_files",
 }
 
 
@@ -63,7 +67,10 @@ PUBLIC = {
     ("module", "name"),
     [(module, name) for module, names in PUBLIC.items() for name in names.split()],
 )
-def test_a_public_function_explains_itself_with_an_example_that_runs(module, name):
+def test_a_public_function_explains_itself_with_an_example_that_runs(
+    module, name, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     function = getattr(import_module(module), name)
     assert all(
         f"{part}\n---" in inspect.getdoc(function) for part in ("Parameters", "Returns", "Examples")

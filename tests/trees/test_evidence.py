@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retest.reproducibility.execute.evidence import Witnesses
-from retest.reproducibility.execute.state import Entry, Run
+from retest.reproducibility.execute.state import FileHistory, Run, Stamp
 from retest.reproducibility.execute.watching import Watch
 
 
@@ -14,7 +14,9 @@ def timeline(writes, pace=2):
     for step, letter in enumerate(writes):
         name, scan = letter.lower(), step * pace
         first = entries[name].first if name in entries else scan
-        entries[name] = Entry(first, scan, 0.0, [scan, 1] if letter == name else None)
+        entries[name] = FileHistory(
+            first, scan, 0.0, Stamp(scan, 1, 0, 0) if letter == name else None
+        )
     return entries
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 
 from retest import InputError
 from retest.io import read_matrix
-from retest.reproducibility.execute import Pipeline, Target, execute_plan, keeper
+from retest.reproducibility.execute import PipelineCommand, Prefix, execute_plan, keeper
 
 TOY = [sys.executable, "-S", str(Path(__file__).with_name("toy_pipeline.py"))]
 COMMAND = [*TOY, "{subject}", "{out}", "{condition}"]
@@ -59,8 +60,8 @@ def wait_for(condition):
 
 
 def execute(plan, pilots=1, **options):
-    targets = [Target(subject, length) for subject, length in plan.items()]
-    pipeline = Pipeline(COMMAND, **{"grace": 0.2} | options)
+    targets = [Prefix(subject, length) for subject, length in plan.items()]
+    pipeline = PipelineCommand(COMMAND, **{"grace": 0.2} | options)
     return execute_plan(targets, pipeline, "study", pilots=pilots)
 
 
@@ -228,7 +229,7 @@ def test_names_reach_the_command_as_they_are_and_stay_inside_the_folder(cli):
 )
 def test_bad_commands_are_refused_before_anything_runs(command, message):
     with pytest.raises(InputError, match=message):
-        execute_plan([Target("a b")], Pipeline(command), "study")
+        execute_plan([Prefix("a b")], PipelineCommand(command), "study")
     assert not Path("study").exists()
 
 
@@ -303,3 +304,11 @@ def test_the_headline_says_what_was_seen_and_what_was_not(cli):
         "No difference seen in 1 compared file. On one side only: 2 files. Not observed: 3 of 6 "
         "cells; the least observed file was seen in 1 of 2 subjects."
     )
+
+
+def test_its_modules_load_where_it_cannot_run(monkeypatch):
+    """Every command loads them, and Windows lacks these two."""
+    for missing in ("fcntl", "resource"):
+        monkeypatch.setitem(sys.modules, missing, None)
+    for module in Path(keeper.__file__).parent.glob("*.py"):
+        assert runpy.run_path(str(module))["__doc__"]

@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from retest.reproducibility import BASELINES
 from retest.results import Panel, Record
+from retest.results.evaluate import BASELINES
 from retest.results.plots import new_figure
 from retest.results.plots.evaluate import (
     baseline_style,

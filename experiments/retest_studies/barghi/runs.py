@@ -11,7 +11,8 @@ import pandas as pd
 
 from retest import component, evaluate, sample
 from retest.interfaces import Budget, Sampler, map_processes
-from retest.reproducibility import evaluate_many, outcome_map, summarise
+from retest.reproducibility import evaluate_many
+from retest.results.evaluate import outcome_map, summarise
 
 SAMPLERS = (
     "complete_columns",

@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from retest.data.file_matrix import CellState
 from retest.errors import InputError
 
 
@@ -61,3 +63,15 @@ class Difference:
     def named(self, reason: str) -> "Difference":
         """With a reason, if it is a difference and has none."""
         return replace(self, reason=reason) if self and not self.reason else self
+
+
+class Finding(NamedTuple):
+    """What there is to say about a pair whose bytes are not equal, or which is damaged."""
+
+    state: CellState
+    difference: Difference = Difference()
+    comparator: str = ""
+
+    @classmethod
+    def unreadable(cls, cause: str, comparator: str = "") -> "Finding":
+        return cls(CellState.UNREADABLE, Difference(reason=cause), comparator)

@@ -72,6 +72,12 @@ class FileMatrix:
         matrix = cls.of(values, tuple(map(str, frame.index)), tuple(map(str, frame.columns)))
         return replace(matrix, states=np.maximum(matrix.states, stated.astype(np.int8)))
 
+    @property
+    def files_done(self) -> np.ndarray:
+        """How far each subject has been run: up to its last cell that is not empty."""
+        reached = self.states != CellState.NOT_COMPUTED
+        return np.logical_or.accumulate(reached[::-1]).sum(axis=0)
+
     def to_frame(self) -> "pd.DataFrame":
         """The layout of `matrix.csv`."""
         import pandas as pd

@@ -1,16 +1,10 @@
-"""Sample, predict, evaluate, diff and execute."""
+"""Which files change between two conditions: `diff/`, `execute/`, `predict/` and `verdicts`."""
 
-from retest.reproducibility.evaluation_record import BASELINES as BASELINES
-from retest.reproducibility.evaluation_record import outcome_map as outcome_map
-from retest.reproducibility.evaluation_record import summarise as summarise
-from retest.reproducibility.predict.evaluation import Evaluation as Evaluation
-from retest.reproducibility.predict.evaluation import Evaluations as Evaluations
 from retest.reproducibility.predict.evaluation import evaluate as evaluate
 from retest.reproducibility.predict.evaluation import evaluate_many as evaluate_many
 from retest.reproducibility.predict.merging import merge_matrices as merge_matrices
 from retest.reproducibility.predict.planning import plan_pilot as plan_pilot
 from retest.reproducibility.predict.planning import plan_round as plan_round
-from retest.reproducibility.predict.prediction import Forecast as Forecast
 from retest.reproducibility.predict.prediction import forecast as forecast
 from retest.reproducibility.predict.sampling import next_round as next_round
 from retest.reproducibility.predict.sampling import sample as sample

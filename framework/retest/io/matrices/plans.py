@@ -8,7 +8,7 @@ import numpy as np
 
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.data.names import find_column
-from retest.data.target import WHOLE, Target
+from retest.data.prefix import WHOLE, Prefix
 from retest.errors import InputError
 from retest.io import ReadOptions, read_matrix, read_table
 from retest.io.formats import load_table
@@ -43,7 +43,7 @@ def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
     return names
 
 
-def read_plan(path: Path) -> list[Target]:
+def read_plan(path: Path) -> list[Prefix]:
     """A table with `subject`, and `n_files` or `last_file` or both; or the folder of a plan."""
     path = path / "plan.csv" if path.is_dir() else path
     if not path.is_file():
@@ -68,7 +68,7 @@ def read_plan(path: Path) -> list[Target]:
             )
         whole = length.lower() == WHOLE
         n_files = int(number) if number.isdecimal() else None
-        targets.append(Target(subject, n_files, None if whole else last_file or None))
+        targets.append(Prefix(subject, n_files, None if whole else last_file or None))
     if not targets:
         raise InputError(f"{path} has no subjects. Add a row for each.")
     _refuse_repeats([target.subject for target in targets], path)

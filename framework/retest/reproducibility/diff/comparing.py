@@ -2,24 +2,21 @@
 
 import json
 import math
-import multiprocessing
 import os
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from threading import Thread
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from retest.data.comparing import CHUNK, compare_bytes, plain_name
-from retest.data.file_matrix import CellState
+from retest.data.difference import Finding
 from retest.errors import InputError, PluginError
-from retest.interfaces import Comparator, Criteria, Difference
+from retest.interfaces import CellState, Comparator, Criteria, Difference
 from retest.registry import component, registry, resolve
+from retest.utils.processes import BATCHES_EACH, on_workers
 from retest.utils.progress import progress
 from retest.utils.text import listing
 
@@ -28,28 +25,15 @@ Level = Literal["content", "bytes"]
 Pair = tuple[str | None, str | None]
 """A file's path under each condition."""
 
-_MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there
+_STATS = np.dtype([("times", float, 2), ("sizes", float, 2), ("linked", float)])
 
 
-class Finding(NamedTuple):
-    """What there is to say about a pair whose bytes are not equal, or which is damaged."""
-
-    state: CellState
-    difference: Difference = Difference()
-    comparator: str = ""
-
-
-@dataclass
-class Findings:
+class Findings(NamedTuple):
     """The outcome of a list of pairs. Those not in `found` are equal byte for byte, and sound."""
 
-    found: dict[int, Finding] = field(default_factory=dict)
-    stats: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))
-    """For each pair: both modification times, both sizes, and whether the two are one file."""
-
-
-def unreadable(cause: str) -> Finding:
-    return Finding(CellState.UNREADABLE, Difference(reason=cause))
+    found: dict[int, Finding]
+    stats: np.ndarray
+    """For each pair: both modification `times`, both `sizes`, and 1 if `linked` to one file."""
 
 
 @dataclass(frozen=True)
@@ -78,15 +62,18 @@ class Comparison:
         return Criteria(self.atol, self.rtol, sizes=self.measure != "binary")
 
     @cached_property
+    def _chosen(self) -> list[Comparator]:
+        return [resolve("comparator", given) for given in self.comparators]
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """As plain, named values that can be stored."""
-        chosen: list[Comparator] = [resolve("comparator", given) for given in self.comparators]
         settings = {
             "level": self.level,
             "measure": self.measure,
             "atol": self.atol,
             "rtol": self.rtol,
-            "comparators": [{"name": one.name, "parameters": one.parameters} for one in chosen],
+            "comparators": [{"name": c.name, "parameters": c.parameters} for c in self._chosen],
             "exclude": list(self.exclude),
         }
         return json.loads(json.dumps(settings, default=repr))
@@ -94,21 +81,9 @@ class Comparison:
     @cached_property
     def by_suffix(self) -> list[tuple[str, Comparator]]:
         """In order of precedence: those asked for, longer suffixes, other packages' plugins."""
-        if self.level == "bytes":
-            return []
-        ranked: list[tuple[int, bool, Comparator]] = [
-            (0, False, resolve("comparator", given)) for given in self.comparators
-        ]
-        for entry in registry().entries("comparator"):
-            ranked.append(
-                (1, entry.package == "retest", component("comparator", entry.component.name))
-            )
-        claims = [
-            ((tier, -len(suffix), built_in), suffix.lower(), comparator)
-            for tier, built_in, comparator in ranked
-            for suffix in comparator.suffixes
-        ]
-        return [claim[1:] for claim in sorted(claims, key=lambda claim: claim[0])]
+        entries = sorted(registry().entries("comparator"), key=lambda e: e.package == "retest")
+        installed = [component("comparator", entry.component.name) for entry in entries]
+        return [*_longest_suffix_first(self._chosen), *_longest_suffix_first(installed)]
 
     @cached_property
     def _structured_suffixes(self) -> tuple[str, ...]:
@@ -125,15 +100,6 @@ class Comparison:
             "rmse": difference.norm / math.sqrt(n_values),
         }[self.measure]
         return size if size > 0 else math.inf
-
-    def describe(self, ignored: Sequence[str]) -> str:
-        """A sentence on what counts as a difference."""
-        if self.level == "bytes":
-            return "Files were compared byte by byte, and nothing was ignored."
-        text = "Files were compared by content"
-        if not self.criteria.exact:
-            text += f", with tolerances of {self.atol:g} (absolute) and {self.rtol:g} (relative)"
-        return f"{text}. NaN equals NaN. Ignored: {'; '.join(ignored)}."
 
     def ignored(self, files: Iterable[str]) -> list[str]:
         """What does not count as a difference in these files."""
@@ -154,15 +120,16 @@ class Comparison:
                     equal, stat = _equal_bytes(a, b)
                     if finding := self._compare(a, b, equal):
                         found[index] = finding
-                else:
-                    found[index] = Finding(CellState.ONLY_IN_A if a else CellState.ONLY_IN_B)
-                    one = Path(a or b or "").stat()
-                    times = (one.st_mtime, math.nan) if a else (math.nan, one.st_mtime)
-                    stat = (*times, one.st_size, one.st_size, 0)
+                elif a:
+                    found[index], one = Finding(CellState.ONLY_IN_A), Path(a).stat()
+                    stat = (one.st_mtime, math.nan, one.st_size, 0, 0)
+                elif b:
+                    found[index], other = Finding(CellState.ONLY_IN_B), Path(b).stat()
+                    stat = (math.nan, other.st_mtime, 0, other.st_size, 0)
             except OSError as error:
-                found[index] = unreadable(f"{error.filename or a}: {error.strerror}")
+                found[index] = Finding.unreadable(f"{error.filename or a}: {error.strerror}")
             stats.append(stat)
-        return Findings(found, np.array(stats).reshape(-1, 5))
+        return Findings(found, np.array(stats, float).ravel().view(_STATS))
 
     def _comparator(self, name: str) -> Comparator:
         name = plain_name(name.lower())
@@ -174,22 +141,27 @@ class Comparison:
                 return None
             with Path(a).open("rb") as x, Path(b).open("rb") as y:
                 return Finding(CellState.COMPUTED, compare_bytes(x, y, self.criteria), "bytes")
-        gzipped = plain_name(a) != a, plain_name(b) != b
-        if equal and not (any(gzipped) or a.lower().endswith(self._structured_suffixes)):
+        a_gzipped, b_gzipped = plain_name(a) != a, plain_name(b) != b
+        if equal and not (a_gzipped or b_gzipped or a.lower().endswith(self._structured_suffixes)):
             return None
         comparator = self._comparator(a)
         try:
-            if equal and gzipped[0] == gzipped[1]:
+            if equal and a_gzipped == b_gzipped:
                 comparator.check(Path(a))
                 return None
             difference = comparator.compare(Path(a), Path(b), self.criteria)
         except Exception as error:
             damaged = [a, b] if equal else [path for path in (a, b) if _fails(comparator, path)]
             cause = f"{' and '.join(damaged or (a, b))}: {str(error) or type(error).__name__}"
-            return unreadable(cause)._replace(comparator=comparator.name)
+            return Finding.unreadable(cause, comparator.name)
         if not isinstance(difference, Difference):
             raise PluginError(f"The comparator '{comparator.name}' must return a Difference.")
         return Finding(CellState.COMPUTED, difference, comparator.name)
+
+
+def _longest_suffix_first(comparators: Sequence[Comparator]) -> list[tuple[str, Comparator]]:
+    claims = [(suffix.lower(), one) for one in comparators for suffix in one.suffixes]
+    return sorted(claims, key=lambda claim: -len(claim[0]))
 
 
 def _fails(comparator: Comparator, path: str) -> bool:
@@ -229,33 +201,12 @@ def _equal_bytes(a: str, b: str) -> tuple[bool, tuple[float, ...]]:
 
 def compare_in_parallel(comparison: Comparison, pairs: Sequence[Pair], workers: int) -> Findings:
     """As `compare_all`. Pairs are dealt out in turn, so that large files spread over workers."""
-    n_batches = min(len(pairs), 64 * workers)
+    n_batches = min(len(pairs), BATCHES_EACH * workers)
     batches = [pairs[start::n_batches] for start in range(n_batches)]
-    findings = Findings({}, np.empty((len(pairs), 5)))
-    parts = progress(_map(comparison, batches, workers), "Comparing", n_batches)
-    for start, part in enumerate(parts):
+    findings = Findings({}, np.empty(len(pairs), _STATS))
+    comparison.by_suffix  # noqa: B018  (found once, before the workers start)
+    parts = on_workers(comparison.compare_all, batches, workers, fork=True)
+    for start, part in enumerate(progress(parts, "Comparing", n_batches)):
         findings.found.update({start + i * n_batches: one for i, one in part.found.items()})
         findings.stats[start::n_batches] = part.stats
     return findings
-
-
-def _map(comparison: Comparison, batches: list[Sequence[Pair]], workers: int) -> Iterator[Findings]:
-    if min(workers, len(batches)) < 2 or multiprocessing.current_process().daemon:
-        yield from map(comparison.compare_all, batches)
-        return
-    if sys.platform == "win32":
-        workers = min(workers, _MOST_WINDOWS_WORKERS)
-    comparison.by_suffix  # noqa: B018  (found once, before the workers start)
-    # A fork starts at once, and knows the comparators that a notebook defined.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    with ProcessPoolExecutor(min(workers, len(batches)), context, _end_with_parent) as pool:
-        yield from pool.map(comparison.compare_all, batches)
-
-
-def _end_with_parent() -> None:
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    Thread(target=wait, daemon=True).start()

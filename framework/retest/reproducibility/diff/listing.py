@@ -29,10 +29,10 @@ class Listing:
         return next(filter(None, map(self.problems.get, (name, "/", *above))), None)
 
 
-def excluder(patterns: Sequence[str], subject: str) -> Callable[[str], object] | None:
+def excluder(patterns: Sequence[str], subject: str) -> Callable[[str], object]:
     """A test of a relative name. A pattern may match any run of its parts."""
     if not patterns:
-        return None
+        return lambda name: False
     globs = (pattern.rstrip("/").replace(SUBJECT, escape(subject)) for pattern in patterns)
     either = "|".join(translate(glob + inside) for glob in globs for inside in ("", "/*"))
     return re.compile(f"(?:.*/)?(?:{either})", re.DOTALL).match
@@ -55,7 +55,7 @@ def list_files(
         for entry in entries:
             name = prefix + entry.name
             try:
-                if excluded and excluded(name):
+                if excluded(name):
                     listing.excluded.append(name)
                 elif entry.is_file():
                     listing.files.append(name)

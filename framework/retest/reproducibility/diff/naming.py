@@ -1,5 +1,6 @@
 """Matching the files of different subjects, whose names may hold the subject's ID."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, combinations
@@ -59,29 +60,21 @@ def _readings(name: str, subject: str) -> tuple[Sequence[str], str]:
     """The name with each choice of mentions replaced, fewest first; and with the whole words."""
     head, _, tail = name.partition(subject)
     if subject not in tail and not (head[-1:].isalnum() or tail[:1].isalnum()):
-        return (usual := head + SUBJECT + tail,), usual  # most names: one mention, as a word
-    size = len(subject)
-    starts, words = [], []
-    start = name.find(subject)
-    while start >= 0:
-        before, after = name[max(start - 1, 0) : start], name[start + size : start + size + 1]
-        if (before.isdigit() and subject[0].isdigit()) or (
-            after.isdigit() and subject[-1].isdigit()
-        ):
-            start = name.find(subject, start + 1)  # part of a longer number
-            continue
-        starts.append(start)
-        if not (before.isalnum() or after.isalnum()):
-            words.append(start)
-        start = name.find(subject, start + size)
+        usual = head + SUBJECT + tail  # most names: one mention, as a word
+        return (usual,), usual
+    # Part of a longer number is no mention.
+    before = r"(?<!\d)" if subject[0].isdigit() else ""
+    after = r"(?!\d)" if subject[-1].isdigit() else ""
+    spans = [match.span() for match in re.finditer(before + re.escape(subject) + after, name)]
+    words = [(i, j) for i, j in spans if not (name[i - 1 : i].isalnum() or name[j:][:1].isalnum())]
 
-    def replaced(chosen: Collection[int]) -> str:
+    def replaced(chosen: Sequence[tuple[int, int]]) -> str:
         text = name
-        for start in sorted(chosen, reverse=True):
-            text = text[:start] + SUBJECT + text[start + size :]
+        for start, end in reversed(chosen):
+            text = text[:start] + SUBJECT + text[end:]
         return text
 
-    if len(starts) > _MOST_MENTIONS:
+    if len(spans) > _MOST_MENTIONS:
         return [replaced(words)], replaced(words)
-    choices = (combinations(starts, number) for number in range(1, len(starts) + 1))
+    choices = (combinations(spans, number) for number in range(1, len(spans) + 1))
     return [replaced(chosen) for chosen in chain.from_iterable(choices)], replaced(words)

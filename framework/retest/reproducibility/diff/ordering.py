@@ -23,10 +23,12 @@ def consensus(sequences: Sequence[np.ndarray], n_files: int) -> np.ndarray:
     order = np.empty(0, int)
     place = np.full(n_files, -1)
     for sequence in sorted(sequences, key=len, reverse=True):
-        if (new := place[sequence] < 0).any():
+        new = place[sequence] < 0
+        if new.any():
             # A new file goes just before the next known one, or to the end.
             known = np.where(new, len(order), place[sequence])
-            order = np.insert(order, np.minimum.accumulate(known[::-1])[::-1][new], sequence[new])
+            next_known = np.minimum.accumulate(known[::-1])[::-1]
+            order = np.insert(order, next_known[new], sequence[new])
             place[order] = np.arange(len(order))
     order = np.concatenate([order, np.flatnonzero(place < 0)])
     # The long ones vote first: the short ones alone would confirm wherever their files stand.
@@ -62,28 +64,26 @@ def merge_orders(sequences: Sequence[Sequence[str]]) -> list[str]:
 def order_by_time(times: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, str | None]:
     """The order of the files, and the reason to doubt it, if there is one.
 
-    Both arrays are conditions × files × subjects; `times` is in seconds, NaN for no file.
+    Both arrays are files × subjects × conditions; `times` is in seconds, NaN for no file.
     Files with equal times keep their order.
     """
+    n_files, n_subjects, _ = times.shape
     written: list[np.ndarray] = []
     copied: list[np.ndarray] = []
-    for side, subject in np.ndindex(len(times), times.shape[2]):
-        own = times[side, :, subject]
+    for side, subject in np.ndindex(2, n_subjects):
+        own = times[:, subject, side]
         sequence = np.argsort(own, kind="stable")[: np.count_nonzero(~np.isnan(own))]
         if len(sequence) > 1:
             copying = _SECONDS_PER_FILE * len(sequence)
-            copying += _SECONDS_PER_BYTE * sizes[side, sequence, subject].sum()
+            copying += _SECONDS_PER_BYTE * sizes[sequence, subject, side].sum()
             # The slowest step is left out: a copy may stall, and a file may be touched later.
             steps = np.sort(np.diff(own[sequence]))
-            took = steps[: -1 if len(steps) > 3 else None].sum()
+            took = steps[:-1].sum() if len(steps) > 3 else steps.sum()
             (written if took > copying else copied).append(sequence)
     if len(written) * 4 <= len(copied):
-        return consensus(written + copied, times.shape[1]), (
-            "The files of a subject all have nearly the same time, as copying leaves them."
-            if copied
-            else None
-        )
-    order = consensus(written, times.shape[1])
+        doubt = "The files of a subject all have nearly the same time, as copying leaves them."
+        return consensus(written + copied, n_files), doubt if copied else None
+    order = consensus(written, n_files)
     place = np.argsort(order)
     agreement = np.median([np.corrcoef(place[s], np.sort(place[s]))[0, 1] for s in written])
     return order, "The subjects' times disagree on the order." if agreement < 0.8 else None
@@ -93,9 +93,8 @@ def order_by_list(
     files: Sequence[str], listed: Sequence[str], subjects: Sequence[str]
 ) -> tuple[np.ndarray, list[str]]:
     """The listed files first, then the rest as they stand; and notes on what did not match."""
-    index = {plain_name(file): i for i, file in enumerate(files)} | {
-        file: i for i, file in enumerate(files)
-    }
+    index = {plain_name(file): i for i, file in enumerate(files)}
+    index |= {file: i for i, file in enumerate(files)}
 
     def find(name: str) -> int | None:
         name = name.removeprefix("./")

@@ -7,20 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from retest.data.difference import Finding
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.errors import InputError
-from retest.reproducibility.diff.comparing import (
-    Comparison,
-    Finding,
-    Pair,
-    compare_in_parallel,
-    unreadable,
-)
+from retest.reproducibility.diff.comparing import Comparison, Pair, compare_in_parallel
 from retest.reproducibility.diff.listing import Listing, list_files, pair_names
 from retest.reproducibility.diff.naming import row_labels, templates
 from retest.reproducibility.diff.ordering import order_by_list, order_by_time
-from retest.reproducibility.diff.result import TreeDiff
 from retest.reproducibility.predict.checks import MOST_CELLS
+from retest.results.diff import TreeDiff
 from retest.utils.cores import available_cores
 from retest.utils.text import count, listing, natural_order
 
@@ -42,9 +37,12 @@ class Pairs:
         start = len(self.paths)
         self.paths += [(a and left + a, b and right + b) for a, b in paired.values()]
         for side, (folder, found) in enumerate(zip(folders, listings, strict=True)):
-            for index, (name, own) in enumerate(paired.items() if found.problems else (), start):
-                if cause := found.problem(own[side] or name):
-                    self.refused[index] = unreadable(f"{folder}/{own[side] or name}: {cause}")
+            if not found.problems:
+                continue
+            for index, (name, own) in enumerate(paired.items(), start):
+                file = own[side] or name
+                if cause := found.problem(file):
+                    self.refused[index] = Finding.unreadable(f"{folder}/{file}: {cause}")
                     self.paths[index] = None, None
 
 
@@ -58,7 +56,25 @@ def diff_trees(
 ) -> TreeDiff:
     """Compare two folders that each hold a folder per subject.
 
-    Rows follow `order`, a list of file names, or else the files' modification times.
+    Parameters
+    ----------
+    a, b, comparison
+        The two conditions' folders, and what counts as a difference: `Comparison(atol=1e-6)`.
+    order, workers
+        The file names in creation order, by default from their times; the number of processes.
+
+    Returns
+    -------
+    TreeDiff
+        `.matrix` has a row per file and a column per subject, and `.differences()` the reasons.
+
+    Examples
+    --------
+    >>> for side in "ab":
+    ...     Path(side, "sub-1").mkdir(parents=True)
+    ...     _ = Path(side, "sub-1", "volume.txt").write_text(side)
+    >>> diff_trees("a", "b").matrix.values.tolist()
+    [[1.0]]
     """
     comparison, roots = comparison or Comparison(), (Path(a), Path(b))
     workers = available_cores() if workers is None else workers
@@ -76,19 +92,20 @@ def diff_trees(
     index = {file: i for i, file in enumerate(files)}
     row = np.array([index[labels[template]] for own in named for template in own.values()])
     column = np.repeat(np.arange(len(subjects)), [len(own) for own in named])
-    stats = np.full((4, len(files), len(subjects)), np.nan)
-    stats[:, row, column] = findings.stats[: len(row), :4].T
-    ordered, doubt = order_by_time(stats[:2], stats[2:])
+    stats = np.full((len(files), len(subjects)), np.nan, findings.stats.dtype)
+    stats[row, column] = findings.stats[: len(row)]  # the top level's pairs come last
+    ordered, doubt = order_by_time(stats["times"], stats["sizes"])
+    source = "doubtful times" if doubt else "times"
     if order is not None:
         chosen, unmatched = order_by_list([files[i] for i in ordered], order, subjects)
-        ordered, doubt = ordered[chosen], None
+        ordered, doubt, source = ordered[chosen], None, "list"
         notes += unmatched
     if doubt:
         notes.append(
             f"{doubt} The rows may not be in creation order, so first points of divergence and "
             "plans may be wrong. Give order=FILE, with a file name a line."
         )
-    if linked := int(findings.stats[:, 4].sum()):
+    if linked := int(findings.stats["linked"].sum()):
         notes.append(f"In {count(linked, 'pair')}, both sides are links to one and the same file.")
 
     row = np.argsort(ordered)[row]
@@ -100,18 +117,16 @@ def diff_trees(
         passed = np.logical_or.accumulate(values[::-1] == 0)[::-1]
         states[passed & np.isnan(values)] = CellState.ABSENT
     details = []
-    for i in sorted(found, key=lambda i: (row[i], column[i]) if i < len(row) else (len(files), i)):
-        finding = found[i]
-        if i >= len(row):
-            details.append((work.names[TOP][i - len(row)], TOP, finding))
-            continue
-        computed = finding.state == CellState.COMPUTED
-        values[row[i], column[i]] = comparison.value(finding.difference) if computed else np.nan
-        states[row[i], column[i]] = finding.state
-        details.append((files[row[i]], subjects[column[i]], finding))
+    for i in sorted((i for i in found if i < len(row)), key=lambda i: (row[i], column[i])):
+        values[row[i], column[i]] = comparison.value(found[i].difference)
+        states[row[i], column[i]] = found[i].state
+        details.append((files[row[i]], subjects[column[i]], found[i]))
+    values[states != CellState.COMPUTED] = np.nan
+    outside = sorted(i for i in found if i >= len(row))
+    details += [(work.names[TOP][i - len(row)], TOP, found[i]) for i in outside]
     matrix = FileMatrix(values, states, tuple(files), tuple(subjects), tuple(notes))
-    source = "list" if order is not None else "doubtful times" if doubt else "times"
-    return TreeDiff(matrix, tuple(details), comparison, (str(a), str(b)), source)
+    ignored = comparison.ignored({*files, *(file for file, *_ in details)})
+    return TreeDiff(matrix, details, comparison.settings, ignored, (str(a), str(b)), source)
 
 
 def _gather(roots: tuple[Path, Path], exclude: Sequence[str]) -> tuple[Pairs, list[str]]:
@@ -124,14 +139,15 @@ def _gather(roots: tuple[Path, Path], exclude: Sequence[str]) -> tuple[Pairs, li
         )
     hidden = sorted({name for top in tops for name in top.folders if name.startswith(".")})
     held = [set(top.folders).difference(hidden) for top in tops]
-    if any(held) and not held[0] & held[1]:
+    in_a, in_b = held
+    if any(held) and not in_a & in_b:
+        first, second = (listing(sorted(own), 3) or "no folder" for own in held)
         raise InputError(
-            f"{roots[0]} and {roots[1]} share no subject: the first has "
-            f"{listing(sorted(held[0]), 3) or 'no folder'}, the second "
-            f"{listing(sorted(held[1]), 3) or 'no folder'}. Each needs a folder per subject."
+            f"{roots[0]} and {roots[1]} share no subject: the first has {first}, the second "
+            f"{second}. Each needs a folder per subject."
         )
-    work, excluded, empty = Pairs(), {name for top in tops for name in top.excluded}, []
-    for subject in sorted(held[0] | held[1], key=lambda name: (natural_order(name), name)):
+    work, excluded = Pairs(), {name for top in tops for name in top.excluded}
+    for subject in sorted(in_a | in_b, key=lambda name: (natural_order(name), name)):
         folders = [root / subject for root in roots]
         listings = [
             list_files(folder, exclude, subject) if subject in own else Listing()
@@ -139,8 +155,7 @@ def _gather(roots: tuple[Path, Path], exclude: Sequence[str]) -> tuple[Pairs, li
         ]
         work.add(subject, folders, listings)
         excluded.update(f"{subject}/{name}" for found in listings for name in found.excluded)
-        if not work.names[subject]:
-            empty.append(subject)
+    empty = [subject for subject, names in work.names.items() if not names]
     work.add(TOP, roots, tops)
 
     notes = []

@@ -1,8 +1,5 @@
 """Running a pipeline under two conditions, as far as a plan says."""
 
-from retest.data.target import Target
-from retest.reproducibility.execute.pipeline import Pipeline
-from retest.reproducibility.execute.result import Execution
-from retest.reproducibility.execute.rounds import execute_plan
-
-__all__ = ["Execution", "Pipeline", "Target", "execute_plan"]
+from retest.data.prefix import Prefix as Prefix
+from retest.reproducibility.execute.pipeline import PipelineCommand as PipelineCommand
+from retest.reproducibility.execute.rounds import execute_plan as execute_plan

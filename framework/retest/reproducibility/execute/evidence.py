@@ -12,15 +12,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Literal
 
 import numpy as np
 
 from retest.data.comparing import plain_name
 from retest.reproducibility.diff.naming import SUBJECT, row_labels, templates
 from retest.reproducibility.diff.ordering import merge_orders
-from retest.reproducibility.execute.state import SIDES, Entry, Run
+from retest.reproducibility.execute.state import SIDES, FileHistory, Observation, Run
 
-Timeline = Mapping[str, Entry]
+Timeline = Mapping[str, FileHistory]
 
 # A scan is not an instant, so the order of two events is sure only with a whole scan between.
 _SCANS_APART = 2
@@ -40,15 +41,13 @@ class Witnesses:
     @classmethod
     def of(cls, timelines: Sequence[Timeline]) -> "Witnesses":
         kept = {name for timeline in timelines for name, entry in timeline.items() if entry.stamp}
-        appearances = [
-            sorted(kept.intersection(own), key=lambda name: (own[name].first, *_age(own, name)))
-            for own in timelines
-        ]
+        appearances = [[n for n in _by_scan(own, "first") if n in kept] for own in timelines]
         place = {name: i for i, name in enumerate(merge_orders(appearances))}
         needs: dict[str, float] = dict.fromkeys(kept, 0)
         unwitnessed = set(kept)
         for timeline, names in zip(timelines, appearances, strict=True):
             firsts = [timeline[name].first for name in names]
+            # reached[k] is the furthest place once k files have appeared.
             reached = [-1, *accumulate((place[name] for name in names), max)]
             places = sorted(place[name] for name in names)
             for name in names:
@@ -68,9 +67,10 @@ class Witnesses:
 
     def judge(self, timeline: Timeline) -> tuple[set[str], list[str]]:
         """The files that are final or surely skipped, and those that changed after a witness."""
-        witnessed = np.full(len(self.place) + 1, np.inf)
+        witnessed = np.full(len(self.place) + 1, np.inf)  # the last place is never reached
         for name in self.place.keys() & timeline.keys():
             witnessed[self.place[name]] = timeline[name].first
+        # For each place, the scan in which the run first got that far.
         scans = np.minimum.accumulate(witnessed[::-1])[::-1].tolist()
         decided, late = set(), []
         for name, need in self.needs.items():
@@ -82,8 +82,13 @@ class Witnesses:
         return decided, sorted(late)
 
 
-def _age(timeline: Timeline, name: str) -> tuple[int, str]:
-    return (timeline[name].stamp or (0,))[0], name
+def _by_scan(timeline: Timeline, scan: Literal["first", "last"]) -> list[str]:
+    """The files in the order of that scan. Within one scan, the older file comes first."""
+    return sorted(timeline, key=lambda n: (getattr(timeline[n], scan), timeline[n].mtime, n))
+
+
+def by_template(entries: Timeline, templates: Mapping[str, str]) -> Timeline:
+    return {templates[name]: entry for name, entry in entries.items() if name in templates}
 
 
 @dataclass(frozen=True)
@@ -106,22 +111,16 @@ class Evidence:
         for run in finished:
             names[run.subject].update(run.entries)
         named = templates(names)
-        timelines = [
-            {named[run.subject][name]: entry for name, entry in run.entries.items()}
-            for run in finished
-        ]
-        kept = [
-            sorted((t for t in own if own[t].stamp), key=lambda t: (own[t].last, *_age(own, t)))
-            for own in timelines
-        ]
+        timelines = [by_template(run.entries, named[run.subject]) for run in finished]
+        kept = [[t for t in _by_scan(own, "last") if own[t].stamp] for own in timelines]
         labels = row_labels(kept)
         files = merge_orders([[labels[template] for template in own] for own in kept])
         sides, costs = [], np.zeros(len(files))
         for side in SIDES:
-            own = [pair for pair in zip(finished, timelines, strict=True) if pair[0].side == side]
-            sides.append(Witnesses.of([timeline for _, timeline in own]))
-            if fresh := [(run, timeline) for run, timeline in own if not run.carried_on]:
-                costs += np.mean([_costs(*pair, labels, files) for pair in fresh], axis=0)
+            runs = {i: run for i, run in enumerate(finished) if run.side == side}
+            sides.append(Witnesses.of([timelines[i] for i in runs]))
+            if fresh := [i for i, run in runs.items() if not run.carried_on]:
+                costs += np.mean([_costs(runs[i], timelines[i], labels, files) for i in fresh], 0)
         a, b = ({run.subject for run in finished if run.side == side} for side in SIDES)
         return cls(files, labels, sides, costs.tolist(), a & b)
 
@@ -156,9 +155,9 @@ class Evidence:
 
     def decided(self, run: Run) -> set[str]:
         """The templates that are final, or surely skipped, in a stopped run."""
-        named = self.templates(run.subject)
-        timeline = {named[name]: entry for name, entry in run.entries.items() if name in named}
-        return self.sides[run.side].judge(timeline)[0]
+        timeline = by_template(run.entries, self.templates(run.subject))
+        decided, _ = self.sides[run.side].judge(timeline)
+        return decided
 
     def undecided(self, run: Run) -> set[str]:
         """The rows that this run cannot speak for."""
@@ -168,12 +167,18 @@ class Evidence:
             return set(self.files)
         return {self.labels[t] for t in self.sides[run.side].needs.keys() - self.decided(run)}
 
+    def observed(self, seen: Observation) -> set[str]:
+        """The rows that a comparison speaks for. What lies past its plan depends on timing."""
+        planned = None if all(run.finished for run in seen.runs) else self.planned(seen.last_file)
+        return set(planned or self.files).difference(*map(self.undecided, seen.runs))
+
     def covers(self, run: Run, last_file: str | None) -> bool:
         planned = self.planned(last_file)
         return run.finished or (planned is not None and planned.isdisjoint(self.undecided(run)))
 
 
 def _costs(run: Run, timeline: Timeline, labels: dict[str, str], files: list[str]) -> np.ndarray:
+    """The seconds from each file's witness to that of the next."""
     kept = {template: entry for template, entry in timeline.items() if entry.stamp}
     firsts, seconds = zip(*sorted((e.first, e.seconds) for e in kept.values()), strict=True)
     times = np.minimum([*seconds, run.seconds], run.seconds)

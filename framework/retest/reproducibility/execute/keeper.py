@@ -10,7 +10,6 @@ To start quickly, it imports next to nothing of retest.
 import ctypes
 import json
 import os
-import resource
 import select
 import signal
 import socket
@@ -28,13 +27,14 @@ from retest.utils.atomic import atomically
 
 _PR_SET_CHILD_SUBREAPER = 36
 _TICK = 0.01
+_SECONDS_TO_DIE = 30
 _IDLE_SHARE = 0.02
 
 
 def save_json(path: Path, content: Any) -> None:
     """Write a file whole or not at all, even if the power fails."""
     with atomically(path) as partial, partial.open("w") as file:
-        json.dump(content, file)
+        json.dump(content, file, default=vars)  # a dataclass as its fields
         file.flush()
         os.fsync(file.fileno())
 
@@ -68,10 +68,10 @@ def end_processes(alive: Callable[[], list[psutil.Process]], grace: float) -> No
     """SIGTERM, then SIGKILL after `grace` seconds, until none is left."""
     deadline = time.monotonic() + grace
     asked: set[psutil.Process] = set()
-    while (processes := alive()) and (late := time.monotonic() - deadline) < 30:
+    while (processes := alive()) and time.monotonic() < deadline + _SECONDS_TO_DIE:
         for process in processes:
             with suppress(psutil.Error):
-                if late >= 0:
+                if time.monotonic() >= deadline:
                     process.kill()
                 elif process not in asked:
                     process.terminate()
@@ -81,10 +81,13 @@ def end_processes(alive: Callable[[], list[psutil.Process]], grace: float) -> No
 
 def end_survivors(receipt: dict[str, Any], grace: float) -> None:
     """End what is left of a run whose keeper was itself killed."""
+    if receipt["host"] != socket.gethostname():
+        return
     known = []
-    for pid, started in receipt["processes"] if receipt["host"] == socket.gethostname() else ():
+    for pid, started in receipt["processes"]:
         with suppress(psutil.Error):
-            if (process := psutil.Process(pid)).create_time() == started:
+            process = psutil.Process(pid)
+            if process.create_time() == started:
                 known.append(process)
 
     def alive() -> list[psutil.Process]:
@@ -99,7 +102,8 @@ def _activity(processes: Iterable[psutil.Process]) -> dict[psutil.Process, float
     seconds = {}
     for process in processes:
         with suppress(psutil.Error):
-            seconds[process] = sum(process.cpu_times()[:4])
+            used = process.cpu_times()
+            seconds[process] = used.user + used.system + used.children_user + used.children_system
     return seconds
 
 
@@ -117,6 +121,8 @@ class _Keeper:
         return self.known
 
     def save(self, **changes: Any) -> None:
+        import resource  # not on Windows, which must be able to load this module
+
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         self.receipt |= changes | {
             "seconds": time.monotonic() - self.started,
@@ -126,15 +132,20 @@ class _Keeper:
         save_json(self.path, self.receipt)
 
     def reap(self) -> dict[int, int]:
+        """The exit status of each child that has ended."""
         statuses = {}
         with suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if not pid:
+                    break
+                statuses[pid] = os.waitstatus_to_exitcode(status)
         return statuses
 
     def listen(self) -> None:
-        if select.select([0], [], [], _TICK)[0]:
-            self.word = os.read(0, 100).decode() or "interrupted"
+        readable, _, _ = select.select([sys.stdin], [], [], _TICK)
+        if readable:
+            self.word = os.read(sys.stdin.fileno(), 100).decode() or "interrupted"
 
     def interrupt(self, *_: object) -> None:
         self.word = "interrupted"
@@ -166,7 +177,8 @@ class _Keeper:
         status, next_save = None, 0.0
         try:
             while status is None and not self.word:
-                if (elapsed := time.monotonic() - self.started) >= next_save:
+                elapsed = time.monotonic() - self.started
+                if elapsed >= next_save:
                     self.save()
                     next_save = elapsed + min(0.2 + elapsed / 10, 10)
                 self.listen()

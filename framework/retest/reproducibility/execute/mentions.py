@@ -52,9 +52,7 @@ def in_command(command: Sequence[str], condition: str) -> Mentions:
     for word in dict.fromkeys([*command[1:], *_words(text)]):
         for path in _files(word, _folders(text, Path()), condition):
             yield word, path
-    yield from _programs(text)
-    for module in _MODULE.findall(text):
-        yield from _modules(f"{module}.__main__", Path())
+    yield from _programs(text, Path())
 
 
 def in_script(script: Path, condition: str) -> Mentions:
@@ -75,9 +73,7 @@ def in_script(script: Path, condition: str) -> Mentions:
                 dot = "." if package.strip(".") else ""
                 yield from _modules(f"{package}{dot}{name}", here)
     else:
-        yield from _programs(text)
-        for module in _MODULE.findall(text):
-            yield from _modules(f"{module}.__main__", here)
+        yield from _programs(text, here)
 
 
 def images(command: Sequence[str]) -> dict[str, str]:
@@ -127,11 +123,14 @@ def _files(word: str, folders: Sequence[Path], condition: str) -> Iterator[Path]
                 return
 
 
-def _programs(text: str) -> Mentions:
-    """What a shell would find on the PATH. The system's own tools change with every update."""
+def _programs(text: str, here: Path) -> Mentions:
+    """What a shell finds on the PATH, or `python -m`. The system's tools change with updates."""
     for name in dict.fromkeys(_CALLED.findall(text)):
-        if (program := shutil.which(name)) and not is_system(Path(program)):
+        program = shutil.which(name)
+        if program and not is_system(Path(program)):
             yield name, Path(program)
+    for module in _MODULE.findall(text):
+        yield from _modules(f"{module}.__main__", here)
 
 
 def _modules(dotted: str, here: Path) -> Mentions:
@@ -139,7 +138,9 @@ def _modules(dotted: str, here: Path) -> Mentions:
     parts = dotted.lstrip(".").split(".")
     level = len(dotted) - len(dotted.lstrip("."))
     roots = [here, Path(), *map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
-    for root in [here.joinpath(*[".."] * (level - 1))] if level else dict.fromkeys(roots):
+    if level:  # a relative import: each dot after the first goes up a folder
+        roots = [here / ("../" * (level - 1))]
+    for root in dict.fromkeys(roots):
         for depth in range(1, len(parts) + 1):
             stem = "/".join(parts[:depth])
             for name in (f"{stem}.py", f"{stem}/__init__.py"):

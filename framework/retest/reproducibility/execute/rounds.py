@@ -1,35 +1,36 @@
 """Carrying out a plan: the pilots first, then everyone else."""
 
-import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from retest.data.target import Target
+import numpy as np
+import pandas as pd
+
+from retest.data.file_matrix import CellState, FileMatrix
+from retest.data.prefix import Prefix
 from retest.errors import InputError
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.naming import templates
 from retest.reproducibility.execute.evidence import Evidence
-from retest.reproducibility.execute.keeper import save_json
-from retest.reproducibility.execute.migration import close_logs
-from retest.reproducibility.execute.pipeline import Pipeline
-from retest.reproducibility.execute.result import Execution, collect
-from retest.reproducibility.execute.state import FORMAT, SIDES, Run, SubjectState
+from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.state import SIDES, SubjectState, enrol
 from retest.reproducibility.execute.subject import SubjectJob
 from retest.reproducibility.execute.version import Version
+from retest.results.execute import Execution, run_notes
 from retest.utils.progress import progress
 from retest.utils.text import suggestion
 
 Launch = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+_RUN_COLUMNS = ["outcome", "status", "carried_on", "seconds", "cpu_seconds", "left_running"]
 
 
 def execute_plan(
-    plan: Sequence[Target],
-    pipeline: Pipeline,
+    plan: Sequence[Prefix],
+    pipeline: PipelineCommand,
     folder: str | PathLike[str],
     comparison: Comparison | None = None,
     *,
@@ -38,24 +39,39 @@ def execute_plan(
 ) -> Execution:
     """Run a plan in `folder`, or carry on there.
 
-    No run is stopped early until `pilots` subjects have been watched to their end.
+    Parameters
+    ----------
+    plan, pipeline, comparison
+        How far each subject goes, the command to run, and what counts as a difference.
+    pilots, launch
+        The subjects to watch to their end before any run is stopped; a `map` that runs subjects.
+
+    Returns
+    -------
+    Execution
+        The `.matrix` of all rounds so far, their `.runs` and `.costs`, and who `.failed`.
+
+    Examples
+    --------
+    >>> pipeline = PipelineCommand(["sh", "-c", "echo {condition} > {out}/result.txt"])
+    >>> execute_plan([Prefix("sub-1")], pipeline, "study").matrix.values.tolist()
+    [[1.0]]
     """
     if pilots < 1:
         raise InputError(f"pilots must be 1 or more, not {pilots}: they show when a file is final.")
     comparison, root = comparison or Comparison(), Path(folder).absolute()
-    active = [target for target in plan if target.n_files != 0]
-    for target in active:
+    active = [prefix for prefix in plan if prefix.n_files != 0]
+    for prefix in active:
         for side in SIDES:
-            pipeline.arguments(side, target.subject, SubjectState(root, target.subject).out(side))
+            pipeline.arguments(side, prefix.subject, SubjectState(root, prefix.subject).out(side))
     version = Version.of(pipeline, root)
-    subjects = _enrol(root, [target.subject for target in plan], pipeline, comparison)
+    subjects = enrol(root, [prefix.subject for prefix in plan], pipeline, comparison.exclude)
     states = {subject: SubjectState(root, subject, comparison.exclude) for subject in subjects}
-    version = version.confirmed_by(_kept_runs(states.values()))
+    version = version.confirmed_by(states.values())
     study = _Round(states, pipeline, version, comparison, launch, _evidence(states.values()))
     study.run_pilots(active, pilots)
     study.run_planned(active)
-    evidence, remarks = study.evidence, study.remarks
-    return collect(list(states.values()), evidence, pipeline, comparison, study.failed, remarks)
+    return study.collect()
 
 
 @dataclass
@@ -63,7 +79,7 @@ class _Round:
     """Jobs run in waves, and evidence is renewed between them: the workers' number has no say."""
 
     states: dict[str, SubjectState]
-    pipeline: Pipeline
+    pipeline: PipelineCommand
     version: Version
     comparison: Comparison
     launch: Launch
@@ -71,17 +87,21 @@ class _Round:
     failed: dict[str, str] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
 
-    def run_pilots(self, targets: Sequence[Target], pilots: int) -> None:
+    def run_pilots(self, plan: Sequence[Prefix], pilots: int) -> None:
+        def length(prefix: Prefix) -> float:
+            return prefix.n_files or (1 if prefix.last_file else math.inf)
+
         # Those planned to go furthest make the cheapest pilots.
-        ranked = sorted(targets, key=lambda t: -(t.n_files or (1 if t.last_file else math.inf)))
-        waiting = [t.subject for t in ranked if t.subject not in self.evidence.pilots]
-        while waiting and (lacking := pilots - len(self.evidence.pilots)) > 0:
+        ranked = sorted(plan, key=length, reverse=True)
+        waiting = [p.subject for p in ranked if p.subject not in self.evidence.pilots]
+        while waiting and len(self.evidence.pilots) < pilots:
+            lacking = pilots - len(self.evidence.pilots)
             self._wave(self._jobs(dict.fromkeys(waiting[:lacking])))
             waiting = waiting[lacking:]
 
-    def run_planned(self, targets: Sequence[Target]) -> None:
+    def run_planned(self, plan: Sequence[Prefix]) -> None:
         evidence = self.evidence
-        ends = {t.subject: _last_file(t, evidence) for t in targets if t.subject not in self.failed}
+        ends = {p.subject: _last_file(p, evidence) for p in plan if p.subject not in self.failed}
         for subject, state in self.states.items():
             if seen := state.observation():  # no subject goes back
                 both = seen.last_file, ends.get(subject, seen.last_file)
@@ -91,18 +111,74 @@ class _Round:
         # Newer evidence may show that a run was stopped too soon. That subject runs again, and
         # the third time to its end.
         for _ in range(2):
-            self._wave(jobs := self._jobs(ends))
+            jobs = self._jobs(ends)
+            self._wave(jobs)
             while scouts := self._scouts([job.state for job in jobs]):
                 self._wave(self._jobs(dict.fromkeys(scouts)))
         self._wave([replace(job, last_file=None) for job in self._jobs(ends)])
 
+    def collect(self) -> Execution:
+        """Judge every run by all the evidence, even that which came after it."""
+        evidence, comparison, pipeline = self.evidence, self.comparison, self.pipeline
+        files, subjects = tuple(evidence.files), tuple(self.states)
+        values = np.zeros((len(files), len(subjects)))
+        cells = np.full(values.shape, CellState.NOT_COMPUTED, np.int8)
+        repeats = np.zeros(len(files), int)
+        details, unversioned = [], []
+        for column, subject in enumerate(subjects):
+            seen = self.states[subject].observation()
+            if not seen or seen.comparison != comparison.settings:
+                continue
+            if not all(run.version for run in seen.runs):
+                unversioned.append(subject)
+            for length in seen.repeated:
+                repeats[:length] += 1
+            if remarks := [run.remark for run in seen.runs if run.remark]:
+                self.remarks[subject] = remarks[0]
+            observed, named = evidence.observed(seen), evidence.templates(subject)
+            found = {evidence.labels.get(named.get(n, "")): f for n, f in seen.findings.items()}
+            for row, file in enumerate(files):
+                if file not in observed:
+                    continue
+                cells[row, column] = CellState.COMPUTED if file in found else CellState.ABSENT
+                if finding := found.get(file):
+                    cells[row, column] = finding.state
+                    values[row, column] = comparison.value(finding.difference)
+                    details.append((file, subject, finding))
+        values[cells != CellState.COMPUTED] = np.nan
+
+        runs = self._runs()
+        how = pipeline.grace, pipeline.allow_edits, pipeline.same_twice
+        notes = run_notes(runs, self.failed, self.remarks, unversioned, *how)
+        return Execution(
+            FileMatrix(values, cells, files, subjects, notes),
+            details,
+            comparison.settings,
+            comparison.ignored(files),
+            pipeline.conditions,
+            runs,
+            costs=pd.DataFrame({"file": files, "cost": evidence.costs, "repeats": repeats}),
+            failed=[subject for subject in subjects if subject in self.failed],
+            n_pilots=len(evidence.pilots),
+            resumable=pipeline.resumable,
+        )
+
+    def _runs(self) -> pd.DataFrame:
+        rows = []
+        for subject, state in self.states.items():
+            for path, receipt in state.receipts().items():
+                condition, log = self.pipeline.conditions[receipt["side"]], path.with_suffix(".log")
+                rows.append(receipt | {"subject": subject, "condition": condition, "log": str(log)})
+        runs = pd.DataFrame(rows, columns=["subject", "condition", *_RUN_COLUMNS, "log"])
+        return runs.astype({"status": "Int64", "carried_on": bool, "seconds": float})
+
     def _scouts(self, states: Sequence[SubjectState]) -> list[str]:
         """A subject for each new branch, to be watched to its end on behalf of the others."""
-        strangers = {
-            state.subject: set().union(*map(self.evidence.strangers, seen.runs))
-            for state in states
-            if state.subject not in self.failed and (seen := state.observation())
-        }
+        strangers = {}
+        for state in states:
+            seen = state.observation()
+            if seen and state.subject not in self.failed:
+                strangers[state.subject] = set().union(*map(self.evidence.strangers, seen.runs))
         scouts: list[str] = []
         branches: set[str] = set()
         for subject, named in templates(strangers).items():
@@ -128,18 +204,17 @@ class _Round:
                 if cause:
                     self.failed[job.state.subject] = cause
             self.evidence = _evidence(self.states.values())
-            runs = _kept_runs(job.state for job in jobs)
-            self.version = self.version.confirmed_by(runs)
+            self.version = self.version.confirmed_by(job.state for job in jobs)
 
 
-def _last_file(target: Target, evidence: Evidence) -> str | None:
-    """Where a target ends, among the files that the pipeline was seen to write."""
-    if length := evidence.length(target.last_file) or target.n_files:
+def _last_file(prefix: Prefix, evidence: Evidence) -> str | None:
+    """Where a prefix ends, among the files that the pipeline was seen to write."""
+    if length := evidence.length(prefix.last_file) or prefix.n_files:
         return evidence.files[length - 1] if length < len(evidence.files) else None
-    if target.last_file:
+    if prefix.last_file:
         raise InputError(
-            f"The plan runs '{target.subject}' as far as '{target.last_file}', which no pilot "
-            f"wrote.{suggestion(target.last_file, evidence.files)} The pilots are kept: mend the "
+            f"The plan runs '{prefix.subject}' as far as '{prefix.last_file}', which no pilot "
+            f"wrote.{suggestion(prefix.last_file, evidence.files)} The pilots are kept: mend the "
             "plan and run again with the same out=."
         )
     return None
@@ -148,44 +223,3 @@ def _last_file(target: Target, evidence: Evidence) -> str | None:
 def _evidence(states: Iterable[SubjectState]) -> Evidence:
     runs = (state.run(side) for state in states for side in SIDES)
     return Evidence.of([run for run in runs if run and run.finished])
-
-
-def _kept_runs(states: Iterable[SubjectState]) -> Iterator[Run]:
-    return (run for state in states for run in state.kept_runs())
-
-
-def _enrol(
-    root: Path, subjects: list[str], pipeline: Pipeline, comparison: Comparison
-) -> list[str]:
-    """All the subjects of this folder's plans. One folder never mixes two pipelines."""
-    path = root / "state" / ".study.json"
-    # A command may hold a password, so only its hash is kept.
-    first, second = (sha256(json.dumps(words).encode()).hexdigest() for words in pipeline.commands)
-    settings = {
-        "command": first,
-        "command_b": second,
-        "conditions": list(pipeline.conditions),
-        "exclude": sorted(comparison.exclude),
-    }
-    if path.exists():
-        saved = json.loads(path.read_text())
-        if saved["format"] > FORMAT:
-            raise InputError(f"{root} has format {saved['format']}, from a newer retest. Upgrade.")
-        earlier = saved["subjects"]
-        if any(SubjectState(root, subject).kept_runs() for subject in earlier):
-            # More may be left out later, but what was left out was never watched.
-            if set(saved["exclude"]) <= set(settings["exclude"]):
-                saved["exclude"] = settings["exclude"]
-            if changed := [key for key, value in settings.items() if saved[key] != value]:
-                raise InputError(
-                    f"{root} holds runs made with another value of {changed[0]}=. "
-                    "Give the same again to carry on, or choose another out= folder."
-                )
-        if saved["format"] == 1:
-            close_logs(path.parent)
-        subjects = list(dict.fromkeys(earlier + subjects))
-    elif taken := [name for name in ("state", "trees") if any((root / name).glob("[!.]*"))]:
-        raise InputError(f"{root / taken[0]} was not made by retest. Choose another out= folder.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    save_json(path, {"format": FORMAT, **settings, "subjects": subjects})
-    return subjects

@@ -2,19 +2,19 @@
 
 import json
 import os
-import subprocess
 import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import psutil
 
 from retest.reproducibility.execute import keeper
-from retest.reproducibility.execute.evidence import Evidence
-from retest.reproducibility.execute.pipeline import Pipeline
+from retest.reproducibility.execute.evidence import Evidence, by_template
+from retest.reproducibility.execute.pipeline import PipelineCommand
 from retest.reproducibility.execute.state import Run, SubjectState
 from retest.reproducibility.execute.watching import Watch
 
@@ -33,20 +33,19 @@ class Goal:
 
     def files_to_keep(self, watch: Watch) -> set[str] | None:
         """Once the planned files are final: those that are, and unknown ones that may prove so."""
-        witnesses, named = self.evidence.sides[self.side], self.named
-        timeline = {named[name]: entry for name, entry in watch.entries.items() if name in named}
+        timeline = by_template(watch.entries, self.named)
+        witnesses = self.evidence.sides[self.side]
         decided, late = witnesses.judge(timeline)
         if late:
             self.remark = f"it changed '{late[0]}' later than the pilots did"
-        if late or any(
-            self.evidence.labels[t] in self.rows for t in witnesses.needs.keys() - decided
-        ):
+            return None
+        if any(self.evidence.labels[t] in self.rows for t in witnesses.needs.keys() - decided):
             return None
         reached = max((entry.first for entry in timeline.values()), default=0)
         return {
             name
             for name, entry in watch.entries.items()
-            if named.get(name) in decided or (name not in named and entry.last < reached)
+            if self.named.get(name) in decided or (name not in self.named and entry.last < reached)
         }
 
     def is_planned(self, name: str) -> bool:
@@ -54,7 +53,12 @@ class Goal:
 
 
 def run_once(
-    pipeline: Pipeline, state: SubjectState, side: int, watch: Watch, goal: Goal | None, lock: int
+    pipeline: PipelineCommand,
+    state: SubjectState,
+    side: int,
+    watch: Watch,
+    goal: Goal | None,
+    lock: int,
 ) -> Run | None:
     """Run the command in `watch.folder`. Returns None if it failed; its receipt says how."""
     arguments = pipeline.arguments(side, state.subject, watch.folder)
@@ -62,11 +66,10 @@ def run_once(
     path = state.new_receipt(side, carried_on)
     # -P keeps the keeper's own folder off the import path.
     start = [sys.executable, "-P", keeper.__file__, str(path), str(pipeline.grace), *arguments]
+    options: dict[str, Any] = {"bufsize": 0, "pass_fds": [lock], "start_new_session": True}
     with (
         open(path.with_suffix(".log"), "wb", opener=_private) as log,
-        subprocess.Popen(
-            start, 0, None, subprocess.PIPE, log, log, pass_fds=[lock], start_new_session=True
-        ) as process,
+        Popen(start, stdin=PIPE, stdout=log, stderr=log, **options) as process,
     ):
         final, seconds = _follow(process, watch, goal, pipeline.timeout)
     receipt = settle(path, pipeline.grace)
@@ -80,12 +83,10 @@ def run_once(
     finished = receipt["outcome"] == "finished"
     watch.cut_off(watch.among(receipt["open"]))
     if not finished:
-        watch.cut_off(
-            [*changed, *(n for n, e in watch.entries.items() if e.stamp and n not in final)]
-        )
+        watch.cut_off(changed)
+        watch.cut_off([name for name, e in watch.entries.items() if e.stamp and name not in final])
     elif receipt["left_running"]:
-        stamps = {name: entry.stamp for name, entry in watch.entries.items() if entry.stamp}
-        watch.cut_off([name for name, stamp in stamps.items() if stamp[0] > receipt["exited_at"]])
+        watch.cut_off([name for name, e in watch.entries.items() if e.mtime > receipt["exited_at"]])
     remark = goal.remark if goal and finished else ""
     run = Run(state.subject, side, finished, carried_on, receipt["seconds"], watch.entries, remark)
     if not finished:
@@ -109,25 +110,26 @@ def settle(path: Path, grace: float) -> dict[str, Any]:
 
 
 def _follow(
-    process: "subprocess.Popen[bytes]", watch: Watch, goal: Goal | None, timeout: float | None
+    process: Popen[bytes], watch: Watch, goal: Goal | None, timeout: float | None
 ) -> tuple[set[str], float]:
     """Scan until the keeper ends or is told to. Returns the files to keep and the time taken."""
     started, final = time.monotonic(), None
     while process.poll() is None:
-        elapsed, busy_since, word = time.monotonic() - started, time.thread_time(), b""
+        elapsed, busy_since, outcome = time.monotonic() - started, time.thread_time(), ""
+        if timeout and elapsed > timeout:
+            outcome = "timed out"
         if watch.scan(elapsed) and goal:
             final = goal.files_to_keep(watch)
         if goal and final is not None:
             family = keeper.with_descendants([psutil.Process(process.pid)])
-            if any(map(goal.is_planned, busy := watch.among(keeper.open_for_writing(family)))):
-                goal.remark = f"it kept '{min(filter(goal.is_planned, busy))}' open"
+            being_written = watch.among(keeper.open_for_writing(family))
+            if planned := list(filter(goal.is_planned, being_written)):
+                goal.remark = f"it kept '{min(planned)}' open"
             else:
-                word = b"stopped"
-        if timeout and elapsed > timeout:
-            word = word or b"timed out"
-        if word and process.stdin:
+                outcome = "stopped"
+        if outcome and process.stdin:
             with suppress(BrokenPipeError):
-                process.stdin.write(word)
+                process.stdin.write(outcome.encode())
             break
         # Watching takes at most a tenth of a core.
         pause = min(max(_SHORTEST_PAUSE, elapsed / 500), _LONGEST_PAUSE)

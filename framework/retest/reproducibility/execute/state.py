@@ -1,26 +1,41 @@
 """What `execute` keeps on disk. Each subject has its own files, so workers share nothing."""
 
-import fcntl
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from retest.data.difference import Difference, Finding
 from retest.data.file_matrix import CellState
-from retest.interfaces import Difference
-from retest.reproducibility.diff.comparing import Finding
+from retest.errors import InputError
 from retest.reproducibility.diff.listing import excluder
 from retest.reproducibility.execute.keeper import save_json
-from retest.reproducibility.execute.migration import comparison_settings
+from retest.reproducibility.execute.migration import close_logs, comparison_settings
+from retest.reproducibility.execute.pipeline import PipelineCommand
 
 FORMAT = 2
 """The version of everything under `state/`."""
 SIDES = (0, 1)
 
 
-class Entry(NamedTuple):
+class Stamp(NamedTuple):
+    """What any write to a file changes."""
+
+    mtime: int
+    size: int
+    ctime: int
+    inode: int
+
+    @classmethod
+    def of(cls, stat: os.stat_result) -> "Stamp":
+        return cls(stat.st_mtime_ns, stat.st_size, stat.st_ctime_ns, stat.st_ino)
+
+
+class FileHistory(NamedTuple):
     """The life of one file in a run. The folder is scanned again and again; scans are numbered."""
 
     first: int
@@ -29,10 +44,18 @@ class Entry(NamedTuple):
     """The scan in which it was last seen to have changed, or to have gone."""
     seconds: float
     """When it appeared, from the start of the run."""
-    stamp: Sequence[int] | None
-    """Its mtime, size, ctime and inode. None once the pipeline has deleted it."""
+    stamp: Stamp | None
+    """None once the pipeline has deleted it."""
     cut_off: bool = False
     """Whether it may have been incomplete when the run was ended."""
+
+    @property
+    def mtime(self) -> int:
+        return self.stamp.mtime if self.stamp else 0
+
+    def matches(self, now: Stamp | None) -> bool:
+        """Whether the file has kept its time and size, as it does when the study is moved."""
+        return bool(self.stamp and now and (self.mtime, self.stamp.size) == (now.mtime, now.size))
 
 
 @dataclass(frozen=True)
@@ -44,7 +67,7 @@ class Run:
     finished: bool
     carried_on: bool
     seconds: float
-    entries: dict[str, Entry]
+    entries: dict[str, FileHistory]
     remark: str = ""
     """Why it was not stopped earlier."""
     version: dict[str, str] = field(default_factory=dict)
@@ -52,7 +75,9 @@ class Run:
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> "Run":
-        saved["entries"] = {name: Entry(*entry) for name, entry in saved["entries"].items()}
+        for name, fields in saved["entries"].items():
+            entry = FileHistory(*fields)
+            saved["entries"][name] = entry._replace(stamp=entry.stamp and Stamp(*entry.stamp))
         return cls(**saved)
 
     @property
@@ -98,6 +123,8 @@ class SubjectState:
     @contextmanager
     def locked(self) -> Iterator[int]:
         """Waits for the keeper of a killed run, which inherits this descriptor, to clean up."""
+        import fcntl  # not on Windows, which must be able to load this module
+
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -119,8 +146,8 @@ class SubjectState:
         """The run whose files are in `out(side)`, unless a later one has been started there."""
         if not (saved := self._read(f"{'ab'[side]}.json")):
             return None
-        if excluded := excluder(self.exclude, self.subject):  # which may have grown since
-            saved["entries"] = {n: e for n, e in saved["entries"].items() if not excluded(n)}
+        excluded = excluder(self.exclude, self.subject)  # which may have grown since
+        saved["entries"] = {n: e for n, e in saved["entries"].items() if not excluded(n)}
         return Run.load(saved)
 
     def kept_runs(self) -> list[Run]:
@@ -129,7 +156,7 @@ class SubjectState:
         return [*filter(None, map(self.run, SIDES)), *(seen.runs if seen else ())]
 
     def save_run(self, run: Run) -> None:
-        save_json(self.folder / f"{'ab'[run.side]}.json", vars(run))
+        save_json(self.folder / f"{'ab'[run.side]}.json", run)
 
     def forget_run(self, side: int) -> None:
         (self.folder / f"{'ab'[side]}.json").unlink(missing_ok=True)
@@ -137,24 +164,55 @@ class SubjectState:
     def observation(self) -> Observation | None:
         if not (saved := self._read("observed.json")):
             return None
-        findings = {
-            name: found and Finding(CellState(found[0]), Difference(**found[1]), found[2])
-            for name, found in saved["findings"].items()
-        }
-        runs = [Run.load(run) for run in saved["runs"]]
+        for name, found in saved["findings"].items():
+            if found:
+                state, sizes, comparator = found
+                saved["findings"][name] = Finding(CellState(state), Difference(**sizes), comparator)
+        saved["runs"] = [Run.load(run) for run in saved["runs"]]
         if isinstance(saved["comparison"], str):
             saved["comparison"] = comparison_settings(saved["comparison"])
-        return Observation(**saved | {"runs": runs, "findings": findings})
+        return Observation(**saved)
 
     def save_observation(self, observation: Observation) -> None:
-        findings = {
-            name: found and (found.state, vars(found.difference), found.comparator)
-            for name, found in observation.findings.items()
-        }
-        runs = [vars(run) for run in observation.runs]
-        content = vars(observation) | {"runs": runs, "findings": findings}
-        save_json(self.folder / "observed.json", content)
+        save_json(self.folder / "observed.json", observation)
 
     def _read(self, name: str) -> Any:
         path = self.folder / name
         return json.loads(path.read_text()) if path.exists() else None
+
+
+def enrol(
+    root: Path, subjects: list[str], pipeline: PipelineCommand, exclude: Sequence[str]
+) -> list[str]:
+    """All the subjects of this folder's plans. One folder never mixes two pipelines."""
+    path = root / "state" / ".study.json"
+    # A command may hold a password, so only its hash is kept.
+    first, second = (sha256(json.dumps(words).encode()).hexdigest() for words in pipeline.commands)
+    settings = {
+        "command": first,
+        "command_b": second,
+        "conditions": list(pipeline.conditions),
+        "exclude": sorted(exclude),
+    }
+    if path.exists():
+        saved = json.loads(path.read_text())
+        if saved["format"] > FORMAT:
+            raise InputError(f"{root} has format {saved['format']}, from a newer retest. Upgrade.")
+        earlier = saved["subjects"]
+        if any(SubjectState(root, subject).kept_runs() for subject in earlier):
+            # More may be left out later, but what was left out was never watched.
+            if set(saved["exclude"]) <= set(settings["exclude"]):
+                saved["exclude"] = settings["exclude"]
+            if changed := [key for key, value in settings.items() if saved[key] != value]:
+                raise InputError(
+                    f"{root} holds runs made with another value of {changed[0]}=. "
+                    "Give the same again to carry on, or choose another out= folder."
+                )
+        if saved["format"] == 1:
+            close_logs(path.parent)
+        subjects = list(dict.fromkeys(earlier + subjects))
+    elif taken := [name for name in ("state", "trees") if any((root / name).glob("[!.]*"))]:
+        raise InputError(f"{root / taken[0]} was not made by retest. Choose another out= folder.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_json(path, {"format": FORMAT, **settings, "subjects": subjects})
+    return subjects

@@ -3,11 +3,12 @@
 import shutil
 from dataclasses import dataclass, replace
 
-from retest.reproducibility.diff.comparing import Comparison, Finding
+from retest.data.difference import Finding
+from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.listing import list_files
 from retest.reproducibility.diff.trees import Pairs
 from retest.reproducibility.execute.evidence import Evidence
-from retest.reproducibility.execute.pipeline import Pipeline
+from retest.reproducibility.execute.pipeline import PipelineCommand
 from retest.reproducibility.execute.running import Goal, run_once, settle
 from retest.reproducibility.execute.state import SIDES, Observation, Run, SubjectState
 from retest.reproducibility.execute.version import EditedError, Version
@@ -19,7 +20,7 @@ _CUT_OFF = "a process that outlived the command was still writing it"
 @dataclass(frozen=True)
 class SubjectJob:
     state: SubjectState
-    pipeline: Pipeline
+    pipeline: PipelineCommand
     version: Version
     comparison: Comparison
     evidence: Evidence
@@ -42,7 +43,8 @@ class SubjectJob:
                     settle(path, self.pipeline.grace)
                 runs = []
                 for side in SIDES:
-                    if not (run := self._run_side(side, lock)):
+                    run = self._run_side(side, lock)
+                    if not run:
                         return self._cause()
                     runs.append(run)
                 self._observe(runs)
@@ -86,13 +88,16 @@ class SubjectJob:
         rows = evidence.planned(self.last_file)
         goal = Goal(evidence, side, named, rows) if rows else None
         run = run_once(self.pipeline, state, side, watch, goal, lock)
-        if run and not (run.carried_on and earlier and self._skipped(earlier, run)):
-            self.version.check(side)
-            run = replace(run, version=self.version.digests(side))
-            state.save_run(run)
-            return run
-        state.forget_run(side)
-        return run and self._run_side(side, lock)
+        if not run:
+            state.forget_run(side)
+            return None
+        if run.carried_on and earlier and self._skipped(earlier, run):
+            state.forget_run(side)
+            return self._run_side(side, lock)  # from nothing, this time
+        self.version.check(side)
+        run = replace(run, version=self.version.digests(side))
+        state.save_run(run)
+        return run
 
     def _skipped(self, earlier: Run, run: Run) -> bool:
         """Whether the pipeline took a step for done although one of its files was rolled back."""

@@ -5,17 +5,17 @@ import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 
 from retest.errors import InputError
+from retest.io.hashing import content_hash
 from retest.reproducibility.execute import mentions
-from retest.reproducibility.execute.pipeline import Pipeline
-from retest.reproducibility.execute.state import SIDES, Run
+from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.state import SIDES, Stamp, SubjectState
 from retest.utils.text import list_argument, listing
 
 _MOST_FILES = 2000
-_hashed: dict[tuple[int, ...], str] = {}
 
 
 class EditedError(InputError):
@@ -23,14 +23,14 @@ class EditedError(InputError):
 
 
 @dataclass(frozen=True)
-class Part:
+class PipelinePart:
     """A file of the pipeline, or a container image, as it was when the round began."""
 
     name: str
     digest: str
     path: Path | None = None
     """None for a part that workers do not check: their machines may each have their own."""
-    stamp: tuple[int, ...] = ()
+    stamp: Stamp | None = None
     fixed: bool = True
     """False for a file that the pipeline may write to, until a run has left it as it was."""
 
@@ -38,8 +38,8 @@ class Part:
         if not self.path:
             return True
         try:
-            return _stamp(self.path) == self.stamp or _hash(self.path) == self.digest
-        except OSError:
+            return Stamp.of(self.path.stat()) == self.stamp or _hash(self.path) == self.digest
+        except (OSError, InputError):
             return False
 
 
@@ -47,16 +47,17 @@ class Part:
 class Version:
     """The parts under each condition. Keys are digests, since a command's words may be secret."""
 
-    parts: Sequence[dict[str, Part]]
+    parts: Sequence[dict[str, PipelinePart]]
     allowed: Sequence[str]
 
     @classmethod
-    def of(cls, pipeline: Pipeline, study: Path) -> "Version":
+    def of(cls, pipeline: PipelineCommand, study: Path) -> "Version":
         return cls([_parts(pipeline, side, study) for side in SIDES], pipeline.allow_edits)
 
-    def confirmed_by(self, runs: Iterable[Run]) -> "Version":
-        """Raise unless the runs were made by this version, and it is still in place."""
+    def confirmed_by(self, states: Iterable[SubjectState]) -> "Version":
+        """Raise unless these subjects' runs were made by this version, which is still in place."""
         parts, edited = [dict(own) for own in self.parts], []
+        runs = (run for state in states for run in state.kept_runs())
         seen = {(run.side, *pair) for run in runs for pair in run.version.items()}
         for side, key, digest in seen:
             if part := parts[side].get(key):
@@ -77,7 +78,7 @@ class Version:
         """What a run records once it has ended."""
         return {key: part.digest for key, part in self.parts[side].items() if part.is_intact()}
 
-    def _refuse(self, edited: Sequence[Part]) -> None:
+    def _refuse(self, edited: Sequence[PipelinePart]) -> None:
         if names := sorted({part.name for part in edited if not self._allows(part.name)}):
             raise EditedError(
                 f"{listing(names)} changed after this study began, and one study cannot mix two "
@@ -91,12 +92,12 @@ class Version:
         return name in self.allowed or any(map(Path(name).resolve().is_relative_to, places))
 
 
-def _parts(pipeline: Pipeline, side: int, study: Path) -> dict[str, Part]:
+def _parts(pipeline: PipelineCommand, side: int, study: Path) -> dict[str, PipelinePart]:
     """What the command names, and the code that this leads to in turn."""
     condition = pipeline.conditions[side]
     command = [word.replace("{condition}", condition) for word in pipeline.commands[side]]
     parts = {
-        _key("image", name): Part(name, identity)
+        _key("image", name): PipelinePart(name, identity)
         for name, identity in mentions.images(command).items()
     }
     listed = dict(_listed(pipeline.code, condition, study))
@@ -110,8 +111,8 @@ def _parts(pipeline: Pipeline, side: int, study: Path) -> dict[str, Part]:
             continue
         system = mentions.is_system(real)
         code = bool(parent) or word in listed or mentions.is_code(real)
-        stamp = _stamp(path)
-        parts[key] = Part(str(path), _hash(path), None if system else path.absolute(), stamp, code)
+        checked, stamp = None if system else path.absolute(), Stamp.of(path.stat())
+        parts[key] = PipelinePart(str(path), _hash(path), checked, stamp, fixed=code)
         if code and not system and real not in read:
             read.add(real)
             waiting.extend((key, *found) for found in mentions.in_script(path, condition))
@@ -125,13 +126,8 @@ def _listed(code: Sequence[str], condition: str, study: Path) -> Iterator[tuple[
             raise InputError(f"code= names {top}, which does not exist. Check the path.")
         files = [top] if top.is_file() else []
         for folder, inner, names in os.walk(top):
-            inner[:] = [
-                name
-                for name in inner
-                if name[0] != "."
-                and name != "__pycache__"
-                and Path(folder, name).absolute() != study
-            ]
+            visible = (name for name in inner if name[0] != "." and name != "__pycache__")
+            inner[:] = [name for name in visible if Path(folder, name).absolute() != study]
             files += [Path(folder, name) for name in names if name[0] != "."]
             if len(files) > _MOST_FILES:
                 raise InputError(
@@ -145,14 +141,5 @@ def _key(parent: str, word: str) -> str:
     return sha256(os.fsencode(f"{parent}\0{word}")).hexdigest()[:16]
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def _hash(path: Path) -> str:
-    """An image that both conditions use is read once."""
-    if (stamp := _stamp(path)) not in _hashed:
-        with path.open("rb") as file:
-            _hashed[stamp] = file_digest(file, "sha256").hexdigest()[:32]
-    return _hashed[stamp]
+    return content_hash(path)[:32]

@@ -1,72 +1,24 @@
 """Replaying a study on a finished matrix: sample, predict, and compare with the truth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from retest.data.file_matrix import FileMatrix
 from retest.errors import InputError
-from retest.interfaces import Factorizer, Sampler
+from retest.interfaces import Factorizer, FileMatrix, Sampler, is_binary
 from retest.registry import resolve
-from retest.reproducibility.evaluation_record import BASELINES, evaluation_record
 from retest.reproducibility.predict.checks import as_matrix, as_ratio
-from retest.reproducibility.predict.measures import Measures, measure
 from retest.reproducibility.predict.prediction import forecast
 from retest.reproducibility.predict.sampling import replay
-from retest.results.record import Record
-from retest.results.result import Result
+from retest.results.evaluate import BASELINES, Evaluation, Evaluations
 from retest.utils.progress import progress
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _MOST_SAMPLES = 100_000
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation(Measures, Result):
-    """One sample and its prediction, with the measures of `Measures`."""
-
-    ratio: float
-    mask: np.ndarray = field(repr=False)
-    """The cells computed."""
-    predicted: np.ndarray = field(repr=False)
-    """The filled matrix, as `predict` returns it."""
-    fallback: np.ndarray = field(repr=False)
-    """The cells of files and subjects that had no value in the sample."""
-    matrix: FileMatrix = field(repr=False)
-    sampler: Sampler | None
-    """None if the mask was given."""
-    factorizer: Factorizer
-
-    def to_record(self) -> Record:
-        import pandas as pd
-
-        known = np.where(self.mask, self.matrix.values, np.nan)
-        guesses = {self.factorizer: self} | {
-            model: measure(self.matrix.values, forecast(known, factorizer=model))
-            for model in _with_baselines([self.factorizer])[1:]
-        }
-        runs = [_row(self.sampler, model, self.ratio, 0, found) for model, found in guesses.items()]
-        return evaluation_record(pd.DataFrame(runs), self, [self.sampler, self.factorizer])
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluations(Result):
-    """Repeated evaluations of several settings, beside the baselines."""
-
-    runs: "pd.DataFrame"
-    """A row per sampler, ratio, repetition and factorizer, with every measure."""
-    first: Evaluation
-    """The first repetition of the first setting."""
-    components: tuple[Sampler | Factorizer | None, ...]
-
-    def to_record(self) -> Record:
-        return evaluation_record(self.runs, self.first, self.components)
 
 
 def evaluate(
@@ -81,22 +33,36 @@ def evaluate(
 ) -> Evaluation:
     """Hide all but a sample of a finished matrix, predict the rest, and score the prediction.
 
-    The sample holds the share `ratio` of the cells, or of their `costs`; or it is a `mask` of
-    your own. It depends on `rng` and not on the factorizer. NaN cells are never scored.
+    Parameters
+    ----------
+    matrix, factorizer
+        As for `predict`. NaN cells are never scored.
+    ratio, sampler, costs, rng
+        As for `sample`, but any sampler will do. The sample does not depend on the factorizer.
+    mask : boolean array
+        A sample of your own, in place of `ratio` and `costs`.
+
+    Returns
+    -------
+    Evaluation
+        `.accuracy`, `.sensitivity`, `.specificity`, `.errors`, `.expected_errors` and `.rmse`.
+
+    Examples
+    --------
+    >>> evaluate([[0, 1, 0, 1]] * 3, mask=[[1, 1, 1, 1], [1, 1, 1, 1], [1, 1, 0, 0]]).accuracy
+    1.0
     """
-    full = as_matrix(matrix)
-    model: Factorizer = resolve("factorizer", factorizer)
-    rng = np.random.default_rng(rng)
+    full, rng = as_matrix(matrix), np.random.default_rng(rng)
     if mask is None:
         chosen: Sampler = resolve("sampler", sampler)
         mask = replay(full.values, as_ratio(ratio), chosen, costs, rng)
-        return _evaluation(full, mask, as_ratio(ratio), chosen, model, rng)
+        return _evaluation(full, mask, as_ratio(ratio), chosen, factorizer, rng)
     mask = np.asarray(mask)
     if ratio is not None or costs is not None:
         raise InputError("A mask already says what is computed. Leave out the ratio and the costs.")
     if mask.shape != full.values.shape or not np.isin(mask, (0, 1)).all():
         raise InputError(f"The mask needs True or False for each cell: shape {full.values.shape}.")
-    return _evaluation(full, mask.astype(bool), float(mask.mean()), None, model, rng)
+    return _evaluation(full, mask.astype(bool), float(mask.mean()), None, factorizer, rng)
 
 
 def evaluate_many(
@@ -111,15 +77,25 @@ def evaluate_many(
 ) -> Evaluations:
     """Evaluate every combination, and both baselines, `repetitions` times.
 
-    A repetition's sample depends only on `rng`, the sampler and the ratio, so rival factorizers
-    get the same samples, in one call or in several.
-    """
-    import pandas as pd
+    Parameters
+    ----------
+    matrix, ratios, samplers, factorizers, costs, rng
+        As for `evaluate`, with lists. A repetition's sample depends only on `rng`, the sampler
+        and the ratio, so rival factorizers get the same samples, in one call or in several.
 
+    Returns
+    -------
+    Evaluations
+        `.runs` has a row per sampler, ratio, repetition and factorizer.
+
+    Examples
+    --------
+    >>> evaluate_many([[0, 1] * 5] * 4, [0.5], repetitions=1).runs["factorizer"].tolist()
+    ['propagation', 'file_majority', 'dummy']
+    """
     full = as_matrix(matrix)
     shares = list(dict.fromkeys(as_ratio(ratio) for ratio in ratios))
-    chosen: list[Sampler] = _distinct([resolve("sampler", given) for given in samplers])
-    models: list[Factorizer] = _distinct([resolve("factorizer", given) for given in factorizers])
+    chosen, models = _distinct("sampler", samplers), _distinct("factorizer", factorizers)
     if not (shares and chosen and models and repetitions >= 1):
         raise InputError("Give at least one ratio, sampler, factorizer and repetition.")
     if (n_samples := len(shares) * len(chosen) * repetitions) > _MOST_SAMPLES:
@@ -128,22 +104,23 @@ def evaluate_many(
             f"{_MOST_SAMPLES:,}. Lower repetitions=."
         )
     seeds = np.random.default_rng(rng).integers(2**63, size=repetitions)
-
-    def trials() -> Iterator[tuple[int, Evaluation]]:
-        rivals = _with_baselines(models)
-        settings = list(product(chosen, shares, range(repetitions)))
-        for sampler, ratio, repetition in progress(settings, "Evaluating"):
-            stream = np.random.default_rng(seeds[repetition])
-            mask = replay(full.values, ratio, sampler, costs, stream)
-            for model in rivals:
-                yield repetition, _evaluation(full, mask, ratio, sampler, model, deepcopy(stream))
-
-    first, runs = None, []
-    for repetition, trial in trials():
-        first = first or trial
-        runs.append(_row(trial.sampler, trial.factorizer, trial.ratio, repetition, trial))
-    assert first is not None
+    rivals = _distinct("factorizer", [*models, *BASELINES])
+    settings = list(product(chosen, shares, range(repetitions)))
+    runs: list[dict[str, Any]] = []
+    for sampler, ratio, repetition in progress(settings, "Evaluating"):
+        stream = np.random.default_rng(seeds[repetition])
+        mask = replay(full.values, ratio, sampler, costs, stream)
+        for model in rivals:
+            trial = _evaluation(full, mask, ratio, sampler, model, deepcopy(stream))
+            if not runs:
+                first = trial
+            runs.append(trial.row(repetition))
     return Evaluations(pd.DataFrame(runs), first, (*chosen, *models))
+
+
+def _distinct(kind: str, given: Sequence[Any]) -> list[Any]:
+    components = [resolve(kind, one) for one in given]
+    return list({component.label: component for component in components}.values())
 
 
 def _evaluation(
@@ -151,12 +128,28 @@ def _evaluation(
     mask: np.ndarray,
     ratio: float,
     sampler: Sampler | None,
-    model: Factorizer,
-    rng: np.random.Generator,
+    factorizer: str | Factorizer,
+    rng: np.random.Generator | None = None,
 ) -> Evaluation:
-    guess = forecast(np.where(mask, matrix.values, np.nan), factorizer=model, rng=rng)
+    truth, model = matrix.values, resolve("factorizer", factorizer)
+    guess = forecast(np.where(mask, truth, np.nan), factorizer=model, rng=rng)
+    scored = ~mask & ~np.isnan(truth)
+    predicted = guess.values[scored]
+    measures = {"rmse": float(np.sqrt(_mean((predicted - truth[scored]) ** 2)))}
+    if is_binary(truth):
+        differs = truth[scored] == 1
+        right = (predicted > 0.5) == differs
+        varies = (truth == 0).any(axis=1) & (truth == 1).any(axis=1)
+        files, _ = np.nonzero(scored)
+        measures["accuracy"] = _mean(right)
+        measures["errors"] = int(np.sum(~right))
+        measures["sensitivity"] = _mean(right[differs])
+        measures["specificity"] = _mean(right[~differs])
+        measures["varying_accuracy"] = _mean(right[varies[files]])
+        if model.calibrated:
+            measures["expected_errors"] = float(np.minimum(predicted, 1 - predicted).sum())
     return Evaluation(
-        **asdict(measure(matrix.values, guess)),
+        **measures,
         ratio=ratio,
         mask=mask,
         predicted=guess.values,
@@ -164,24 +157,9 @@ def _evaluation(
         matrix=matrix,
         sampler=sampler,
         factorizer=model,
+        with_factorizer=partial(_evaluation, matrix, mask, ratio, sampler),
     )
 
 
-def _distinct(components: list[Any]) -> list[Any]:
-    return list({component.label: component for component in components}.values())
-
-
-def _with_baselines(models: list[Factorizer]) -> list[Factorizer]:
-    return _distinct([*models, *(resolve("factorizer", name) for name in BASELINES)])
-
-
-def _row(
-    sampler: Sampler | None, model: Factorizer, ratio: float, repetition: int, found: Measures
-) -> dict[str, Any]:
-    return {
-        "sampler": sampler.label if sampler else "given",
-        "factorizer": model.label,
-        "ratio": ratio,
-        "repetition": repetition,
-        **{name: getattr(found, name) for name in Measures.__dataclass_fields__},
-    }
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if values.size else np.nan

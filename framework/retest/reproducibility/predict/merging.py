@@ -28,7 +28,8 @@ def merge_matrices(matrices: Sequence[FileMatrix], subjects: Sequence[str] = ())
     for matrix, own in zip(matrices, own_files, strict=True):
         cells = np.ix_([rows[file] for file in own], [columns[s] for s in matrix.subjects])
         known = values[cells]
-        if (clashes := np.argwhere((known < matrix.values) | (known > matrix.values))).size:
+        clashes = np.argwhere((known < matrix.values) | (known > matrix.values))
+        if clashes.size:
             i, j = clashes[0]
             raise InputError(
                 f"The matrices disagree in {count(len(clashes), 'cell')}: '{own[i]}' of "
@@ -43,15 +44,10 @@ def merge_matrices(matrices: Sequence[FileMatrix], subjects: Sequence[str] = ())
     if len({is_binary(m.values) for m in matrices if np.any(m.values > 0)}) > 1:
         notes.append("Some matrices hold sizes and others only 0 and 1; all were read as sizes.")
     listed = set(subjects)
-    if listed and (unlisted := [subject for subject in held if subject not in listed]):
+    unlisted = [subject for subject in held if subject not in listed]
+    if listed and unlisted:
         notes.append(
             f"These subjects have results but are not in subjects=, and were kept: "
             f"{listing(unlisted)}.{suggestion(unlisted[0], listed - held.keys())}"
         )
     return FileMatrix(values, states, tuple(files), tuple(columns), tuple(notes))
-
-
-def files_done(matrix: FileMatrix) -> np.ndarray:
-    """How far each subject has been run: up to its last cell that is not empty."""
-    reached = matrix.states != CellState.NOT_COMPUTED
-    return np.logical_or.accumulate(reached[::-1]).sum(axis=0)

@@ -5,12 +5,13 @@ further from the results so far. So the observed subjects are weighted by how ma
 they stand for, and count as a random sample of their effective size. No model has a say.
 """
 
+from math import ceil
+
 import numpy as np
 from scipy.special import gammaln, softmax
 
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.reproducibility.divergence import UNCOMPARED
-from retest.reproducibility.predict.merging import files_done
+from retest.results.divergence import UNCOMPARED
 
 _ALPHA, _ROUNDING = 0.05, 1e-10
 _MOST_HEIRS = 1000
@@ -69,7 +70,7 @@ def stand_in_weights(known: FileMatrix) -> np.ndarray:
     A subject that stops hands itself, and all it stood for, to those that go further and were
     most like it so far, in equal parts. A gap before a subject's end is spread over all.
     """
-    seen, lengths = known.states != CellState.NOT_COMPUTED, files_done(known)
+    seen, lengths = known.states != CellState.NOT_COMPUTED, known.files_done
     signs = np.nan_to_num(2 * np.sign(known.values) - 1).astype(np.float32)
     written = np.where(known.states == CellState.ABSENT, -1, seen).astype(np.float32)
     weights, held, start = np.zeros(seen.shape), np.zeros(len(lengths)), 0
@@ -80,7 +81,7 @@ def stand_in_weights(known: FileMatrix) -> np.ndarray:
         weights[start:length] = np.where(lengths >= length, held, 0)
         stopped, heirs = np.flatnonzero(lengths == length), np.flatnonzero(lengths > length)
         so_far, start = traits[: n_traits[length]], length
-        n_blocks = -(-len(heirs) // _MOST_HEIRS)
+        n_blocks = ceil(len(heirs) / _MOST_HEIRS)
         for block in range(n_blocks):
             givers, takers = stopped[stopped % n_blocks == block], heirs[block::n_blocks]
             if givers.size:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from retest.errors import InputError, NotApplicableError, PluginError
-from retest.interfaces import Budget, Sampler, serial_blas
+from retest.interfaces import Budget, FileMatrix, Sampler, serial_blas
 from retest.registry import resolve
 from retest.reproducibility.predict.checks import as_costs, as_matrix, as_ratio, as_shape
 
@@ -19,10 +19,25 @@ def sample(
     costs: Any = None,
     rng: Any = None,
 ) -> np.ndarray:
-    """The cells to compute, as a boolean mask of files × subjects.
+    """Choose the cells to compute: the first file of every subject, all files of one, and more.
 
-    The mask holds the share `ratio` of the cells or, given a cost per file, of the total cost.
-    It includes the first file of every subject and all files of one.
+    Parameters
+    ----------
+    shape : (files, subjects)
+    ratio : float
+        The share of the cells or, given `costs` for each file, of their total cost.
+    sampler, rng
+        A name or an instance, and its seed.
+
+    Returns
+    -------
+    ndarray
+        A boolean mask of files × subjects.
+
+    Examples
+    --------
+    >>> int(sample((10, 20), 0.3, rng=0).sum())
+    60
     """
     chosen: Sampler = resolve("sampler", sampler)
     if chosen.in_rounds:
@@ -45,9 +60,22 @@ def next_round(
 ) -> np.ndarray:
     """How many files each subject should have once the next round has run.
 
-    `ratio` is the budget of the whole study, what is already computed included. `done` is the
-    number of files that each subject has so far: by default, up to its last value in `known`.
-    The answer equals `done` when the budget is spent.
+    Parameters
+    ----------
+    known, ratio, sampler, costs, rng
+        As for `predict` and `sample`. The ratio includes what is already computed.
+    done : a number per subject
+        The files that it has so far: by default, up to its last value in `known`.
+
+    Returns
+    -------
+    ndarray
+        A number per subject. It equals `done` when the budget is spent.
+
+    Examples
+    --------
+    >>> next_round([[0, 1], [0, np.nan]], 1).tolist()
+    [2, 2]
     """
     values = as_matrix(known).values
     chosen: Sampler = resolve("sampler", sampler)
@@ -56,11 +84,12 @@ def next_round(
             f"The sampler '{chosen.name}' skips files, which no pipeline can do. "
             "It is a baseline for `retest evaluate`; plan with 'adaptive' or 'rfnu'."
         )
-    computed = np.logical_or.accumulate(~np.isnan(values[::-1]), axis=0)[::-1]
+    lengths = FileMatrix.of(values).files_done
     if done is not None:
-        if np.shape(done) != values.shape[1:]:
-            raise InputError(f"`done` needs a number for each of the {values.shape[1]} subjects.")
-        computed |= np.arange(len(values))[:, None] < np.asarray(done)
+        if np.shape(done) != lengths.shape:
+            raise InputError(f"`done` needs a number for each of the {len(lengths)} subjects.")
+        lengths = np.maximum(lengths, done)
+    computed = np.arange(len(values))[:, None] < lengths
     return _round(values, computed, ratio, chosen, costs, np.random.default_rng(rng)).sum(axis=0)
 
 

@@ -19,9 +19,23 @@ def synthetic_matrix(
 ) -> np.ndarray:
     """A 0/1 matrix of files × subjects. The defaults give the design of Barghi et al. (2018).
 
-    The files form log₂ `n_types` blocks, and each type of subject is one pattern of bits over the
-    blocks. `uneven` blocks have random lengths; `interleaved` ones are mixed at random.
-    `shuffle` mixes the subjects, and `noise` is the chance that a cell is flipped.
+    Parameters
+    ----------
+    n_types, shape
+        The files form log₂ `n_types` blocks. Each type of subject is a pattern of bits over them.
+    blocks
+        `uneven` blocks have random lengths, and `interleaved` ones are mixed at random.
+    shuffle, noise, rng
+        Whether to mix the subjects, the chance that a cell is flipped, and the seed.
+
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
+    >>> synthetic_matrix(4, (2, 4)).tolist()
+    [[1, 1, 0, 0], [1, 0, 1, 0]]
     """
     n_files, n_subjects = as_shape(shape)
     n_blocks = int(n_types).bit_length() - 1
@@ -45,5 +59,6 @@ def synthetic_matrix(
     types = np.sort(np.arange(n_subjects) % n_types)
     if shuffle:
         types = rng.permutation(types)
-    bits = 1 - (types >> (n_blocks - 1 - np.arange(n_blocks))[:, None] & 1)
-    return bits[block] ^ (rng.random((n_files, n_subjects)) < noise)
+    binary_digits = (types >> np.arange(n_blocks)[::-1, None]) & 1
+    flipped = rng.random((n_files, n_subjects)) < noise
+    return (1 - binary_digits[block]) ^ flipped

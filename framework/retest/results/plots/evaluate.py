@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from retest.reproducibility.evaluation_record import BASELINES, OUTCOMES
+from retest.results.evaluate import BASELINES, OUTCOMES
 from retest.results.plots.style import (
     BLUE,
     COLOURS,

@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from retest.data.file_matrix import CellState
-from retest.reproducibility.divergence import (
+from retest.results.divergence import (
     DIFFERS,
     PREDICTED_ABSENT,
     PREDICTED_DIFFERS,

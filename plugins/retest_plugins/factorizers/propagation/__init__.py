@@ -30,6 +30,6 @@ class Propagation(Factorizer):
 
         if is_binary(known):
             return with_doubts(known, infer(known).probabilities)
-        differs = np.abs(np.sign(known))
+        differs = np.where(np.isnan(known), np.nan, known != 0)
         chances = infer(differs).probabilities if (known == 0).any() else np.ones(known.shape)
         return expected_sizes(known, chances)

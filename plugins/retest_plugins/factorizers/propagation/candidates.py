@@ -8,6 +8,7 @@ from retest_plugins.factorizers.propagation.hypotheses import Route
 LEVELS = np.r_[0, expit(1.5 * np.arange(-5, 6)), 1]
 """Beliefs are rounded to these, so that likelihoods come from a small table of counts."""
 _EDGES = expit(1.5 * np.arange(-5.5, 6))
+_BINS_EACH = 2 * len(LEVELS)  # of a slot: the levels for 'same', then for 'differs'
 
 SLOTS = 64
 _FADING = 0.99
@@ -29,18 +30,18 @@ class Candidates:
         self.routes = np.zeros((len(Route), SLOTS + 1))
         """P(slot | route)."""
         self.routes[Route.LOOKALIKES, SLOTS] = 1
-        self._bins = 2 * len(LEVELS) * np.arange(SLOTS + 1) + np.zeros((n_subjects, 1), dtype=int)
+        self._bins = np.tile(_BINS_EACH * np.arange(SLOTS + 1), (n_subjects, 1))
         self._popularity = np.zeros(SLOTS + 1)
         self._successors = np.zeros(n_files + 2)
 
     def hold(self, slot: int, beliefs: np.ndarray) -> None:
         self.beliefs[slot] = beliefs
-        self._bins[:, slot] = 2 * len(LEVELS) * slot + _EDGES.searchsorted(beliefs)
+        self._bins[:, slot] = _BINS_EACH * slot + _EDGES.searchsorted(beliefs)
 
     def count(self, subjects: np.ndarray, differs: np.ndarray) -> np.ndarray:
         """For each slot, the subjects at each level that are the same, then those that differ."""
         bins = self._bins[subjects] + len(LEVELS) * differs[:, None]
-        counts = np.bincount(bins.ravel(), minlength=(SLOTS + 1) * 2 * len(LEVELS))
+        counts = np.bincount(bins.ravel(), minlength=(SLOTS + 1) * _BINS_EACH)
         return counts.reshape(SLOTS + 1, -1)
 
     def add(

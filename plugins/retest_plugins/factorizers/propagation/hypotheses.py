@@ -44,11 +44,9 @@ def pseudo_counts() -> np.ndarray:
     """
     rates = np.full(len(RATES), 0.07 / len(RATES[VARYING]))
     rates[CONSTANT] = 0.25
-    tables = np.full(len(TABLES), 0.02 / len(TABLES))
-    tables[(TABLES == (0, 1)).all(axis=1)] = 0.4
-    tables[(TABLES == (1, 0)).all(axis=1)] = 0.02
-    for partial in ((0, 0.5), (0.5, 1)):
-        tables[np.equal(TABLES, partial).all(axis=1)] = 0.3
+    copy, opposite, narrower, wider = (0, 1), (1, 0), (0, 0.5), (0.5, 1)
+    usual = {copy: 0.4, opposite: 0.02, narrower: 0.3, wider: 0.3}
+    tables = np.array([usual.get(tuple(table), 0.02 / len(TABLES)) for table in TABLES])
     return np.r_[rates, np.tile(tables / len(Route), len(Route))]
 
 

@@ -76,25 +76,31 @@ def forward(known: np.ndarray, votes: np.ndarray, prior: np.ndarray, noise: floa
         slopes=np.empty((n_files, _PARENTS)),
     )
     by_rate = _noisy(RATES, noise)
-    by_table = _noisy(TABLES[:, 0] + LEVELS[:, None] * (TABLES[:, 1] - TABLES[:, 0]), noise)
+    if_same, if_differs = TABLES.T
+    by_table = _noisy(if_same + LEVELS[:, None] * (if_differs - if_same), noise)
     log_rates, log_tables = np.log([1 - by_rate, by_rate]), np.log(np.r_[1 - by_table, by_table])
     odds = np.exp(_evidence(known, noise))
     candidates, varies = Candidates(n_files, n_subjects), 0.5
 
     for file, row in enumerate(known):
-        subjects = (~np.isnan(row)).nonzero()[0]
+        # How well each rate, and each table on each candidate, explains the cells seen.
+        subjects = np.flatnonzero(~np.isnan(row))
         differs = row[subjects].astype(int)
         candidates.hold(SLOTS, votes[file])
-        rates = np.bincount(differs, minlength=2) @ log_rates
-        tables = candidates.count(subjects, differs) @ log_tables
-        best = max(rates.max(), tables.max())
-        rates, tables = np.exp(rates - best), np.exp((tables - best).clip(-200))
+        rate_fits = np.bincount(differs, minlength=2) @ log_rates
+        table_fits = candidates.count(subjects, differs) @ log_tables
+        best = max(rate_fits.max(), table_fits.max())
+        rates, tables = np.exp(rate_fits - best), np.exp((table_fits - best).clip(-200))
         likelihood = np.concatenate([rates, (candidates.routes @ tables).ravel()])
 
-        weights = (1 - varies) * prior[0, file] + varies * prior[1, file]
+        # Bayes' rule turns `rates` and `tables` into posterior probabilities.
+        after_constant, after_varying = prior[:, file]
+        weights = (1 - varies) * after_constant + varies * after_varying
         weights /= weights @ likelihood
         rates *= weights[: len(RATES)]
         tables *= candidates.routes.T @ weights[len(RATES) :].reshape(len(Route), -1)
+
+        # Their average is linear in the beliefs about the candidates.
         intercepts, tops = (tables @ TABLES).T
         slopes = tops - intercepts
         predicted = rates @ RATES + intercepts.sum() + slopes @ candidates.beliefs
@@ -102,7 +108,7 @@ def forward(known: np.ndarray, votes: np.ndarray, prior: np.ndarray, noise: floa
         beliefs = predicted * odds[file] / (predicted * odds[file] + 1 - predicted)
         varies = max(0.0, 1 - rates[CONSTANT].sum())
 
-        main = (-np.abs(slopes[:SLOTS])).argsort(kind="stable")[:_PARENTS]
+        main = np.argsort(-np.abs(slopes[:SLOTS]), kind="stable")[:_PARENTS]
         found.parents[file], found.slopes[file] = candidates.files[main], slopes[main]
         found.predicted[file], found.beliefs[file] = predicted, beliefs
         found.likelihoods[file], found.varies[file] = likelihood, varies

@@ -18,7 +18,8 @@ def lookalike_votes(known: np.ndarray) -> np.ndarray:
     spread = np.arange(known.shape[1]) * 0.618034 % 1
     order = np.lexsort((spread, -seen.sum(axis=0)))
     exemplars = order[:_EXEMPLARS]
-    heard = np.arange(len(exemplars))[:, None] < np.argsort(order)
+    ranks = np.argsort(order)
+    heard = ranks[exemplars, None] < ranks
     disagreements = np.where(heard, 0, _BARRED)
     votes = np.full(known.shape, 0.5)
     for file, row in enumerate(known):
@@ -29,5 +30,6 @@ def lookalike_votes(known: np.ndarray) -> np.ndarray:
             weights = np.exp((-3 * (distances - nearest) / (1 + nearest)).clip(-50))
             vote = row[exemplars[voters]] @ weights / weights.sum(axis=0)
             votes[file] = np.where(nearest < _BARRED, vote, 0.5)
-            disagreements += row[exemplars, None] + row == 1
+            one_of_two_differs = row[exemplars, None] + row == 1  # false if either is NaN
+            disagreements += one_of_two_differs
     return votes

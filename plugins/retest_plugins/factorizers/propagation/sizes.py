@@ -22,7 +22,8 @@ def expected_sizes(known: np.ndarray, chances: np.ndarray) -> np.ndarray:
         sizes = targets.mean() if targets.size else typical
         if file and targets.size > 2 and np.ptp(targets):
             lags = np.arange(1, min(file, _WINDOW) + 1)
-            design = features[file - lags].T * np.sqrt(1 / lags / (1 / lags).sum())
+            nearness = 1 / lags
+            design = features[file - lags].T * np.sqrt(nearness / nearness.sum())
             deviations, posterior = _regress(design, sized[file], targets - sizes, prior)
             sizes = (sizes + deviations).clip(lowest, highest)
             prior = 0.95 * prior + posterior

@@ -7,7 +7,7 @@ WHOLE = "all"
 
 
 @dataclass(frozen=True)
-class Target:
+class Prefix:
     """How far to run a subject: to `last_file`, else for `n_files` files, else to the end."""
 
     subject: str
