@@ -8,19 +8,18 @@ import pickle
 import sys
 import traceback
 from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import cloudpickle
-from joblib.externals import loky
-
 from retest.app import faults
 from retest.app.secrets import redact
 from retest.errors import InputError, NotApplicableError
 from retest.utils.atomic import atomically
 from retest.utils.cores import threads_within_allocation
-from retest.utils.processes import exit_with
+from retest.utils.processes import process_pool
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,10 @@ def work(queue: Path, numbers: Iterable[int], directory: Path, *, shared: bool) 
         for number in numbers:
             if shared and not _take(queue / f"{number}.taken"):
                 continue
-            child = child or loky.ProcessPoolExecutor(
-                1, initializer=exit_with, initargs=(os.getpid(),)
-            )
+            child = child or process_pool(1)
             try:
                 child.submit(_call, queue, number, directory).result()
-            except loky.BrokenProcessPool as error:
+            except BrokenExecutor as error:
                 cause = "The job's process died: it crashed, or was killed for lack of memory."
                 _report(queue, number, Failure("error", cause, str(error)))
                 child.shutdown(kill_workers=True)
