@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import cloudpickle
+
 from retest.app import faults
 from retest.app.secrets import redact
 from retest.errors import InputError, NotApplicableError
