@@ -55,6 +55,7 @@ def test_the_plugin_guide_shows_the_example_package():
 
 PUBLIC = {
     "retest": "score permutation_test compare rank sample predict evaluate",
+    "retest.io": "read_measurements",
     "retest.reliability": "rank_pipelines rank_scores plan_study simulate effect_size",
     "retest.reproducibility": "forecast next_round evaluate_many synthetic_matrix",
     "retest.reproducibility.diff": "diff_trees",

@@ -27,6 +27,7 @@ KINDS: dict[str, type[Component]] = {
         interfaces.Factorizer,
         interfaces.Simulation,
         interfaces.Reader,
+        interfaces.Extractor,
         interfaces.Comparator,
         interfaces.Task,
     )

@@ -22,7 +22,7 @@ from retest.app.cli import main
 from retest.app.schema import options_of, task_class
 from retest.app.usage import BUILT_IN
 from retest.registry import KINDS, registry
-from retest.results.cells import is_number
+from retest.results.cells import is_real
 
 WRITERS = {
     "csv": lambda path, x: np.savetxt(path, x, delimiter=","),
@@ -44,6 +44,7 @@ LISTED = {
     "statistic": SIMULATE,
     "distance": RANK,
     "transform": RANK,
+    "extractor": ["rank", "series"],
     "sampler": [*EVALUATE, "factorizer=dummy"],
     "factorizer": EVALUATE,
     "comparator": ["diff", "a", "b"],
@@ -57,6 +58,7 @@ def ways(kind, name):
         return [["score", "n_resamples=9", end] for end in WRITERS if f".{end}" in suffixes]
     return {
         "tester": [[*SCORE, "study.csv"], [*RANK, "other.csv", "n_resamples=19"]],
+        "extractor": [["score", "series", "n_resamples=9"]],
         "simulation": [[*SIMULATE, "statistic=i2c2"]],
         **{of: [LISTED[of]] for of in ("sampler", "factorizer", "comparator")},
     }.get(kind) or [[*SCORE, table] for table in TABLES]
@@ -89,6 +91,9 @@ def write_inputs():
         for row in range(6):
             x = rng.random((4, 4))
             write(Path(end, f"sub-{row // 2}_ses-{row % 2}.{end}"), x + x.T)
+    Path("series").mkdir()
+    for row in range(6):
+        np.save(f"series/sub-{row // 2}_ses-{row % 2}", rng.random((30, 4)))
     for tree in "ab":
         Path(tree, "s1").mkdir(parents=True)
         Path(tree, "s1/x.txt").write_text("1")
@@ -113,9 +118,7 @@ def retest(tmp_path_factory):
 
 
 def headline(result):
-    return next(
-        (key, value) for key, value in result.items() if key != "format" and is_number(value)
-    )
+    return next((key, value) for key, value in result.items() if key != "format" and is_real(value))
 
 
 def alone(retest, kind, name):

@@ -18,9 +18,13 @@ def write(tmp_path):
 
 @pytest.fixture
 def read():
-    def measurements(path, labels=(), precomputed=False, strings=False, **options):
+    def measurements(path, covariates=(), precomputed=False, strings=False, **options):
         return read_measurements(
-            path, ReadOptions(**options), labels=labels, precomputed=precomputed, strings=strings
+            path,
+            ReadOptions(**options),
+            covariates=covariates,
+            precomputed=precomputed,
+            strings=strings,
         )
 
     return measurements

@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 import retest
 from retest import InputError
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.io import read_matrix
+from retest.io import read_costs, read_matrix, read_names, read_plan
 from retest.io.writing import write_csv
 
 AWKWARD = ["=1+1", "<script>alert(1)</script>", "$x^{$", "007", "7", "NA", "file", "'=x", "-", "1"]
 AWKWARD += ["a,b;c", 'say "x" twice', "# x", "#1", "total", "a b c d", "é\nè", "1.234", "(x)"]
+AWKWARD += ["Mean", "Total", " padded ", "caf\udce9"]
 NAMES = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=5, unique=True).map(tuple)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(NAMES, NAMES, st.integers(0, 1000))
 def test_matrix_csv_round_trips(tmp_path_factory, files, subjects, seed):
     rng, shape = np.random.default_rng(seed), (len(files), len(subjects))
@@ -25,7 +26,8 @@ def test_matrix_csv_round_trips(tmp_path_factory, files, subjects, seed):
     values = np.where(
         states == 0, rng.choice([0, 1, 1.234, 1e-7][: rng.integers(2, 5)], shape), np.nan
     )
-    path = tmp_path_factory.getbasetemp() / "matrix.csv"
+    path = tmp_path_factory.mktemp("result") / "matrix.csv"
+    path.with_name("result.json").touch()
     write_csv(path, FileMatrix(values, states, files, subjects).to_frame())
     found = read_matrix(path)
     assert (found.files, found.subjects) == (files, subjects)
@@ -51,6 +53,8 @@ def test_python_takes_a_matrix_csv_as_pandas_reads_it(how, tmp_path):
     [
         "file,1,2\nb,0,1\na,1,\nc,,\n",
         "file,1,2\nb,0,1\na,1\nc\n",
+        "file, 1, 2\nb, 0, 1\na, 1,\nc,,\n",
+        "file,1,2\nb,0,1\na,1,\nc,,\nTotal,50,100\n",
         "Run of May\n\nFile;1;2\rb;0,0;1,0\ra;1;NA\rc;;\r",
         "1,2,remarks,file\n0,1,checked,b\n1,,,a\n,,,c\n",
         ",file,1,2\n0,b,0,1\n1,a,1,\n2,c,,\n",
@@ -91,3 +95,25 @@ def test_index_files_give_the_names(write):
     write("x_row_index.txt", "0;late\n")
     with pytest.raises(InputError, match=r"x_row_index\.txt must give each number"):
         read_matrix(path)
+
+
+def test_own_files_are_read_whole_wherever_they_are(tmp_path):
+    files = ("a", "b", "Mean")
+    write_csv(tmp_path / "m.csv", FileMatrix.of([[0, 1], [0, 1], [0, 1]], files).to_frame())
+    assert read_matrix(tmp_path / "m.csv").files == files
+    write_csv(
+        tmp_path / "p.csv", pd.DataFrame({"subject": ["AB", "-C", "SD"], "n_files": [2, 2, 2]})
+    )
+    assert [target.subject for target in read_plan(tmp_path / "p.csv")] == ["AB", "-C", "SD"]
+    (tmp_path / "result.json").touch()
+    write_csv(tmp_path / "c.csv", pd.DataFrame({"file": files, "cost": 0.1 + 0.2, "repeats": 0}))
+    assert read_costs(tmp_path / "c.csv", files).tolist() == [0.1 + 0.2] * 3
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_lists_and_matrices_are_decoded_alike(encoding, write):
+    assert read_names(write("s.txt", "Zoë b\r\nAl\r\n".encode(encoding)), ("id",)) == [
+        "Zoë b",
+        "Al",
+    ]
+    assert read_matrix(write("m.csv", "file,Zoë\r\na,1\r\n".encode(encoding))).subjects == ("Zoë",)

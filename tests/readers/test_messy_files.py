@@ -11,8 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retest import InputError
-from retest.data.names import find_column
-from retest.io import column_numbers, read_table
+from retest.io import read_table
 from retest.utils import limits
 
 HEADER = "subject,size,shift\n"
@@ -65,6 +64,16 @@ FORMS = {
 def test_each_form_gives_the_same_values(form, write, read):
     found = read(write("t.csv", FORMS[form]))
     assert (list(found.items), found.values.tolist()) == (ITEMS, VALUES)
+
+
+def test_encoding_overrules_the_guess(write, read):
+    path = write("t.csv", "id,長さ\n佐藤,1.5\n佐藤,2\n".encode("shift_jis"))
+    sheet = write("m.csv", "id,site\n佐藤,東京\n".encode("shift_jis"))
+    found = read(path, encoding="shift_jis", metadata=sheet, strata="site")
+    assert (found.items[0], found.feature_names[0], found.strata[0]) == ("佐藤", "長さ", "東京")
+    for wrong in ("utf-8", "klingon"):
+        with pytest.raises(InputError, match=f"t.csv cannot be read with encoding={wrong}"):
+            read(path, encoding=wrong)
 
 
 def test_a_last_subject_called_total_is_kept(write, read):
@@ -133,7 +142,7 @@ def test_numbers_match_float(tmp_path_factory, numbers, separator):
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     cells = [repr(n).replace(".", "," if separator == ";" else ".") for n in [0.5, *numbers]]
     path.write_text(f"id{separator}x\n" + "".join(f"a{separator}{cell}\n" for cell in cells))
-    assert column_numbers(read_table(path), "X", path).tolist() == [0.5, *numbers]
+    assert read_table(path).to_frame(["X"])["x"].tolist() == [0.5, *numbers]
 
 
 def test_a_subject_with_the_initials_sd_is_kept(write, read):
@@ -180,9 +189,10 @@ def test_limits_apply_to_the_unpacked_size(write, read, monkeypatch, tmp_path):
 def test_read_table_keeps_text_and_row_numbers(write):
     path = write("t.csv", "Costs\n\nFile Name;Cost\n007;1,5\nNA;\n'=x;soon\n")
     table = read_table(path)
-    assert table[find_column(table.columns, "file_name", path)].tolist() == ["007", "NA", "=x"]
+    assert table.text(table.find("file_name")).tolist() == ["007", "NA", "=x"]
     with pytest.raises(InputError, match="row 6, 'Cost': 'soon' is not a number"):
-        column_numbers(table, "cost", path)
-    np.testing.assert_array_equal(column_numbers(table[:2], "cost", path), [1.5, np.nan])
+        table.to_frame(["cost"])
+    costs = table.take(np.arange(2)).to_frame(["cost"])["Cost"]
+    pd.testing.assert_series_equal(costs, pd.Series([1.5, np.nan], [4, 5], name="Cost"))
     with pytest.raises(InputError, match="Did you mean 'Cost'"):
-        find_column(table.columns, "costs", path)
+        table.find("costs")

@@ -47,7 +47,7 @@ class Json(Reader):
 
 
 def test_a_new_suffix_works_alone_and_in_folders(write, read, monkeypatch):
-    own = registry.Registry(())
+    own = registry.Registry()
     monkeypatch.setattr(registry, "registry", lambda: own)
     registry.register(Json)
     table = write("t.columns", '{"subject": ["a", "a"], "x": [1, 2.5]}')

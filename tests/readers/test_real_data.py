@@ -8,7 +8,6 @@ from scipy.stats import rankdata
 from retest import InputError
 from retest.io import (
     ReadOptions,
-    column_numbers,
     read_matrix,
     read_measurements,
     read_table,
@@ -20,8 +19,8 @@ MICE = "uci_mice_protein/Data_Cortex_Nuclear.csv"
 KIRBY = "visit_{session}/{item}/"
 
 
-def read(path, labels=(), **options):
-    return read_measurements(path, ReadOptions(**options), labels=labels)
+def read(path, covariates=(), **options):
+    return read_measurements(path, ReadOptions(**options), covariates=covariates)
 
 
 def discriminability(found, ranked=False):
@@ -138,19 +137,19 @@ def test_phenotypes_with_two_rows_a_person(data):
     found = read(
         folder / "dmri_ndmg/BNU1", ["sex", "AGE_AT_SCAN_1", "FIQ"], metadata=sheet, loose_ids=True
     )
-    assert [list(texts[:3]) for texts in found.labels.values()] == [
-        ["2"] * 3,
-        ["22", "22", "24"],
+    assert [column[:3].tolist() for column in found.covariates.values()] == [
+        [2] * 3,
+        [22, 22, 24],
         [""] * 3,
     ]
 
 
 def test_a_header_without_its_row_names(data):
     path = data / "corr_connectomes/reference/discr_fmri_results.csv"
-    table = read_table(path)
+    table = read_table(path).to_frame(["DISCR"])
     assert table.shape == (5760, 13)
     assert table.loc[2, ["Dataset", "xfm"]].tolist() == ["KKI2009", "N"]
-    assert column_numbers(table, "DISCR", path)[0] == 0.8625
+    assert table.loc[2, "discr"] == 0.8625
 
 
 @pytest.mark.parametrize(

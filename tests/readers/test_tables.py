@@ -115,7 +115,7 @@ def test_labels_do_not_slip_in(column, reason, write, read):
         read(path)
     assert read(path, exclude=("my code",)).values.shape == (6, 1)
     assert read(path, include=("my code",)).values.shape == (6, 2)
-    assert list(read(path, ["my code"]).labels["my code"]) == list(map(str, column))
+    assert list(read(path, ["my code"]).covariates["my code"]) == column
 
 
 @pytest.mark.parametrize("name", ["Age", "scan_date", "site_id"])
@@ -193,7 +193,7 @@ def test_numbered_ids_are_not_joined_to_other_numbers(write, read):
     sheet = write("m.csv", "rank,participant,visit,score\n1,2,1,u\n2,2,2,v\n3,1,2,w\n4,1,1,x\n")
     path = write("t.csv", "id,s,x\n1,1,5\n1,2,6\n2,1,8\n2,2,3\n")
     assert list(
-        read(path, ["score"], item="id", session="s", metadata=sheet).labels["score"]
+        read(path, ["score"], item="id", session="s", metadata=sheet).covariates["score"]
     ) == list("xwuv")
 
 

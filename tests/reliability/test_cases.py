@@ -123,7 +123,7 @@ def test_dice_by_name_and_precomputed():
     for bad, where in [
         (1 - d, r"row 0 \(item 'A'\) is 1 from itself"),
         (d + one, r"\[1, 4\], but \[4, 1\]"),
-        (np.where(one, np.nan, d), "row 1 .*feature 4 is nan"),
+        (np.where(one, np.nan, d), "(?s)1 missing value.*'4'.*'row 1'"),
         (d - 2 * (one + one.T), "from row 1 .* to row 4 .* not negative"),
         (d[:, :5], "must be square"),
     ]:
@@ -151,7 +151,7 @@ def test_a_missing_session():
         assert (result.value, result.n_items) == near((expected, 4))
         assert one_way.details.figures["forms"][f"ICC({model},1)"] == near(expected)
         assert "Dropped 1 item lacking a session, which the two-way forms need: 'E'" in said(result)
-    with pytest.raises(retest.InputError, match=r"row 0 .* row 1 .* session '1'"):
+    with pytest.raises(retest.InputError, match=r"session '1': 'row 0', 'row 1'"):
         retest.score(x, items, statistic="icc", sessions=[1, *visits[:1], *visits[2:]])
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import retest
 from reliability import naive
-from retest.reliability import inputs
+from retest.data import checks
 
 RNG = np.random.default_rng(0)
 ITEMS = np.arange(24) // 2
@@ -44,7 +44,7 @@ def test_every_form_of_input_gives_the_same(values, items):
 def test_a_table_with_its_labels_lets_no_other_label_in(items):
     extra = {"weight": 60.0 + ITEMS, "nth": np.arange(24) % 2, "age": 20 + ITEMS + X[:, 0] / 10}
     table = LABELLED.assign(**extra)
-    with pytest.raises(retest.InputError, match=r"X.drop\(columns=\['weight', 'nth', 'age'\]\)"):
+    with pytest.raises(retest.InputError, match=r"exclude=\['weight', 'nth', 'age'\]"):
         retest.score(table, items)
     with pytest.raises(retest.InputError, match=r"Pipeline 'b'.*look like labels"):
         retest.rank({"a": LABELLED, "b": table}, items)
@@ -61,8 +61,8 @@ def test_a_table_with_its_labels_lets_no_other_label_in(items):
         (X, np.arange(24), {}, "measured twice"),
         (X, [1] * 24, {}, "at least 2 items"),
         (X, [None, *ITEMS[1:]], {}, "missing in the rows '0'"),
-        (TABLE.mask(X[3, 1] == TABLE), ITEMS, {}, r"row scan3 \(item '1'\), feature 'b' is nan"),
-        (np.ma.masked_equal(X, X[3, 1]), ITEMS, {}, "row 3 .* is nan"),
+        (TABLE.mask(X[3, 1] == TABLE), ITEMS, {}, "(?s)missing value.*'b'.*'row scan3'"),
+        (np.ma.masked_equal(X, X[3, 1]), ITEMS, {}, "(?s)missing value.*'1'.*'row 3'"),
         (TABLE.assign(sex="f"), ITEMS, {}, "not numbers: 'sex'"),
         (TABLE, "subject", {}, "no column 'subject'"),
         ([[1, 2], [3]], [1, 1], {}, "equal length"),
@@ -73,6 +73,12 @@ def test_a_table_with_its_labels_lets_no_other_label_in(items):
         (X, ITEMS, {"confidence_level": 95}, "between 0 and 1"),
         (X, ITEMS, {"n_resamples": 1.5}, "whole number"),
         (X, ITEMS, {"rng": -1}, "seed"),
+        (X, ITEMS, {"missing": "mean"}, "missing must be one of"),
+        (X, ITEMS, {"pattern": "{item}"}, "pattern= is for a file"),
+        (X, ITEMS, {"exclude": [6]}, "no feature '6'"),
+        (LABELLED, "subject", {"item": "a"}, "Give only one"),
+        (LABELLED, "subject", {"detrend": True}, "is for a file per measurement"),
+        (LABELLED, "subject", {"part": "x"}, "are for files"),
     ],
 )
 def test_bad_input(values, items, options, message):
@@ -101,7 +107,7 @@ def test_limits_refuse_before_any_distance():
     def never(a, b):
         raise AssertionError("a distance was computed")
 
-    rows = np.arange(inputs.MOST_MEASUREMENTS + 1)
+    rows = np.arange(checks.MOST_MEASUREMENTS + 1)
     with pytest.raises(retest.InputError, match="limit is 100,000"):
         retest.score(rows, rows // 2, distance=never)
     with pytest.raises(retest.InputError, match=r"limit is 32,767 .* n_resamples=0"):

@@ -83,7 +83,7 @@ def test_labels_for_each_pipeline():
     ("other", "options", "message"),
     [
         (frame(POOR).assign(subject=ITEMS + 50), {"sessions": "visit"}, "share no measurement"),
-        (frame(POOR).assign(visit=0), {"sessions": "visit"}, "same item and session"),
+        (frame(POOR).assign(visit=0), {"sessions": "visit"}, "given more than once"),
         (frame(POOR).assign(visit=1 - VISITS), {"strata": "visit"}, "different strata"),
     ],
 )

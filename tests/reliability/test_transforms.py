@@ -90,10 +90,10 @@ def test_removing_session_means_does_not_fake_reliability():
 @pytest.mark.parametrize(
     ("values", "transform", "message"),
     [
-        (X - 1, "log", "row 0 .*feature 0 is -1"),
+        (X - 1, "log", "row 0 .*feature '0' is -1"),
         (0 * X, "log", "needs a positive value"),
         (X, named("log", offset=0), "Raise the offset"),
-        (sparse.csr_array(-X), "cpm", "row 0 .*feature 1 is -2"),
+        (sparse.csr_array(-X), "cpm", "row 0 .*feature '1' is -2"),
         (X * [[1], [0], [1], [1]], "cpm", "row 1 .*no counts"),
         (X, "bin", "named by their locus"),
         (X, "remove_group_means", "Name the strata or sessions"),

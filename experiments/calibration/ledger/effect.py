@@ -5,8 +5,8 @@ from functools import cache, partial
 import numpy as np
 
 from retest import NotApplicableError
+from retest.io.from_python import as_measurements
 from retest.reliability import Pipeline, effect_size
-from retest.reliability.inputs import as_measurements
 
 from .claims import REJECTS, Claim, Rate, generator, named
 from .designs import DESIGNS

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import retest
+from retest.io.from_python import as_measurements
 from retest.reliability import Pipeline, RankResult, rank_pipelines, rank_scores
-from retest.reliability.inputs import as_measurements
 
 from .claims import HOLDS, REJECTS, Claim, Limit, Rate, generator, named, share
 from .designs import DESIGNS, HardDesign

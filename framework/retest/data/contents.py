@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
+from retest.data.spaces import FeatureSpace
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -29,8 +31,8 @@ class Array:
     columns: Sequence[str] | None = None
     labels: Mapping[str, Any] = field(default_factory=dict)
     """Vectors that describe the rows, such as each one's subject."""
-    affine: np.ndarray | None = None
-    """For an image, the map from voxels to space."""
+    space: FeatureSpace | None = None
+    """Where the values lie, if the format says, as an image's `Voxels` do."""
 
 
 @dataclass(frozen=True, eq=False)

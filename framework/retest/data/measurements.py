@@ -1,36 +1,59 @@
 """Repeated measurements with their labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from retest.data.spaces import FeatureSpace, Grid
+from retest.errors import InputError, MeasurementError
+
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """A row of `values` per measurement. Every label array is text, one entry a row."""
+    """A row of `values` per measurement. Every label array has one entry a row."""
 
     values: Any
     """A 2-D array, a SciPy sparse array, a 1-D array of strings, or distances."""
     items: np.ndarray
     sessions: np.ndarray | None = None
     strata: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+    """Groups of items that are not independent, such as families."""
     ids: np.ndarray | None = None
     """The data's own name for each measurement, such as a sample ID, where it has one."""
     origins: np.ndarray | None = None
     """Where each measurement was read, for messages: a file, or 'row 17'."""
-    feature_names: np.ndarray | None = None
-    labels: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Other columns that were asked for, such as a phenotype. A missing entry is ''."""
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Further columns that were asked for: floats with NaN for a gap, or text with ''."""
+    space: FeatureSpace = field(default_factory=lambda: Grid((1,)))
+    """What the columns of `values` are. One that does not fit them gives way to a bare `Grid`."""
     precomputed: bool = False
     """True if `values` is a matrix of distances between the measurements."""
     notes: tuple[str, ...] = ()
     """What was assumed, left out or filled in on the way here, in sentences."""
-    clusters: np.ndarray | None = None
-    """Groups of items that are not independent, such as families."""
-    source: str | None = None
-    """The file or folder that was read."""
+    source: str = ""
+    """The file, folder or table that was read."""
+
+    def __post_init__(self) -> None:
+        shape = getattr(self.values, "shape", None)
+        if shape and prod(shape[1:]) != self.space.size:
+            object.__setattr__(self, "space", Grid(shape[1:], first=0))
+
+    @property
+    def feature_names(self) -> np.ndarray | None:
+        return self.space.names
+
+    @cached_property
+    def where(self) -> np.ndarray:
+        """The origins, or else the rows' numbers."""
+        if self.origins is not None:
+            return self.origins
+        return np.array([f"row {row}" for row in range(len(self.items))], object)
 
     def take(self, rows: np.ndarray) -> "Measurements":
         """Some of the measurements, in the order given."""
@@ -39,11 +62,34 @@ class Measurements:
             return self
         taken: dict[str, Any] = {
             name: column[rows]
-            for name in ("values", "items", "sessions", "strata", "clusters", "ids", "origins")
+            for name in ("values", "items", "sessions", "strata", "clusters", "ids")
             if (column := getattr(self, name)) is not None
         }
-        if self.origins is None:
-            taken["origins"] = np.array([f"row {row}" for row in rows])
         if self.precomputed and np.shape(self.values) == (size, size):
             taken["values"] = taken["values"][:, rows]
-        return replace(self, **taken, labels={k: texts[rows] for k, texts in self.labels.items()})
+        covariates = {name: column[rows] for name, column in self.covariates.items()}
+        return replace(self, **taken, origins=self.where[rows], covariates=covariates)
+
+    def take_features(self, features: np.ndarray) -> "Measurements":
+        return replace(self, values=self.values[:, features], space=self.space.take(features))
+
+    def noted(self, *notes: str) -> "Measurements":
+        return replace(self, notes=self.notes + notes)
+
+    def error(self, message: str) -> InputError:
+        """A refusal that names the source."""
+        return InputError(f"{self.source}: {message}" if self.source else message)
+
+    def place(self, row: int) -> str:
+        return f"{self.where[row]} (item '{self.items[row]}')"
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Turn a `MeasurementError` into a message that names the measurement."""
+        try:
+            yield
+        except MeasurementError as error:
+            place = self.place(error.row)
+            if error.column is not None:
+                place += f", feature '{self.space.names_of([error.column])[0]}'"
+            raise InputError(f"The measurement at {place} {error.problem}") from None

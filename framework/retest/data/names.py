@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from retest.errors import InputError
-from retest.utils.text import listing, suggestion
+from retest.utils.text import decoded, listing, suggestion
 
 _NUMBERED = "(id|no|nr|num|number|code|name|label)?"
 _SESSIONS = "session|ses|sess|visit|timepoint|occasion|wave|repeat|repetition|replicate|rep"
@@ -45,31 +45,38 @@ def is_unnamed(name: str) -> bool:
     return _UNNAMED.fullmatch(name) is not None
 
 
-def matching(names: Iterable[str], wanted: str) -> list[str]:
+def called(names: Iterable[str], wanted: str) -> list[str]:
     """The names equal to `wanted`; failing that, in any case; failing that, in any spacing."""
     names = list(names)
-    for form in (str, str.casefold, plain):
+    for form in (str, str.casefold, _without_spacing):
         key = form(wanted)
         if key and (found := [name for name in names if form(name) == key]):
             return found
     return []
 
 
-def find_column(names: Iterable[str], wanted: str, path: Path | str) -> str:
+def _without_spacing(name: str) -> str:
+    """As `plain`, but the edge 1-2 is not the node 12."""
+    return " ".join(map(plain, re.split(r"(?<=\d)[\W_]+(?=\d)", name)))
+
+
+def find_column(names: Iterable[str], wanted: str, path: Path | str, noun: str = "column") -> str:
     """The one column called `wanted`, whatever its letter case and spacing."""
     names = list(names)
-    found = matching(names, wanted)
+    found = called(names, wanted)
     if len(found) > 1:
-        raise InputError(f"{path} has {len(found)} columns called '{wanted}'. Rename all but one.")
+        raise InputError(f"{path} has {len(found)} {noun}s called '{wanted}'. Rename all but one.")
     if not found:
         raise InputError(
-            f"{path} has no column '{wanted}'.{suggestion(wanted, names[:1000])} "
-            f"Its columns are {listing(names, 20)}."
+            f"{path} has no {noun} '{wanted}'.{suggestion(wanted, names[:1000])} "
+            f"Its {noun}s are {listing(names, 20)}."
         )
     return found[0]
 
 
-def selected(names: Sequence[str], patterns: Iterable[str], path: Path) -> np.ndarray:
+def selected(
+    names: Sequence[str], patterns: Iterable[str], path: Path | str, noun: str = "column"
+) -> np.ndarray:
     """Which names are among `patterns`, where * stands for any text. Each must match one."""
     found: set[str] = set()
     known = set(names)
@@ -78,7 +85,8 @@ def selected(names: Sequence[str], patterns: Iterable[str], path: Path) -> np.nd
             found.add(pattern)
             continue
         wildcard = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
-        found.update(list(filter(wildcard.fullmatch, names)) or [find_column(names, pattern, path)])
+        fitting = list(filter(wildcard.fullmatch, names))
+        found.update(fitting or [find_column(names, pattern, path, noun)])
     return np.array([name in found for name in names], bool)
 
 
@@ -98,13 +106,23 @@ def made_unique(names: Iterable[str]) -> list[str]:
     return unique
 
 
-def as_text(values: Iterable[object]) -> np.ndarray:
+def strict_id(text: str) -> str:
+    """An ID without the prefix that BIDS tables give it and file names do not count."""
+    return re.sub("^(sub|ses)-", "", normalize("NFC", text))
+
+
+def loose_id(text: str) -> str:
+    """An ID without letter case or leading zeros."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", strict_id(text.casefold()))
+
+
+def texts_of(values: Iterable[object]) -> np.ndarray:
     """Typed values as labels: 7.0 is '7', and a missing one ''."""
     import pandas as pd
 
     def text(value: object) -> str:
-        if isinstance(value, bytes):
-            return value.decode(errors="replace").strip()
+        if isinstance(value, str | bytes):
+            return (decoded(value) if isinstance(value, bytes) else value).strip()
         if isinstance(value, float | np.floating) and value.is_integer():
             return str(int(value))
         return "" if pd.isna(value) is True else str(value).strip()

@@ -12,7 +12,6 @@ import numpy as np
 from retest.data.design import Design
 from retest.data.features import dense, is_sparse
 from retest.data.measurements import Measurements
-from retest.data.places import locating, place
 from retest.errors import InputError, NotApplicableError
 from retest.inference.estimate import Estimate
 from retest.inference.row_matrix import RowMatrix
@@ -59,7 +58,7 @@ class Dataset:
     @cached_property
     def distances(self) -> RowMatrix:
         X, distance = self.measurements.values, self.distance
-        with locating(self.measurements):
+        with self.measurements.locating():
             source = distance.prepare(X if distance.accepts_sparse else dense(X, distance.name))
 
         def checked(rows: np.ndarray) -> np.ndarray:
@@ -79,8 +78,8 @@ class Dataset:
 
     def _refusal(self, a: int, b: int, value: float, rule: str) -> InputError:
         return InputError(
-            f"The distance '{self.distance.label}' from {place(self.measurements, a)} to "
-            f"{place(self.measurements, b)} is {value:g}. A distance must be {rule}: check these "
+            f"The distance '{self.distance.label}' from {self.measurements.place(a)} to "
+            f"{self.measurements.place(b)} is {value:g}. A distance must be {rule}: check these "
             "measurements, and turn a similarity s into a distance such as 1 − s."
         )
 

@@ -13,6 +13,7 @@ from retest.data.contents import Array as Array
 from retest.data.contents import Cells as Cells
 from retest.data.contents import Content as Content
 from retest.data.contents import Graph as Graph
+from retest.data.denoising import Denoising as Denoising
 from retest.data.design import Design as Design
 from retest.data.design import group_sums as group_sums
 from retest.data.design import split_by as split_by
@@ -27,8 +28,14 @@ from retest.data.file_matrix import FileMatrix as FileMatrix
 from retest.data.file_matrix import is_binary as is_binary
 from retest.data.measurements import Measurements as Measurements
 from retest.data.names import find_column as find_column
-from retest.data.places import MeasurementError as MeasurementError
+from retest.data.spaces import Edges as Edges
+from retest.data.spaces import FeatureSpace as FeatureSpace
+from retest.data.spaces import Grayordinates as Grayordinates
+from retest.data.spaces import Grid as Grid
+from retest.data.spaces import Names as Names
+from retest.data.spaces import Voxels as Voxels
 from retest.errors import InputError as InputError
+from retest.errors import MeasurementError as MeasurementError
 from retest.errors import NotApplicableError as NotApplicableError
 from retest.inference.dataset import Dataset as Dataset
 from retest.inference.estimate import Estimate as Estimate
@@ -50,6 +57,7 @@ from retest.interfaces.component import Component as Component
 from retest.interfaces.component import hookimpl as hookimpl
 from retest.interfaces.distance import Distance as Distance
 from retest.interfaces.distance import PreparedDistance as PreparedDistance
+from retest.interfaces.extractor import Extractor as Extractor
 from retest.interfaces.factorizer import Factorizer as Factorizer
 from retest.interfaces.reader import Reader as Reader
 from retest.interfaces.sampler import Sampler as Sampler
@@ -71,9 +79,11 @@ from retest.utils.limits import check_bytes as check_bytes
 from retest.utils.limits import check_values as check_values
 from retest.utils.limits import import_extra as import_extra
 from retest.utils.limits import read_bytes as read_bytes
+from retest.utils.limits import read_text as read_text
 from retest.utils.processes import map_processes as map_processes
 from retest.utils.progress import progress as progress
 from retest.utils.text import count as count
+from retest.utils.text import is_number as is_number
 from retest.utils.text import listing as listing
 from retest.utils.threads import map_threads as map_threads
 from retest.utils.threads import serial_blas as serial_blas

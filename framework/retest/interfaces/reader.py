@@ -4,20 +4,20 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from retest.data.contents import Content
 from retest.interfaces.component import Component
 
-if TYPE_CHECKING:
-    pass
-
 
 @dataclass(frozen=True)
 class Reader(Component):
-    """Opens the files that end in one of `suffixes`, alone or in a folder."""
+    """Opens the files that end in one of `suffixes`, alone or in a folder.
+
+    A reader of text has a parameter `encoding`, which the option of that name sets.
+    """
 
     kind: ClassVar[str] = "reader"
     suffixes: ClassVar[tuple[str, ...]] = ()

@@ -8,6 +8,7 @@ import numpy as np
 
 from retest.data.features import dense
 from retest.data.measurements import Measurements
+from retest.data.spaces import Grid
 from retest.interfaces.component import Component
 
 
@@ -17,6 +18,8 @@ class Transform(Component):
 
     kind: ClassVar[str] = "transform"
     accepts_sparse: ClassVar[bool] = False
+    mixes_features: ClassVar[bool] = False
+    """Whether a column may no longer be the feature that it was, though there are as many."""
 
     @abstractmethod
     def __call__(self, X: Any, about: Measurements) -> Any:
@@ -41,8 +44,10 @@ class Transform(Component):
         if not self.accepts_sparse:
             data = replace(data, values=dense(data.values, self.name))
         X = self._values(data, fit_rows)
-        names = data.feature_names if X.shape == data.values.shape else None
-        return replace(data, values=X, feature_names=names)
+        keeps_space = X.shape == data.values.shape and not self.mixes_features
+        return replace(
+            data, values=X, space=data.space if keeps_space else Grid(X.shape[1:], first=0)
+        )
 
     def _values(self, data: Measurements, fit_rows: np.ndarray | None) -> Any:
         return self(data.values, data)

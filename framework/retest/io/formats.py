@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from retest.data.names import matching
+from retest.data.names import called
 from retest.errors import InputError, PluginError
 from retest.interfaces import Array, Cells, Graph, Reader, check_values, is_sparse
 from retest.io.options import ReadOptions
 from retest.io.tables.layout import table_of_cells
-from retest.io.tables.table import Table, table_of_frame
-from retest.registry import installed
+from retest.io.tables.table import Table, empty_file, table_of_frame
+from retest.registry import installed, resolve
 from retest.utils.limits import MAX_VALUES, TooLargeError
 from retest.utils.text import listing
 
@@ -29,8 +30,8 @@ _FIRST_ROWS, _FIRST_CELLS = 1000, 200_000
 class Formats:
     """The installed readers by suffix, or the one that the user chose."""
 
-    def __init__(self, chosen: Reader | None = None) -> None:
-        self.chosen = chosen
+    def __init__(self, options: ReadOptions) -> None:
+        self.chosen, self.encoding = options.reader, options.encoding
         self.readers: dict[str, list[Reader]] = {}
         for reader in installed("reader"):
             for suffix in reader.suffixes:
@@ -43,7 +44,9 @@ class Formats:
         return next((ending for ending in endings if ending in self.readers), "")
 
     def reader(self, path: Path) -> Reader:
-        found = [self.chosen] if self.chosen else self.readers.get(self.suffix(path.name), [])
+        found: list[Any] = self.readers.get(self.suffix(path.name), [])
+        if self.chosen:
+            found = [resolve("reader", self.chosen)]
         if not found:
             known = " ".join(suffix for suffix in self.readers if not suffix.endswith(".gz"))
             raise InputError(
@@ -55,6 +58,8 @@ class Formats:
                 f"{path} could be read by {listing(reader.name for reader in found)}. "
                 "Choose one with reader=NAME."
             )
+        if self.encoding and "encoding" in found[0].parameters:
+            return replace(found[0], encoding=self.encoding)
         return found[0]
 
 
@@ -83,9 +88,9 @@ def load_parts(
     if not path.is_file():
         found = "is not a file" if path.exists() else "does not exist"
         raise InputError(f"{path} {found}. Check the path.")
-    reader = reader or Formats(options.reader).reader(path)
+    reader = reader or Formats(options).reader(path)
     if not path.stat().st_size:
-        raise InputError(f"{path} is empty. Check the step that wrote it.")
+        raise empty_file(path)
     with blaming(path, reader):
         content = reader.read(path)
     if not isinstance(content, Mapping):
@@ -115,11 +120,13 @@ def load(
             if isinstance(part, Array) and _is_vector(part)
         }
         main = replace(main, labels={**vectors, **main.labels})
-    return main, (f"Read '{name}' of {path.name}, which also has {listing(parts)}.",) * bool(parts)
+    note = f"Read '{name}' of {path.name}, which also has {listing(parts)}."
+    return main, (note,) if parts else ()
 
 
-def load_table(path: Path, options: ReadOptions, header: bool | None = True) -> Table:
-    table, notes = load(path, options, header)
+def read_table(path: Path, options: ReadOptions | None = None, header: bool = True) -> Table:
+    """Any table as people save it, with its notes on what was skipped."""
+    table, notes = load(Path(path), options or ReadOptions(), header)
     if not isinstance(table, Table):
         raise InputError(f"{path} is not a table. Give a CSV, TSV, xlsx or Parquet file.")
     return replace(table, notes=notes + table.notes)
@@ -142,8 +149,6 @@ def _loaded(
         return content
     if isinstance(content, np.ndarray):
         return Array(content)
-    import pandas as pd
-
     if not isinstance(content, pd.DataFrame):
         raise PluginError(
             f"The reader of {path} returned {type(content).__name__}. It must return a "
@@ -192,11 +197,11 @@ def _is_vector(array: Array) -> bool:
 
 def _main_part(path: Path, parts: Mapping[str, Loaded], wanted: str | None) -> str:
     if not parts:
-        raise InputError(f"{path} is empty. Check the step that wrote it.")
+        raise empty_file(path)
     found = [name for name, part in parts.items() if len(parts) == 1 or _holds_data(part)]
     if wanted and "" not in parts:
-        found = matching(parts, wanted)
-    elif (usual := matching(found or parts, "X")) and isinstance(parts[usual[0]], Array):
+        found = called(parts, wanted)
+    elif (usual := called(found or parts, "X")) and isinstance(parts[usual[0]], Array):
         found = usual
     if len(found) != 1:
         raise InputError(

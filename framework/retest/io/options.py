@@ -1,12 +1,17 @@
 """The options that say how to read measurements."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from retest.errors import InputError
-from retest.interfaces import Reader
+from retest.interfaces import Denoising, Extractor, Reader
 from retest.options import choice, option
+from retest.registry import resolve
+
+Missing = Literal["stop", "drop_features", "drop_measurements", "median"]
+_STAGES = ("extractor", "detrend", "global_signal", "confounds", "band_pass")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,11 +22,11 @@ class ReadOptions:
     session: str | None = option(None, "The column that names the repeat; a+b joins two.")
     strata: str | None = option(None, "The column of sites or batches to compare within.")
     cluster: str | None = option(None, "The column of families, or other groups of related items.")
-    exclude: tuple[str, ...] = option((), "Columns that are not features; * is a wildcard.")
-    include: tuple[str, ...] = option((), "Columns to keep although they look like labels.")
-    missing: Literal["stop", "drop_features", "drop_measurements", "median"] = option(
-        "stop", "What to do about missing values."
+    exclude: tuple[str, ...] = option(
+        (), "Columns, features or nodes to leave out; * is a wildcard."
     )
+    include: tuple[str, ...] = option((), "Columns to keep although they look like labels.")
+    missing: Missing = option("stop", "What to do about missing values.")
     feature: str | None = option(None, "Long table: the column that names the feature.")
     value: str | None = option(None, "The one column that holds the measured value.")
     session_columns: tuple[str, ...] = option((), "A row per subject: its repeats' columns.")
@@ -33,6 +38,7 @@ class ReadOptions:
     loose_ids: bool | None = option(None, "Join IDs regardless of leading zeros and letter case.")
     part: str | None = option(None, "The sheet, variable or layer to read.")
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark, if in doubt.")
+    encoding: str | None = option(None, "Of text files, as shift_jis. Default: Unicode or cp1252.")
     reader: Reader | None = choice("reader", None, "The file format. Default: by suffix.")
 
     files: str | None = option(None, "Folder: read only the files that match, as '*_bold.tsv'.")
@@ -43,6 +49,9 @@ class ReadOptions:
     directed: bool = option(False, "Connectomes: keep a-b and b-a as two features.")
     mask: Path | None = option(None, "Images: use the voxels where this image is not zero.")
 
+    extractor: Extractor | None = choice(
+        "extractor", None, "Time series: the features to take. Default: correlation."
+    )
     detrend: bool = option(False, "Time series: remove a linear trend.")
     confounds: str | None = option(None, "Time series: the confounds beside each, as 'rp_*.txt'.")
     confound_columns: tuple[str, ...] = option((), "Time series: which confounds. Default: all.")
@@ -51,34 +60,59 @@ class ReadOptions:
     tr: float | None = option(None, "Time series: seconds between time points, for band_pass.")
     windows: int = option(1, "Time series: cut each into this many repeats.")
 
+    def alternatives(self, stage: str) -> tuple[Any, ...]:
+        """The values to try for an option of the extraction."""
+        return (getattr(self, stage),)
+
+    def extractions(self) -> list[tuple[dict[str, str], Extractor, Denoising]]:
+        """Each way to take features from time series, with the options that set it apart."""
+        found, varied = [], [stage for stage in _STAGES if len(self.alternatives(stage)) > 1]
+        for values in product(*map(self.alternatives, _STAGES)):
+            chosen = dict(zip(_STAGES, values, strict=True))
+            stages = {stage: _spelled(chosen[stage]) for stage in varied}
+            extractor: Extractor = resolve("extractor", chosen.pop("extractor") or "correlation")
+            found.append((stages, extractor, Denoising(**chosen, tr=self.tr)))
+        return found
+
+    @property
+    def confound_globs(self) -> list[str]:
+        return list(filter(None, self.alternatives("confounds")))
+
     @property
     def for_series(self) -> list[str]:
         """The options in use that only time series take."""
-        names = ("detrend", "confounds", "global_signal", "band_pass")
-        return [name for name in names if getattr(self, name)] + ["windows"] * (self.windows > 1)
+        used = [stage for stage in _STAGES if any(self.alternatives(stage))]
+        return [*used, "windows"] if self.windows > 1 else used
 
     @property
-    def for_folders(self) -> list[str]:
-        """The options in use that need a file, or a slice of an array, per measurement."""
+    def for_side_files(self) -> "ReadOptions":
+        """The options that also hold for metadata and confounds."""
+        return ReadOptions(decimal=self.decimal, encoding=self.encoding)
+
+    def refuse_for_one_table(self, path: Path) -> None:
+        """Refuse the options that need a file, or a slice of an array, per measurement."""
         names = ("files", "content", "nodes", "directed", "mask")
-        return [name for name in names if getattr(self, name)] + self.for_series
+        if used := [name for name in names if getattr(self, name)] + self.for_series:
+            raise InputError(f"{path} is one table, and {used[0]}= is for a file per measurement.")
 
     def check_reading(self) -> None:
         """Refuse options that contradict each other."""
-        band = self.band_pass
-        rules = {
-            "windows= must be at least 1.": self.windows >= 1,
-            "confound_columns= needs confounds=.": self.confounds or not self.confound_columns,
-            "band_pass= takes two rising frequencies in Hz, as in [0.01,0.1].": not band
-            or (len(band) == 2 and 0 <= band[0] < band[1]),
-            "band_pass= needs tr=, the seconds between time points.": not band
-            or (self.tr or 0) > 0,
-            f"{', '.join(self.for_series)}: only time series take this, not "
-            f"content={self.content}.": not self.for_series or self.content in (None, "series"),
-            "Give session= or session_columns=, not both.": not (
-                self.session and self.session_columns
-            ),
-        }
-        for message, holds in rules.items():
-            if not holds:
-                raise InputError(message)
+        if self.windows < 1:
+            raise InputError("windows= must be at least 1.")
+        if self.confound_columns and not self.confound_globs:
+            raise InputError("confound_columns= needs confounds=.")
+        if self.session and self.session_columns:
+            raise InputError("Give session= or session_columns=, not both.")
+        if self.for_series and self.content not in (None, "series"):
+            used = ", ".join(self.for_series)
+            raise InputError(f"{used}: only time series take this, not content={self.content}.")
+        if self.for_series:
+            self.extractions()  # Each checks itself, before any file is read.
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, Extractor):
+        return value.label
+    if isinstance(value, tuple):
+        return "[" + ",".join(f"{number:g}" for number in value) + "]"
+    return str(value).lower() if isinstance(value, bool) else value or "null"

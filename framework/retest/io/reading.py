@@ -1,111 +1,133 @@
-"""Reading measurements and tables, whatever their format and layout."""
+"""Reading measurements, whatever their format and layout."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
+from retest.data.checks import checked, without_features
 from retest.data.measurements import Measurements
-from retest.data.names import find_column, made_unique
+from retest.data.time_series import TimeSeries
 from retest.errors import InputError
 from retest.interfaces import Array, Graph
-from retest.io.checks import checked, duplicates
-from retest.io.formats import load, load_table
+from retest.io.formats import load
 from retest.io.from_array import array_measurements
-from retest.io.labels.finding import noted
-from retest.io.labels.joining import Metadata
 from retest.io.options import ReadOptions
+from retest.io.request import Request
 from retest.io.scans.from_folder import folder_measurements
-from retest.io.tables.from_table import (
-    distance_measurements,
-    refuse_a_measurement_per_row,
-    table_measurements,
-)
-from retest.io.tables.layout import without_footnotes
-from retest.io.tables.numbers import parse_numbers
-from retest.io.tables.table import Table
+from retest.io.tables.from_table import refuse_a_measurement_per_row, table_measurements
+from retest.io.tables.table import Table, table_of_frame
 from retest.utils.text import count
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def read_measurements(
-    path: Path,
+    path: Path | str,
     options: ReadOptions | None = None,
     *,
-    labels: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+    categorical: Sequence[str] = (),
     precomputed: bool = False,
     strings: bool = False,
 ) -> Measurements:
     """Read a file, or a folder with a file per measurement.
 
-    `labels` names other columns to return, from the input or its metadata; they are not features.
-    With `precomputed`, the file is a square matrix of distances between the measurements.
-    With `strings`, a table's one feature is text even if it looks like numbers, as '0110' does.
+    Parameters
+    ----------
+    path, options
+        The input, and the command line's options for reading it.
+    covariates, categorical : names of further columns, of the input or its metadata
+        They are not features. Numbers stay numbers, unless the column is `categorical`.
+    precomputed, strings : bool
+        The file is a matrix of distances; or its one feature is text, even if that is '0110'.
+
+    Returns
+    -------
+    Measurements
+        With `values`, the labels, `covariates`, the feature `space` and `notes`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "t.csv").write_text("id,age,x,y\\na,31,1,5\\na,32,2,6")
+    ...     data = read_measurements(Path(folder, "t.csv"), covariates=["age"])
+    >>> data.covariates["age"].tolist(), data.space.unflatten(data.values[0]).to_dict()
+    ([31.0, 32.0], {'x': 1.0, 'y': 5.0})
     """
-    path, options = Path(path), options or ReadOptions()
-    options.check_reading()
-    metadata = Metadata(Path(options.metadata), options) if options.metadata else None
-    if not path.is_dir():
-        data = _read_file(path, options, metadata, labels, precomputed, strings)
-    elif precomputed:
-        raise InputError(f"{path} is a folder, and distance=precomputed needs one square matrix.")
-    else:
-        data = folder_measurements(path, options, metadata, labels)
-    if not all(data.values.shape):
-        raise InputError(f"{path}: no feature is left. Exclude fewer.")
-    if not precomputed and _looks_like_distances(data.values):
-        raise InputError(
-            f"{path} is square and symmetric with a constant diagonal, so it is not a table of "
-            "features. If it holds distances, add distance=precomputed; convert similarities first."
-        )
-    what = "a string each" if data.values.ndim == 1 else count(data.values.shape[1], "feature")
-    what = "their distances" if precomputed else what
-    origins = np.asarray(data.origins)
-    return noted(
-        data,
-        f"Read {count(len(data.items), 'measurement')} of {count(len(set(data.items)), 'item')} "
-        f"with {what} from {path.name} ({origins[0]} to {origins[-1]}).",
-    )
+    wanted = covariates, categorical, precomputed, strings
+    ((_, data),) = read_versions(Path(path), options or ReadOptions(), *wanted)
+    return data
 
 
-def _read_file(
-    path: Path,
-    options: ReadOptions,
-    metadata: Metadata | None,
-    labels: Sequence[str],
-    precomputed: bool,
-    strings: bool,
-) -> Measurements:
-    if_long = partial(refuse_a_measurement_per_row, options=options, metadata=metadata)
-    content, notes = load(path, options, header=True, if_long=if_long)
-    is_stack = isinstance(content, Array) and content.values.ndim > 2
+def read_versions(
+    path: Path, options: ReadOptions, *wanted: Any
+) -> list[tuple[dict[str, str], Measurements]]:
+    """As `read_measurements`, but for each extraction, with its stages. Files are read once."""
+    request = Request(path, options, *wanted)
+    found = folder_measurements(request) if path.is_dir() else _read_file(request)
+    if not isinstance(found, TimeSeries):
+        return [({}, _finished(found, request))]
+    return [
+        (stages, _finished(found.extract(extractor, denoising, options.windows), request))
+        for stages, extractor, denoising in options.extractions()
+    ]
+
+
+def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
+    """A DataFrame, as the same table in a file. Its index counts only where it is needed."""
+    options, index = request.options, frame.index
+    if options.reader or options.part:
+        raise InputError("reader= and part= are for files, and this is a DataFrame.")
+    named = {*request.covariates, options.item, options.session, options.strata, options.cluster}
+    needs_ids = not options.item or options.id or options.pattern or options.metadata
+    if not (needs_ids or options.feature or named & set(filter(None, index.names))):
+        frame = frame.set_axis(pd.RangeIndex(len(frame)))
+    table = table_of_frame(request.path, frame, options.decimal, numeric_kinds="biuf")
+    return _finished(table_measurements(replace(table, rows=index.to_numpy()), request), request)
+
+
+def _read_file(request: Request) -> Measurements | TimeSeries:
+    path, if_long = request.path, partial(refuse_a_measurement_per_row, request=request)
+    content, notes = load(path, request.options, header=True, if_long=if_long)
     if isinstance(content, Graph):
         raise InputError(f"{path} is one graph. Give a folder with a file per measurement.")
-    if (unused := options.for_folders) and not is_stack:
-        raise InputError(f"{path} is one table, and {unused[0]}= is for a file per measurement.")
     if isinstance(content, Table):
-        if not len(content.rows):
-            raise InputError(f"{path} has a header but no rows. Check the step that wrote it.")
         if content.has_header:
-            content = without_footnotes(content)
-            if precomputed:
-                data = distance_measurements(content, options, metadata, labels)
-            else:
-                data = table_measurements(content, options, metadata, labels, strings)
-            return checked(path, noted(data, *notes), options.missing, duplicates(data))
-        if not metadata:
+            return table_measurements(content, request).noted(*notes)
+        if not request.metadata:
             raise InputError(
                 f"{path} has no header. Add a row that names its columns, or give the labels "
                 "of its rows, in order, in a table given as metadata=."
             )
         notes += content.notes
         content = Array(content.numeric(range(len(content.names))))
-    return noted(array_measurements(path, content, options, metadata, labels, precomputed), *notes)
+    return array_measurements(content, request, notes)
+
+
+def _finished(data: Measurements, request: Request) -> Measurements:
+    """What every input goes through, once it has its labels and values."""
+    data = without_features(data, request.patterns)
+    if not all(data.values.shape):
+        raise data.error("no feature is left. Exclude fewer.")
+    data = checked(data, request.options.missing, request.problems)
+    if data.precomputed:
+        what = "their distances"
+    elif _looks_like_distances(data.values):
+        raise InputError(
+            f"{data.source} is square and symmetric with a constant diagonal, so it is not a table "
+            "of features. If it holds distances, add distance=precomputed; convert similarities "
+            "first."
+        )
+    else:
+        what = "a string each" if data.values.ndim == 1 else count(data.space.size, "feature")
+    return data.noted(
+        f"Read {count(len(data.items), 'measurement')} of {count(len(set(data.items)), 'item')} "
+        f"with {what} from {request.path.name} ({data.where[0]} to {data.where[-1]})."
+    )
 
 
 def _looks_like_distances(values: np.ndarray) -> bool:
@@ -114,29 +136,3 @@ def _looks_like_distances(values: np.ndarray) -> bool:
     diagonal = np.diagonal(values)
     varied = len(np.unique(values[0])) > 2
     return varied and np.allclose(diagonal, diagonal[0]) and np.allclose(values, values.T, atol=0)
-
-
-def read_table(path: Path) -> "pd.DataFrame":
-    """Any table as text cells, indexed by row number. `attrs["notes"]` says what was skipped."""
-    import pandas as pd
-
-    table = load_table(Path(path), ReadOptions())
-    if not table.has_header:
-        raise InputError(f"{path} has no header. Add a row that names its columns.")
-    frame = pd.DataFrame(table.all_text(), table.rows, made_unique(table.names), dtype=object)
-    frame.attrs["notes"] = table.notes
-    return frame
-
-
-def column_numbers(table: "pd.DataFrame", column: str, path: Path) -> np.ndarray:
-    """A column of `read_table` as floats, NaN where missing. Any other text is an error."""
-    name = find_column(table.columns, column, path)
-    text = table[[name, *table.columns.drop(name)[:20]]].to_numpy().T
-    for shown in (text[:1], text):  # Other columns may show if 1,234 has decimals or thousands.
-        cells = pa.array(list(map(str, shown.flat)), pa.large_string())
-        numbers, words = parse_numbers(cells, len(shown))
-        if not words[:, 0].any():
-            break
-    rows = np.asarray(table.index)
-    column_alone = Table(Path(path), [name], rows, numbers, words, lambda at, _: text[0, at])
-    return column_alone.numeric([0])[:, 0]

@@ -3,6 +3,7 @@
 import csv
 import json
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import InputError
-from retest.io.writing import write_csv, write_json
+from retest.io.writing import CSV_TEXT, write_csv, write_json
 from retest.results.record import Record
 from retest.utils.atomic import atomically
 from retest.utils.text import unescape_cell
@@ -69,8 +70,7 @@ def read_record(folder: Path, *, tables: bool = True) -> Record:
     frames, arrays = {}, {}
     if tables:
         frames = {
-            name: _read_table(folder / f"{name}.csv", kinds)
-            for name, kinds in saved["tables"].items()
+            name: read_csv(folder / f"{name}.csv", own) for name, own in saved["tables"].items()
         }
         if (folder / _ARRAYS).exists():
             with np.load(folder / _ARRAYS, allow_pickle=False) as archive:
@@ -131,21 +131,15 @@ def _number(cell: str) -> Any:
     return unescape_cell(cell)
 
 
-def _read_table(path: Path, kinds: str) -> pd.DataFrame:
+def read_csv(path: Path, kinds: str = "") -> pd.DataFrame:
+    """The inverse of `write_csv`. `kinds` has a letter per column; by default all are text."""
+    try:
+        with path.open(**CSV_TEXT) as file:
+            header, *rows = csv.reader(file)
+        columns = list(zip(kinds or "t" * len(header), header, *rows, strict=True))
+    except (ValueError, csv.Error):
+        raise InputError(f"{path} is no longer as it was saved. Rerun the task.") from None
     readers: dict[str, Any] = {"t": unescape_cell, "b": {"True": True, "False": False}.get}
-    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-        header, *rows = csv.reader(file)
-    if any(len(row) != len(kinds) for row in (header, *rows)):
-        raise InputError(
-            f"{path} no longer has the columns that it was saved with. Rerun the task."
-        )
-    table = pd.DataFrame(
-        {
-            position: list(map(readers.get(kind, _number), cells))
-            for position, (kind, cells) in enumerate(
-                zip(kinds, zip(*rows, strict=True), strict=False)
-            )
-        },
-        columns=range(len(kinds)),
-    )
+    cells = [list(map(cache(readers.get(kind, _number)), own)) for kind, _, *own in columns]
+    table = pd.DataFrame(dict(enumerate(cells)), dtype=None if rows else object)
     return table.set_axis([unescape_cell(name) for name in header], axis="columns")

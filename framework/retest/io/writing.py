@@ -16,6 +16,9 @@ from retest.utils.text import escape_cell
 if TYPE_CHECKING:
     import pandas as pd
 
+CSV_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
+"""UTF-8, but a file's name keeps its bytes, whatever they are."""
+
 
 def jsonable(value: Any) -> Any:
     """The value as strict JSON holds it: NaN is null, infinities are text."""
@@ -41,10 +44,7 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
     def cell(value: Any) -> Any:
         return escape_cell(value) if isinstance(value, str) else value
 
-    with (
-        atomically(path) as partial,
-        partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
-    ):
+    with atomically(path) as partial, partial.open("w", **CSV_TEXT) as file:
         writer = csv.writer(file)
         writer.writerow(map(cell, table.columns))
         writer.writerows(map(cell, row) for row in rows_of(table))

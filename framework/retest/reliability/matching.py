@@ -1,48 +1,52 @@
 """Finding the measurements that several pipelines share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from retest.data.checks import duplicates
 from retest.data.measurements import Measurements
-from retest.data.places import place
+from retest.data.names import loose_id
 from retest.errors import InputError
-from retest.reliability.inputs import as_measurements
+from retest.interfaces import Distance
+from retest.io.from_python import as_measurements
 from retest.utils.text import count, listing
+
+_ROWS_DIFFER = (
+    "The pipelines' rows differ, and row numbers cannot say which are the same. Index "
+    "every DataFrame by the measurements' IDs, or name its columns of items and sessions."
+)
 
 
 def gather(
     pipelines: Mapping[str, Any],
-    items: Any,
-    sessions: Any,
-    strata: Any,
-    clusters: Any,
-    precomputed: bool,
-) -> tuple[dict[str, Measurements], list[str]]:
-    """The shared measurements of pipelines as Python passes them, and notes.
+    labels: Sequence[Any],
+    distance: Distance,
+    options: Mapping[str, Any],
+) -> tuple[dict[str, Measurements], list[str], bool]:
+    """The shared measurements of pipelines as Python passes them, notes, and whether any are lost.
 
-    One sequence of labels describes the rows of every array, or the rows of the first DataFrame,
-    to which the others are matched by index. Labels may also be given per pipeline, in a mapping.
+    `labels` are the items, sessions, strata and clusters. Each describes the rows of every array,
+    or the rows of the first DataFrame, to which the others are matched by index. Each may also be
+    a column's name, or a mapping by pipeline.
     """
-    own_labels = items is None or isinstance(items, str | Mapping)
+    own_labels = labels[0] is None or isinstance(labels[0], str | Mapping)
     indexes = [X.index for X in pipelines.values() if isinstance(X, pd.DataFrame | pd.Series)]
     by_index = not own_labels and any(not index.equals(indexes[0]) for index in indexes)
     counts = {len(index) for index in indexes if index.equals(pd.RangeIndex(len(index)))}
-    if by_index and (len(indexes) < len(pipelines) or len(counts) > 1):
-        raise InputError(
-            "The pipelines' rows differ, and row numbers cannot say which are the same. Index "
-            "every DataFrame by the measurements' IDs, or name its columns of items and sessions."
-        )
+    has_arrays = len(indexes) < len(pipelines)
+    if by_index and (has_arrays or len(counts) > 1):
+        raise InputError(_ROWS_DIFFER)
 
     def labels_of(name: str, X: Any, given: Any) -> Any:
         if isinstance(given, Mapping):
             if name not in given:
                 raise InputError(f"There are no labels for it, only for {listing(given)}.")
             return given[name]
-        if given is None or not by_index:
+        if given is None or isinstance(given, str) or not by_index:
             return given
         if not isinstance(given, pd.Series) or not X.index.isin(given.index).all():
             given = _labels_by_index(given, X, indexes)
@@ -51,15 +55,23 @@ def gather(
     found = {}
     for name, X in pipelines.items():
         try:
-            data = as_measurements(
-                X, *(labels_of(name, X, given) for given in (items, sessions, strata, clusters))
-            )
+            own = (labels_of(name, X, given) for given in labels)
+            data = as_measurements(X, *own, distance=distance, options=options)
         except InputError as error:
             raise InputError(f"Pipeline '{name}': {error}") from None
-        if own_labels and isinstance(getattr(X, "index", None), pd.RangeIndex | None):
-            data = X if isinstance(X, Measurements) else replace(data, ids=None)
-        found[name] = replace(data, precomputed=data.precomputed or precomputed)
-    return match(found, by_id=by_index) if own_labels or by_index else (found, [])
+        has_ids = not isinstance(getattr(X, "index", None), pd.RangeIndex)
+        if isinstance(X, pd.DataFrame | pd.Series) and has_ids and own_labels and data.ids is None:
+            data = replace(data, ids=data.origins)
+        found[name] = data
+    if not own_labels:
+        rows = [(len(data.items), data.sessions is None) for data in found.values()]
+        if not by_index and len(set(rows)) == 1 and options.get("missing", "stop") == "stop":
+            return found, [], False
+        if has_arrays and indexes and not counts:
+            raise InputError(_ROWS_DIFFER)
+        found = {name: replace(data, ids=data.where) for name, data in found.items()}
+    shared, notes = match(found, by_id=not own_labels, loose_ids=bool(options.get("loose_ids")))
+    return shared, notes, any(len(shared[name].items) < len(found[name].items) for name in found)
 
 
 def _labels_by_index(labels: Any, X: Any, indexes: list[pd.Index]) -> pd.Series:
@@ -73,11 +85,12 @@ def _labels_by_index(labels: Any, X: Any, indexes: list[pd.Index]) -> pd.Series:
 
 
 def match(
-    pipelines: Mapping[str, Measurements], *, by_id: bool = False
+    pipelines: Mapping[str, Measurements], *, by_id: bool = False, loose_ids: bool = False
 ) -> tuple[dict[str, Measurements], list[str]]:
     """Each pipeline's share of the measurements that all have, in one order, and notes."""
     if len(pipelines) == 1:
         return dict(pipelines), []
+    pipelines = _spelled_alike(pipelines, loose_ids)
     everyone, notes = list(pipelines.values()), []
     if not by_id and all(data.sessions is not None for data in everyone):
         what, seconds = "item and session", [data.sessions for data in everyone]
@@ -90,10 +103,12 @@ def match(
             "The measurements have no session or ID, so pipelines were matched item by item; "
             "each shared item has the same number of measurements in all of them."
         )
-    rows = {
-        name: _rows_by_key(name, data, second, what)
-        for (name, data), second in zip(pipelines.items(), seconds, strict=True)
-    }
+    rows = {}
+    for (name, data), second in zip(pipelines.items(), seconds, strict=True):
+        if twice := duplicates(replace(data, sessions=None, ids=second)):
+            raise InputError(f"Pipeline '{name}' cannot be matched by {what}: {twice[0]}")
+        keys = zip(map(str, data.items), map(str, np.asarray(second)), strict=True)
+        rows[name] = {key: row for row, key in enumerate(keys)}
     shared = sorted(set.intersection(*map(set, rows.values())))
     if not shared:
         examples = "; ".join(f"'{name}' has {min(keys)}" for name, keys in list(rows.items())[:4])
@@ -123,15 +138,31 @@ def _repeat_numbers(data: Measurements) -> np.ndarray:
     return pd.Series(data.items).groupby(data.items).cumcount().to_numpy() + 1
 
 
-def _rows_by_key(name: str, data: Measurements, second: Any, what: str) -> dict[Any, int]:
-    rows: dict[Any, int] = {}
-    for row, key in enumerate(zip(map(str, data.items), map(str, second), strict=True)):
-        if rows.setdefault(key, row) != row:
+def _spelled_alike(pipelines: Mapping[str, Measurements], loose: bool) -> dict[str, Measurements]:
+    """Labels that differ only in zeros or letter case are refused, or if `loose` made alike."""
+    spelled = dict(pipelines)
+    for role in ("items", "sessions", "ids"):
+        columns = {name: getattr(data, role) for name, data in spelled.items()}
+        own = {name: list(map(str, found)) for name, found in columns.items() if found is not None}
+        spellings: dict[str, dict[str, list[str]]] = {}
+        for name, labels in own.items():
+            for label in sorted(set(labels)):
+                spellings.setdefault(loose_id(label), {}).setdefault(name, []).append(label)
+        renamed: dict[str, str] = {}
+        for found in spellings.values():
+            # Two spellings within one pipeline are two labels.
+            if all(len(labels) == 1 for labels in found.values()):
+                first, *others = (labels[0] for labels in found.values())
+                renamed |= {other: first for other in others if other != first}
+        if renamed and not loose:
             raise InputError(
-                f"Pipeline '{name}': {place(data, rows[key])} and {place(data, row)} have the same "
-                f"{what}, so they cannot be matched. Delete one, or give each its own session."
+                f"The pipelines' {role} differ only by leading zeros or letter case, as in "
+                f"{listing(next(iter(renamed.items())))}. Spell them alike, or add loose_ids=true."
             )
-    return rows
+        for name in own if renamed else ():
+            column: Any = np.array([renamed.get(label, label) for label in own[name]])
+            spelled[name] = replace(spelled[name], **{role: column})
+    return spelled
 
 
 def _require_equal_repeats(pipelines: Mapping[str, Measurements]) -> None:
@@ -153,6 +184,6 @@ def _require_equal(role: str, matched: Mapping[str, Measurements]) -> None:
         differ = np.not_equal(*(np.asarray(getattr(m, role)).astype(str) for m in (first, data)))
         if differ.any():
             raise InputError(
-                f"Pipelines '{first_name}' and '{name}' put {place(data, int(differ.argmax()))} "
+                f"Pipelines '{first_name}' and '{name}' put {data.place(int(differ.argmax()))} "
                 f"in different {role}. Correct one of them."
             )

@@ -1,6 +1,6 @@
 """A candidate of a ranking."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -8,6 +8,7 @@ from retest.data.measurements import Measurements
 from retest.errors import InputError
 from retest.interfaces import Dataset
 from retest.reliability.inputs import DistanceLike, TransformLike, as_transform, dataset
+from retest.utils.text import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +39,16 @@ class Pipeline:
             yield
         except InputError as error:
             raise type(error)(f"{self.place(study)}: {error}") from None
+
+
+def data_notes(pipelines: Sequence[Pipeline]) -> list[str]:
+    """The notes of their measurements, each with those that it is about unless that is all."""
+    owners: dict[str, list[str]] = {}
+    parts = [(p, study) for p in pipelines for study in p.studies]
+    for pipeline, study in parts:
+        for note in dict.fromkeys(pipeline.studies[study].notes):
+            owners.setdefault(note, []).append(f"{pipeline.name}/{study}".removesuffix("/"))
+    return [
+        note if len(own) == len(parts) else f"{listing(own, 3)}: {note}"
+        for note, own in owners.items()
+    ]

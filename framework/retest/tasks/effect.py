@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from retest.interfaces import Context, InputError, Statistic, listing
-from retest.io import column_numbers
 from retest.options import choice, option
 from retest.reliability import STATISTICS, Pipeline, effect_size
 from retest.results import Record
@@ -40,7 +39,7 @@ class Effect(PipelineOptions):
             raise InputError("Give pipelines and a phenotype: retest effect A B C D phenotype=sex.")
         if stray := set(self.categorical) - set(self.phenotype):
             raise InputError(f"categorical= names {listing(stray)}, but phenotype= does not.")
-        pipelines, notes, _ = self.pipelines(labels=self.phenotype)
+        pipelines, notes, _ = self.pipelines(self.phenotype, self.categorical)
         result = effect_size(
             pipelines,
             {
@@ -55,20 +54,13 @@ class Effect(PipelineOptions):
         return replace(result, notes=(*result.notes, *notes)).to_record()
 
     def _values(self, pipelines: list[Pipeline], study: str, name: str) -> np.ndarray:
-        """The phenotype as text, or as numbers if most of it begins like one."""
-        text, *others = (pipeline.studies[study].labels[name] for pipeline in pipelines)
+        """The phenotype, on which the pipelines must agree."""
+        values, *others = (pipeline.studies[study].covariates[name] for pipeline in pipelines)
         for pipeline, other in zip(pipelines[1:], others, strict=True):
-            if (differ := other != text).any():
+            if (differ := (other != values) & ~(pd.isna(other) & pd.isna(values))).any():
                 item = pipeline.studies[study].items[differ][0]
                 raise InputError(
                     f"'{pipelines[0].name}' and '{pipeline.name}' disagree on the '{name}' of the "
                     f"item '{item}'. Correct one, or give the phenotype once, in metadata=."
                 )
-        table = pd.DataFrame({name: text}, pipelines[0].studies[study].origins, dtype=object)
-        known = table[name][text != ""]
-        if name in self.categorical or not known.str.match(r"[-+.,]?\d").mean() > 0.5:
-            return text
-        try:
-            return column_numbers(table, name, self.metadata or self.inputs[0])
-        except InputError as error:
-            raise InputError(f"{error}\nIf these are groups, add categorical={name}.") from None
+        return values

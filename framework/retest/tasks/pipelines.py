@@ -6,17 +6,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Distance, InputError, Measurements, Transform, listing, progress
-from retest.io import spelled_alike
+from retest.interfaces import (
+    Distance,
+    Extractor,
+    InputError,
+    Measurements,
+    Transform,
+    listing,
+    progress,
+)
+from retest.io import read_versions
 from retest.options import choice, option
 from retest.reliability import Pipeline, match
 from retest.tasks.reading import ReadingTask
 
 Options = tuple[tuple[str, str], ...]
 """The (stage, option) pairs that name an input."""
+_DENOISING = ("detrend", "global_signal", "confounds", "band_pass")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,48 +44,71 @@ class PipelineOptions(ReadingTask):
     study: str | None = option(None, "The column that names the study.")
     layout: str | None = option(None, "Stages and study in the inputs' paths: '{atlas}/{study}'.")
 
-    def pipelines(self, labels: Sequence[str] = ()) -> tuple[list[Pipeline], list[str], int]:
+    # Options for reading that here take several values, each of them a stage.
+    extractor: tuple[Extractor, ...] = choice(  # type: ignore[assignment]
+        "extractor", None, "Time series: the features to take, as a,b.", many=True
+    )
+    detrend: tuple[bool, ...] = option(  # type: ignore[assignment]
+        (False,), "Time series: remove a linear trend; false,true compares.", many=True
+    )
+    global_signal: tuple[bool, ...] = option(  # type: ignore[assignment]
+        (False,), "Time series: regress out the regions' mean; false,true compares.", many=True
+    )
+    confounds: tuple[str | None, ...] = option(  # type: ignore[assignment]
+        (), "Time series: the confounds beside each, as 'null,rp_*.txt'.", many=True
+    )
+    band_pass: tuple[float, ...] | tuple[tuple[float, ...], ...] = option(  # type: ignore[assignment]
+        (), "Time series: the band to keep in Hz; [],[0.01,0.1] compares.", many=True
+    )
+
+    def alternatives(self, stage: str) -> tuple[Any, ...]:
+        values = getattr(self, stage)
+        if stage == "band_pass" and not (values and isinstance(values[0], tuple)):
+            return (values,)
+        return values or (None,)
+
+    def pipelines(
+        self, covariates: Sequence[str] = (), categorical: Sequence[str] = ()
+    ) -> tuple[list[Pipeline], list[str], int]:
         """The pipelines with these further columns, notes, and the size of the largest input."""
-        given, reading_notes = self._read(labels)
+        given = self._read(covariates, (*categorical, self.study) if self.study else categorical)
         inputs, notes = _shared(given, bool(self.loose_ids))
         pipelines = []
         for key, transform, distance in product(inputs, self.transform or [None], self.distance):
             stages = dict(key) if len(inputs) > 1 else {}
-            stages |= (
-                {"transform": transform.label} if transform and len(self.transform) > 1 else {}
-            )
-            stages |= {"distance": distance.label} if len(self.distance) > 1 else {}
-            name = ", ".join(stages.values()) or _name(key)
+            if transform and len(self.transform) > 1:
+                stages["transform"] = transform.label
+            if len(self.distance) > 1:
+                stages["distance"] = distance.label
+            name = _name(tuple(stages.items()) or key)
             pipelines.append(Pipeline(name, inputs[key], transform, distance, stages))
-        return pipelines, [*notes, *reading_notes], max(map(_size, given.values()))
+        return pipelines, notes, max(map(_size, given.values()))
 
     def _read(
-        self, labels: Sequence[str]
-    ) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
-        """Each input's measurements by study, and the readers' notes."""
-        labels = (*labels, self.study) if self.study else labels
+        self, covariates: Sequence[str], categorical: Sequence[str]
+    ) -> dict[Options, dict[str, Measurements]]:
+        """The measurements of each input and extraction, by study."""
+        precomputed = any(distance.takes_distances for distance in self.distance)
+        strings = any(distance.takes_text for distance in self.distance)
         inputs: dict[Options, dict[str, Measurements]] = {}
-        said: dict[str, list[str]] = {}
         named = [{"input": name} for name in input_names(self.inputs)]
         if self.layout:
             named = _parse_layout(self.layout, self.inputs)
         for path, fields in progress(list(zip(self.inputs, named, strict=True)), "Inputs"):
-            data = self.read(path, *self.distance, labels=labels)
-            for note in data.notes:
-                said.setdefault(note, []).append("/".join(fields.values()))
             folder = fields.pop("study", "")
-            studies = inputs.setdefault(tuple(fields.items()), {})
-            parts = _by_study(data, self.study, path) if self.study else {folder: data}
-            for study, part in parts.items():
-                if studies.setdefault(study, part) is not part:
+            versions = read_versions(path, self, covariates, categorical, precomputed, strings)
+            if len(versions) > 1 and len(self.inputs) == 1:
+                fields.clear()
+            for stages, data in versions:
+                studies = inputs.setdefault((*fields.items(), *stages.items()), {})
+                parts = _by_study(data, self.study, path) if self.study else {folder: data}
+                if studies.keys() & parts.keys():
                     raise InputError(
                         f"{path} is the same pipeline and study as an earlier input. Give it once, "
                         "or tell them apart with a further {field} in layout=."
                     )
-        return inputs, [
-            note if len(paths) == len(self.inputs) else f"{listing(paths, 3)}: {note}"
-            for note, paths in said.items()
-        ]
+                studies |= parts
+        return inputs
 
 
 def _size(studies: dict[str, Measurements]) -> int:
@@ -83,7 +116,9 @@ def _size(studies: dict[str, Measurements]) -> int:
 
 
 def _name(key: Options) -> str:
-    return ", ".join(choice for _, choice in key) or "all"
+    """Such as 'fsl, detrend=true'."""
+    names = (f"{stage}={choice}" if stage in _DENOISING else choice for stage, choice in key)
+    return ", ".join(names) or "all"
 
 
 def input_names(paths: Sequence[Path]) -> list[str]:
@@ -110,7 +145,7 @@ def _parse_layout(layout: str, paths: tuple[Path, ...]) -> list[dict[str, str]]:
 
 
 def _by_study(data: Measurements, column: str, path: Path) -> dict[str, Measurements]:
-    labels = data.labels[column]
+    labels = data.covariates[column]
     if (labels == "").any():
         raise InputError(f"{path}: some measurements have no '{column}'. Give each its study.")
     return {str(study): data.take(np.flatnonzero(labels == study)) for study in np.unique(labels)}
@@ -132,7 +167,7 @@ def _shared(
     shared: dict[Options, dict[str, Measurements]] = {key: {} for key in inputs}
     for study in studies:
         matched, said = match(
-            spelled_alike({_name(key): own[study] for key, own in inputs.items()}, loose)
+            {_name(key): own[study] for key, own in inputs.items()}, loose_ids=loose
         )
         notes += [f"{study}: {note}" if study else note for note in said]
         for key in inputs:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from retest.interfaces import Context, Distance, InputError, Statistic, Transform
-from retest.io import spelled_alike
 from retest.options import choice, option
 from retest.reliability import REPEATS, plan_study
 from retest.results import Record
@@ -53,8 +52,10 @@ class Power(ReadingTask):
         paths = zip(names, self.inputs, strict=True)
         pilots = {name: self.read(path, self.distance) for name, path in paths}
         try:
-            pilot = spelled_alike(pilots, bool(self.loose_ids)) or None
-            return plan_study(pilot, **self.declared_by(Power), rng=self.seed).to_record()
+            options = self.declared_by(Power)
+            if pilots:
+                options["loose_ids"] = self.loose_ids
+            return plan_study(pilots or None, **options, rng=self.seed).to_record()
         except InputError as error:
             where = " and ".join(map(str, self.inputs))
             raise type(error)(f"{where}: {error}" if where else str(error)) from None

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from retest.interfaces import Context, InputError, Statistic, Tester, find_column
-from retest.io import column_numbers, read_table
+from retest.interfaces import Context, InputError, Statistic, Tester
+from retest.io import read_table
 from retest.options import choice, option
 from retest.reliability import RankResult, rank_pipelines, rank_scores
 from retest.results import Record
@@ -26,6 +26,7 @@ class Rank(PipelineOptions):
     examples = (
         "retest rank pipeline_a/ pipeline_b/ pipeline_c/",
         "retest rank voices.csv item=ID transform=raw,zscore distance=euclidean,manhattan",
+        "retest rank scans/ extractor=correlation,partial_correlation detrend=false,true",
         "retest rank graphs/*/* 'layout={pipeline}/{study}'",
         "retest rank scores.csv scores=discr study=Dataset weight=nsub 'stages=[Reg,GSR]'",
     )
@@ -49,7 +50,8 @@ class Rank(PipelineOptions):
                 "pipeline=, stages= and weight= describe a table of scores. Name its column of "
                 "scores with scores=. For stages in the paths of measurements, use layout=."
             )
-        if len(self.inputs) * len(self.transform or [None]) * len(self.distance) == 1:
+        choices = self.inputs, self.extractions(), self.transform, self.distance
+        if max(map(len, choices)) == 1:
             raise InputError(
                 f"{self.inputs[0]} alone is one pipeline. Give several inputs, or alternatives "
                 "such as transform=raw,zscore. If it is a table of scores, name their column "
@@ -73,19 +75,22 @@ class Rank(PipelineOptions):
         path, *others = self.inputs
         if others:
             raise InputError("With scores=, give one table that holds every pipeline.")
-        table = read_table(path)
+        table = read_table(path, self)
 
         def column(name: str | None) -> str | None:
-            return find_column(table.columns, name, path) if name else None
+            return table.names[table.find(name)] if name else None
 
-        value, weight = find_column(table.columns, scores, path), column(self.weight)
-        stages = [find_column(table.columns, name, path) for name in self.stages]
+        value, weight, study = (
+            table.names[table.find(scores)],
+            column(self.weight),
+            column(self.study),
+        )
+        stages = [table.names[table.find(name)] for name in self.stages]
         pipeline = column(self.pipeline or (None if stages else "pipeline"))
-        study = column(self.study)
-        numbers = {name: column_numbers(table, name, path) for name in (value, weight) if name}
+        frame = table.to_frame(numeric=filter(None, (value, weight)))
         try:
             result = rank_scores(
-                table.assign(**numbers),
+                frame,
                 value=value,
                 stages=stages,
                 pipeline=pipeline,
@@ -95,4 +100,4 @@ class Rank(PipelineOptions):
             )
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        return replace(result, notes=(*table.attrs.get("notes", ()), *result.notes))
+        return replace(result, notes=(*table.notes, *result.notes))

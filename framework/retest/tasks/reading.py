@@ -1,6 +1,5 @@
 """What the tasks that read measurements share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +13,10 @@ class ReadingTask(io.ReadOptions, Task):
 
     headings = {"Reading the input": io.ReadOptions}
 
-    def read(self, path: Path, *distances: Distance, labels: Sequence[str] = ()) -> Measurements:
-        """An input, in the form that these distances take, with these further columns."""
-        precomputed = any(distance.takes_distances for distance in distances)
-        text = any(distance.takes_text for distance in distances)
+    def read(self, path: Path, distance: Distance) -> Measurements:
+        """An input, in the form that this distance takes."""
         return io.read_measurements(
-            path, self, labels=labels, precomputed=precomputed, strings=text
+            path, self, precomputed=distance.takes_distances, strings=distance.takes_text
         )
 
     def sources(self) -> dict[str, Path | str]:

@@ -2,6 +2,7 @@
 
 from retest.testing.comparator import check_comparator as check_comparator
 from retest.testing.distance import check_distance as check_distance
+from retest.testing.extractor import check_extractor as check_extractor
 from retest.testing.factorizer import check_factorizer as check_factorizer
 from retest.testing.reader import check_reader as check_reader
 from retest.testing.sampler import check_sampler as check_sampler

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from retest.data.measurements import Measurements
-from retest.interfaces import Component
+from retest.interfaces import Component, Names
 
 
 def example(sizes: tuple[int, ...], noise: float = 0.5, *, whole: bool = False) -> Measurements:
@@ -17,7 +17,7 @@ def example(sizes: tuple[int, ...], noise: float = 0.5, *, whole: bool = False) 
     X = np.rint(np.abs(X)) + np.eye(1, 6) * 3 if whole else np.exp(X / 2)
     order = rng.permutation(len(items))
     names = np.array([f"chr1:{300_000 * column}" for column in range(6)])
-    return Measurements(X[order], items[order], sessions[order], feature_names=names)
+    return Measurements(X[order], items[order], sessions[order], space=Names(names))
 
 
 def require(holds: Any, component: Component, fault: str) -> None:

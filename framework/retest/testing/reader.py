@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -63,7 +64,9 @@ def _check_sample(reader: Reader, sample: Path, folder: Path) -> None:
     _require(_same(first, second), reader, f"reads {sample.name} differently the second time")
     _require(_same(first, _read(reader, sample)), reader, "depends on the file's name or place")
     for part in first.values():
-        _require(_fits(part), reader, f"gives {sample.name} names that do not fit its values")
+        _require(
+            _fits(part), reader, f"gives {sample.name} names or a space that do not fit its values"
+        )
     if (numbers := reader.read_numbers(copy)) is not None:
         agree = any(_same(numbers, _fields(part)[0]) for part in first.values())
         _require(agree, reader, f"gives {sample.name} other numbers by read_numbers than by read")
@@ -81,7 +84,8 @@ def _fits(part: Loaded) -> bool:
         return len(part.sources) == len(part.targets) == len(part.weights)
     if isinstance(part, Array):
         sized = zip((part.rows, part.columns), (*part.values.shape, 1), strict=False)
-        return all(names is None or len(names) == size for names, size in sized)
+        names_fit = all(names is None or len(names) == size for names, size in sized)
+        return names_fit and (part.space is None or part.space.size == prod(part.values.shape))
     return True
 
 
@@ -91,7 +95,7 @@ def _fields(part: Loaded) -> list[Any]:
     if isinstance(part, Graph):
         return [part.weights, part.sources, part.targets, part.nodes]
     values = part.values.toarray() if hasattr(part.values, "toarray") else part.values
-    return [values, part.rows, part.columns, part.affine, list(part.labels)]
+    return [values, part.rows, part.columns, getattr(part.space, "affine", None), list(part.labels)]
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from isal.igzip import IGzipFile
 
 from retest.errors import InputError
-
-if TYPE_CHECKING:
-    pass
+from retest.utils.text import decoded
 
 MAX_BYTES = 2**31
 """The most text, or unpacked workbook, that one file may hold."""
@@ -28,7 +26,7 @@ class TooLargeError(InputError):
     """An input is over a limit, or would not fit in memory. It is never left out as damaged."""
 
 
-def check_values(path: Path, values: int, bytes_each: int = 8, *, rows: int = 0) -> None:
+def check_values(path: Path | str, values: int, bytes_each: int = 8, *, rows: int = 0) -> None:
     """Refuse to load this many values, or rows of a table, if over the limits or the memory."""
     if rows > MAX_ROWS:
         raise TooLargeError(
@@ -72,6 +70,17 @@ def read_bytes(path: Path, *, lines: bool = False) -> bytes:
         _measure(path, chain([start + more], iter(lambda: file.read(_PIECE), b"")), lines)
     with IGzipFile(path) if packed else path.open("rb") as file:
         return file.read()
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A text file within the limits, with line feeds for its line endings."""
+    try:
+        text = decoded(read_bytes(path, lines=True), encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path} cannot be read with encoding={encoding}: {error}.") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not plain text: it holds NUL bytes. Save it as UTF-8 CSV.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _measure(path: Path, pieces: Iterable[bytes], lines: bool) -> None:

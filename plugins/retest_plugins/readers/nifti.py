@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Array, Reader, check_values
+from retest.interfaces import Array, Grayordinates, Reader, Voxels, check_values
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,10 @@ class Nifti(Reader):
         image: Any = nibabel.load(path, mmap=False)  # A map would keep each file open.
         check_values(path, prod(int(size) for size in image.shape))
         if isinstance(image, nibabel.Cifti2Image):
-            return Array(np.asarray(image.dataobj))
-        image = nibabel.as_closest_canonical(image)
-        values = np.asarray(image.dataobj)
+            space = Grayordinates(image.shape, image.header.get_axis(image.ndim - 1))
+            return Array(np.asarray(image.dataobj), space=space)
+        turned = nibabel.as_closest_canonical(image)
+        values = np.asarray(turned.dataobj)
         if prod(values.shape[3:]) == 1:
             values = values.reshape(values.shape[:3])
-        return Array(values, affine=image.affine)
+        return Array(values, space=Voxels(values.shape, turned.affine, image.header, type(image)))

@@ -12,7 +12,15 @@ from typing import Literal
 
 import numpy as np
 
-from retest.interfaces import Cells, InputError, Reader, check_values, progress, read_bytes
+from retest.interfaces import (
+    Cells,
+    InputError,
+    Reader,
+    check_values,
+    is_number,
+    progress,
+    read_text,
+)
 
 _PLAIN = (".csv", ".tsv", ".tab", ".txt", ".ssv", ".dat", ".1d", ".edgelist", ".edges")
 # On a tie the earlier one wins: '1,5;2,5' is two numbers, and 'a, b' two names.
@@ -33,12 +41,13 @@ class Text(Reader):
     suffixes = (*_PLAIN, *(suffix + ".gz" for suffix in _PLAIN))
 
     separator: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         self.require(self.separator is None or len(self.separator) == 1, "separator", "of length 1")
 
     def read(self, path: Path) -> Cells:
-        text = _text(path)
+        text = read_text(path, self.encoding)
         if hint := re.match(r'"?sep=(.)"? *(?=\n|$)', text):
             text = text[hint.end() :]
         sample = _sample(_lines(text))
@@ -50,7 +59,7 @@ class Text(Reader):
         return Cells(_rows(path, lines, separator, width), _DECIMAL.get(separator))
 
     def read_numbers(self, path: Path) -> np.ndarray | None:
-        text = _text(path)
+        text = read_text(path, self.encoding)
         first = text.partition("\n")[0]
         # Semicolons go with decimal commas, where 1.234 needs a closer look.
         if first.strip() and self.separator is None:
@@ -58,18 +67,6 @@ class Text(Reader):
                 separator = "," if "," in first else "\t" if "\t" in first else None
                 return np.loadtxt(_lines(text), delimiter=separator, comments=None, ndmin=2)
         return None
-
-
-def _text(path: Path) -> str:
-    from bs4 import UnicodeDammit
-
-    content = read_bytes(path, lines=True)
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{path} is not plain text: it holds NUL bytes. Save it as UTF-8 CSV.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -135,7 +132,7 @@ def _rows(path: Path, lines: Iterable[str], separator: str, width: int) -> Itera
                     "spaces do not show which is which. Write NA for a gap, and quote any text "
                     "that holds a space."
                 )
-            in_body = in_body or (len(row) == width and any(map(_is_number, row[-1:])))
+            in_body = in_body or (len(row) == width and width > 0 and is_number(row[-1].strip()))
             yield row
     except csv.Error as error:
         raise InputError(
@@ -148,7 +145,3 @@ def _uncommented(row: list[str], width: int, in_body: bool) -> list[str]:
     if row[0] == "#" and len(row) == width + 1 and not in_body:
         return ["# " + row[1], *row[2:]]
     return row if len(row) == width else []
-
-
-def _is_number(cell: str) -> bool:
-    return re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell.strip()) is not None

@@ -1,40 +1,26 @@
 """Joins a second table, such as a sample sheet or phenotypes, by ID."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
-from retest.data.names import ID, SESSION, SUBJECT, find_column, named_like, plain
+from retest.data.names import ID, SESSION, SUBJECT, loose_id, named_like, plain, strict_id
 from retest.errors import InputError
-from retest.io.formats import load_table
+from retest.io.formats import read_table
 from retest.io.options import ReadOptions
 from retest.io.tables.numbers import MISSING
-from retest.io.tables.table import MOST_NAMED
-from retest.utils.text import count, listing
-
-
-def strict_id(text: str) -> str:
-    """An ID without the prefix that BIDS tables give it and file names do not count."""
-    return re.sub("^(sub|ses)-", "", normalize("NFC", text))
-
-
-def loose_id(text: str) -> str:
-    """An ID without letter case or leading zeros."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", strict_id(text.casefold()))
+from retest.utils.text import MOST_NAMED, count, listing
 
 
 class Metadata:
     """The rows of a second table that belong to each measurement."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path, self._options = path, options
-        self.table = load_table(path, ReadOptions(decimal=options.decimal))
-        if not self.table.has_header:
-            raise InputError(f"{path} has no header. Add a row that names its columns.")
+    def __init__(self, options: ReadOptions) -> None:
+        self.path, self._options = Path(options.metadata or ""), options
+        self.table = read_table(self.path, options.for_side_files)
+        self.table.require_header()
         self.names = self.table.names
         self._columns = self.table.all_text().T
         self._form = loose_id if options.loose_ids else strict_id
@@ -78,22 +64,23 @@ class Metadata:
                 f"{self.path}: loose_ids=true would give different IDs in the data the same row. "
                 "Spell the IDs alike in both, and leave it out."
             )
-        loosely = ", regardless of leading zeros and letter case" * bool(self._options.loose_ids)
+        loosely = ", regardless of leading zeros and letter case" if self._options.loose_ids else ""
         self.notes.append(f"Joined {self.path.name} on its column '{self.names[column]}'{loosely}.")
         return key
 
-    def column(self, name: str, sessions: np.ndarray | None, required: bool) -> np.ndarray:
-        """A value for each measurement. One given once for an ID holds for all its rows."""
-        cells = self._columns[self.names.index(name)]
+    def rows(self, column: int, sessions: np.ndarray | None, required: bool) -> np.ndarray:
+        """The row with each measurement's value, or -1. One given once holds for the whole ID."""
+        name, cells = self.names[column], self._columns[column]
         if unmatched := self._unmatched():
             lacks = f"{self.path} has no row for {listing(unmatched, MOST_NAMED)}."
             if required:
                 raise InputError(f"{lacks} Add them, or leave them out of the data.")
-            self.notes += [lacks] * (lacks not in self.notes)
+            self.notes.append(lacks)
 
-        def stated(rows: list[int]) -> set[str]:
-            texts = set(cells[rows])
-            return texts - MISSING or (texts & {"NA"} if required else set())
+        def stated(rows: list[int]) -> list[int]:
+            texts = {cells[row]: row for row in rows}
+            given = texts.keys() - MISSING or (texts.keys() & {"NA"} if required else ())
+            return [texts[text] for text in given]
 
         found = [stated(rows) for rows in self._rows]
         if any(len(values) > 1 for values in found):
@@ -104,12 +91,11 @@ class Metadata:
                 f"{self.path} gives more than one '{name}' for {listing(torn, MOST_NAMED)}. Keep "
                 "one row for each, or add a column 'session' that holds the data's sessions."
             )
-        return np.array([next(iter(values), "") for values in found], object)
+        return np.array([rows[0] if rows else -1 for rows in found])
 
     def _unmatched(self) -> list[str]:
-        return [
-            *dict.fromkeys(k for k, rows in zip(self._keys, self._rows, strict=True) if not rows)
-        ]
+        pairs = zip(self._keys, self._rows, strict=True)
+        return list(dict.fromkeys(key for key, rows in pairs if not rows))
 
     def _rows_by_session(self, sessions: np.ndarray | None) -> list[list[int]]:
         if sessions is not None:
@@ -125,7 +111,7 @@ class Metadata:
         return self._rows
 
     def _best_pair(self, keys: Mapping[str, np.ndarray]) -> tuple[str, int]:
-        chosen = self._options.join and find_column(self.names, self._options.join, self.path)
+        chosen = self.names[self.table.find(self._options.join)] if self._options.join else None
         like_ids = named_like(self.names, SUBJECT, ID)
         fits = {}
         for column, name in enumerate(self.names):
@@ -135,7 +121,8 @@ class Metadata:
                 same_name = plain(key) == plain(name)
                 # Small whole numbers would also match ages or row numbers.
                 plausible = same_name or name in like_ids or (column == 0 and not like_ids)
-                if name == chosen if chosen else plausible or not all(map(str.isdigit, wanted)):
+                is_open = not chosen and (plausible or not all(map(str.isdigit, wanted)))
+                if is_open or name == chosen:
                     share = len(wanted & known) / len(wanted)
                     fits[key, column] = (share > 0.5, same_name, share, len(wanted), plausible)
         best = max(fits, key=fits.__getitem__, default=None)

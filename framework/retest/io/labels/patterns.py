@@ -29,7 +29,8 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
             elif piece in pieces[:place]:
                 expression += f"(?P={piece[1:-1]})"
             else:  # A wildcard takes what a field before it could also take.
-                expression += f"(?P<{piece[1:-1]}>[^/]+{'?' * ('*' in pieces[place:])})"
+                text = "[^/]+?" if "*" in pieces[place:] else "[^/]+"
+                expression += f"(?P<{piece[1:-1]}>{text})"
     try:
         return re.compile(f"(?:.*/)?(?:{expression})")
     except re.error as error:

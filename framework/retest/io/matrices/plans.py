@@ -1,18 +1,22 @@
-"""Reading plans, lists of names, and the results that a next round starts from."""
+"""Reading plans, costs, lists of names, and the results that a next round starts from."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.data.names import find_column
 from retest.data.prefix import WHOLE, Prefix
 from retest.errors import InputError
-from retest.io import ReadOptions, read_matrix, read_table
-from retest.io.formats import load_table
+from retest.io.formats import read_table
+from retest.io.matrices.reading import read_matrix
+from retest.io.matrices.saved import saved_table
 from retest.io.records import RESULT, read_record
+from retest.utils.limits import read_text
 from retest.utils.text import listing, natural_order
 
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "participant_id", "participant", "id")
@@ -48,7 +52,8 @@ def read_plan(path: Path) -> list[Prefix]:
     path = path / "plan.csv" if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: no such file. Give a plan, as `retest plan` writes it.")
-    table = read_table(path)
+    table = saved_table(path, "subject,n_files")
+    table = read_table(path).to_frame() if table is None else table
     table = table.rename(columns={find_column(table.columns, "subject", path): "subject"})
     table = table.rename(columns=str.lower)
     if not {"n_files", "last_file"} & set(table.columns):
@@ -73,6 +78,21 @@ def read_plan(path: Path) -> list[Prefix]:
         raise InputError(f"{path} has no subjects. Add a row for each.")
     _refuse_repeats([target.subject for target in targets], path)
     return targets
+
+
+def read_costs(path: Path, files: Sequence[str]) -> np.ndarray:
+    """The cost of each of `files`, from a table with the columns `file` and `cost`."""
+    table = saved_table(path, "file,cost,repeats", "tnn")
+    table = read_table(path).to_frame(["cost"]) if table is None else table
+    names, given = (table[find_column(table.columns, name, path)] for name in ("file", "cost"))
+    _refuse_repeats(list(names), path)
+    costs = pd.to_numeric(given, errors="coerce").set_axis(names).reindex(files).astype(float)
+    if (bad := costs.index[~np.isfinite(costs) | (costs < 0)]).size:
+        raise InputError(
+            f"{path} has no cost of 0 or more for {listing(bad)}. "
+            "Give every file of the matrix a row, with its cost in one unit."
+        )
+    return costs.to_numpy()
 
 
 def observed_file(path: Path) -> Path:
@@ -118,12 +138,12 @@ def read_reruns(paths: tuple[Path, ...], files: tuple[str, ...]) -> tuple[np.nda
 def _cells(path: Path, columns: tuple[str, ...]) -> list[list[str]]:
     """In a plain list, a line is one name, whatever spaces and commas it holds."""
     if path.suffix.lower() in ("", ".txt", ".lst", ".list"):
-        text = path.read_text("utf-8-sig", "surrogateescape")
+        text = read_text(path)
         lines = [line.strip() for line in text.split("\n") if line.strip() and line[:2] != "# "]
         first = re.split("[,;]", lines[0].lower()) if lines else []
-        if not (re.search(r"[\t\0]", "".join(lines)) or (first[1:] and set(first) & set(columns))):
+        if not ("\t" in "".join(lines) or (first[1:] and set(first) & set(columns))):
             return [[line] for line in lines]
-    return load_table(path, ReadOptions(), header=False).all_text().tolist()
+    return read_table(path, header=False).all_text().tolist()
 
 
 def _task_beside(path: Path) -> str | None:

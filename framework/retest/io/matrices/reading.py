@@ -1,20 +1,21 @@
 """Reading file × subject matrices."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.data.names import is_unnamed, matching, plain
+from retest.data.names import called, is_unnamed, plain
 from retest.errors import InputError
 from retest.interfaces import check_values
-from retest.io.formats import load_table
-from retest.io.options import ReadOptions
-from retest.io.tables.numbers import is_number
+from retest.io.formats import read_table
+from retest.io.matrices.saved import saved_table
 from retest.io.tables.table import Table
-from retest.utils.text import count, listing
+from retest.utils.text import count, is_number, listing
 
 _STATES = {plain(state.name): state for state in CellState if state}
 _FIELDS = ["file", "subject", "value", "order"]
@@ -28,37 +29,48 @@ def side_files(path: Path) -> list[Path]:
 def read_matrix(path: Path) -> FileMatrix:
     """Read `matrix.csv`, or lines of `file;subject;value;order` with their index files."""
     path = Path(path)
-    table = load_table(path, ReadOptions())
-    if not len(table.rows):
-        raise InputError(f"{path} has a header but no rows. Check the step that wrote it.")
-    headings = list(map(plain, table.names))
-    if len(headings) == len(_FIELDS) and headings[-1].isdigit() and headings[0] != "file":
-        lines = load_table(path, ReadOptions(), header=False)
-        if len(set(lines.text(0))) < len(lines.rows):  # A matrix would name each file once.
-            table = lines
-    if sorted(headings) == sorted(_FIELDS):
-        matrix = _from_lines(table, [headings.index(field) for field in _FIELDS])
-    elif table.has_header:
-        matrix = _from_grid(table)
-    elif len(table.names) == len(_FIELDS):
-        matrix = _from_lines(table, list(range(len(_FIELDS))))
-    else:
-        raise InputError(
-            f"{path} has no header and {count(len(table.names), 'column')}. Give it a header "
-            "'file,subject1,subject2,...', or write lines of file;subject;value;order."
-        )
+    matrix = _from_saved(path) or _from_table(read_table(path))
     if len(odd := np.argwhere(np.isinf(matrix.values) | (matrix.values < 0))):
         cells = [f"{matrix.files[row]} of {matrix.subjects[column]}" for row, column in odd[:11]]
         raise InputError(
             f"{path}: {listing(cells)} cannot be negative or infinite. A cell holds 0, 1 or the "
             "size of a difference, and is empty if it is not computed."
         )
-    return replace(matrix, notes=table.notes + matrix.notes)
+    return matrix
+
+
+def _from_saved(path: Path) -> FileMatrix | None:
+    saved = saved_table(path, "file,")
+    if saved is not None and sorted(map(plain, saved.columns)) != sorted(_FIELDS):
+        with suppress(ValueError):
+            matrix = FileMatrix.from_frame(saved)
+            if all(len(set(n) - {""}) == len(n) for n in (matrix.files, matrix.subjects)):
+                return matrix
+    return None
+
+
+def _from_table(table: Table) -> FileMatrix:
+    table.require_rows()
+    headings = list(map(plain, table.names))
+    if len(headings) == len(_FIELDS) and headings[-1].isdigit() and headings[0] != "file":
+        lines = read_table(table.path, header=False)
+        if len(set(lines.text(0))) < len(lines.rows):  # A matrix would name each file once.
+            table = lines
+    if sorted(headings) == sorted(_FIELDS):
+        return _from_lines(table, [headings.index(field) for field in _FIELDS])
+    if table.has_header:
+        return _from_grid(table)
+    if len(table.names) == len(_FIELDS):
+        return _from_lines(table, list(range(len(_FIELDS))))
+    raise InputError(
+        f"{table.path} has no header and {count(len(table.names), 'column')}. Give it a header "
+        "'file,subject1,subject2,...', or write lines of file;subject;value;order."
+    )
 
 
 def _from_grid(table: Table) -> FileMatrix:
     path = table.path
-    first = table.names.index(next(iter(matching(table.names, "file")), table.names[0]))
+    first = table.names.index(next(iter(called(table.names, "file")), table.names[0]))
     if first == 0 and not table.words[:, 0].any() and plain(table.names[0]) not in ("", "file"):
         raise InputError(f"{path} has no column 'file'. Put the files' names in one, first.")
     columns = [c for c in range(len(table.names)) if c != first]
@@ -85,7 +97,7 @@ def _from_grid(table: Table) -> FileMatrix:
     matrix = FileMatrix.of(values, tuple(files), tuple(subjects))
     note = f"Left out the columns with text: {listing(table.names[c] for c in remarks)}."
     states = np.maximum(matrix.states, stated[:, columns])
-    return replace(matrix, states=states, notes=(note,) if remarks else ())
+    return replace(matrix, states=states, notes=(*table.notes, note) if remarks else table.notes)
 
 
 def _is_remarks(table: Table, column: int) -> bool:
@@ -98,8 +110,6 @@ def _is_remarks(table: Table, column: int) -> bool:
 
 
 def _from_lines(table: Table, columns: list[int]) -> FileMatrix:
-    import pandas as pd
-
     path = table.path
     values, orders = table.numeric(columns[2:]).T
     files, subjects = (table.text(column) for column in columns[:2])
@@ -134,7 +144,7 @@ def _from_lines(table: Table, columns: list[int]) -> FileMatrix:
         _named(subject_ids[across], column_index),
     )
     notes = [f"Took names from {file.name}." for file in side_files(path)]
-    return replace(matrix, notes=tuple(notes))
+    return replace(matrix, notes=(*table.notes, *notes))
 
 
 def _index_files(path: Path) -> list[Path]:
@@ -146,14 +156,11 @@ def _named(ids: np.ndarray, index: Path) -> tuple[str, ...]:
     """The names that an index file, if there is one, gives these numbers."""
     if not index.is_file():
         return tuple(ids)
-    table = load_table(index, ReadOptions(), header=False)
+    table = read_table(index, header=False)
     pairs = set(map(tuple, table.all_text())) if len(table.names) == 2 else set()
     names = dict(pairs)
-    if (
-        len(names) < len(pairs)
-        or len(set(names.values())) < len(pairs)
-        or not names.keys() >= {*ids}
-    ):
+    is_one_to_one = len(pairs) == len(names) == len(set(names.values()))
+    if not (is_one_to_one and names.keys() >= {*ids}):
         raise InputError(
             f"{index} must give each number in the matrix a name of its own, in lines of "
             "number;name. Correct it, or move it away."

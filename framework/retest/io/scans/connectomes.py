@@ -2,35 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from retest.data.measurements import Measurements
 from retest.data.names import selected
-from retest.errors import InputError
+from retest.data.spaces import Edges
 from retest.interfaces import Graph, check_values
-from retest.io.checks import bounded
-from retest.io.labels.finding import noted
-from retest.io.options import ReadOptions
-from retest.utils.text import count, listing, natural_order
+from retest.io.request import Request
+from retest.utils.text import bulleted, count, listing, natural_order
 
 MAX_NODES = 30_000
-_MOST_NAMED_EDGES = 10**6
 _DENSE_UP_TO = 10**8
 DIRECTED = "Add directed=true if each direction has its own weight."
 
 
-def edge_places(size: int, directed: bool) -> tuple[np.ndarray, ...]:
-    """The cells of a matrix that are features: above the diagonal, or off it if directed."""
-    return np.nonzero(~np.eye(size, dtype=bool)) if directed else np.triu_indices(size, 1)
-
-
-def edge_names(nodes: Sequence[str], directed: bool) -> np.ndarray | None:
-    if len(nodes) ** 2 > 2 * _MOST_NAMED_EDGES:
-        return None
-    names, (rows, columns) = np.array(nodes, object), edge_places(len(nodes), directed)
-    return names[rows] + "-" + names[columns]
+def used_nodes(nodes: Sequence[str], request: Request) -> np.ndarray:
+    """The positions of the nodes that `exclude=` spares. It may also name edges, as 'a-b'."""
+    place, edges = {node: at for at, node in enumerate(nodes)}, {}
+    for pattern in request.patterns:
+        cuts = [(pattern[:at], pattern[at + 1 :]) for at, mark in enumerate(pattern) if mark == "-"]
+        for ends in cuts:
+            if pattern not in place and set(ends) <= place.keys():
+                in_order = ends if request.options.directed else sorted(ends, key=nodes.index)
+                edges[pattern] = "-".join(in_order)
+    of_nodes = [pattern for pattern in request.patterns if pattern not in edges]
+    request.patterns = list(edges.values())
+    return np.flatnonzero(~selected(nodes, of_nodes, request.path, "node"))
 
 
 def symmetric(matrix: np.ndarray) -> np.ndarray | None:
@@ -45,28 +44,23 @@ def symmetric(matrix: np.ndarray) -> np.ndarray | None:
     return matrix if np.allclose(matrix, matrix.T, 1e-5, 1e-7 * scale, True) else None
 
 
-def from_graphs(
-    path: Path,
-    data: Measurements,
-    graphs: Sequence[Graph],
-    options: ReadOptions,
-    problems: list[str],
-) -> Measurements:
-    """A feature per pair of the nodes of all the graphs. Conflicts are added to `problems`."""
+def from_graphs(data: Measurements, graphs: Sequence[Graph], request: Request) -> Measurements:
+    """A feature per pair of the nodes of all the graphs."""
     codes, names, present = _coded(graphs)
-    nodes = _all_nodes(path, data, names, present, options)
-    size, position = len(nodes), {node: at for at, node in enumerate(nodes)}
-    lookup = np.array([position.get(name, -1) for name in names], np.int32)
-    width = size * (size - 1) // (1 if options.directed else 2)
+    nodes = list(map(str, _all_nodes(data, names, present, request.options.nodes or 0)))
+    space = Edges(nodes, used_nodes(nodes, request), request.options.directed)
+    size, width = len(space.used), space.size
+    position = {nodes[node]: at for at, node in enumerate(space.used)}
+    lookup = np.array([position.get(str(name), -1) for name in names], np.int32)
     listed = sum(len(graph.weights) for graph in graphs)
     dense = len(graphs) * width <= max(_DENSE_UP_TO, 4 * listed)
-    check_values(path, len(graphs) * width * dense)
-    values = np.zeros((len(graphs), width * dense))
+    check_values(data.source, len(graphs) * width if dense else 0)
+    values = np.zeros((len(graphs), width if dense else 0))
     places, weights, conflicts, loops = [], [], [], 0
     for row, (graph, coded) in enumerate(zip(graphs, codes, strict=True)):
         u, v = lookup.take(coded)
         low, high = np.minimum(u, v), np.maximum(u, v)
-        if options.directed:
+        if space.directed:
             place = u * (size - 1) + v - (v > u)
         else:
             place = (low * (2 * size - 3 - low) >> 1) + high - 1
@@ -77,7 +71,7 @@ def from_graphs(
             order = order[np.argsort(place[order], kind="stable")]
             again = np.flatnonzero(place[order[1:]] == place[order[:-1]])
             if conflict := _conflict(graph, order[again], order[again + 1]):
-                conflicts.append(f"\n  {np.asarray(data.origins)[row]}: {conflict}")
+                conflicts.append(f"{data.where[row]}: {conflict}")
             order = np.delete(order, again)
             place, weight = place[order], weight[order]
         if dense:
@@ -91,17 +85,14 @@ def from_graphs(
         ends = np.cumsum([0, *map(len, places)])
         stored = np.concatenate(weights), np.concatenate(places), ends
         values = csr_array(stored, (len(graphs), width))
-    data = replace(
-        data, values=values, feature_names=edge_names(list(map(str, nodes)), options.directed)
-    )
-    data = noted(
-        data,
-        f"Read edge lists over {count(size, 'node')} in all; an edge that is not listed weighs 0.",
-        *[f"Left out the self-loops of {count(loops, 'file')}."] * bool(loops),
-    )
     if conflicts:
-        problems.append(f"an edge has two weights:{bounded(conflicts)}\nKeep one. {DIRECTED}")
-    return data
+        request.problems.append(
+            f"an edge has two weights:{bulleted(conflicts)}\nKeep one. {DIRECTED}"
+        )
+    data = replace(data, values=values, space=space).noted(
+        f"Read edge lists over {count(size, 'node')} in all; an edge that is not listed weighs 0."
+    )
+    return data.noted(f"Left out the self-loops of {count(loops, 'file')}.") if loops else data
 
 
 def _conflict(graph: Graph, first: np.ndarray, second: np.ndarray) -> str:
@@ -116,8 +107,6 @@ def _conflict(graph: Graph, first: np.ndarray, second: np.ndarray) -> str:
 
 def _coded(graphs: Sequence[Graph]) -> tuple[list[np.ndarray], list, list[np.ndarray]]:
     """Each graph's edges as 2 × m codes, the node of each code, and the codes in each graph."""
-    import pandas as pd
-
     numbered = all(graph.sources.dtype.kind == "i" for graph in graphs)
     ends = [
         np.concatenate(
@@ -135,31 +124,27 @@ def _coded(graphs: Sequence[Graph]) -> tuple[list[np.ndarray], list, list[np.nda
     return pairs, names, [np.flatnonzero(np.bincount(each)) for each in ends]
 
 
-def _all_nodes(
-    path: Path, data: Measurements, names: list, present: list[np.ndarray], options: ReadOptions
-) -> list:
+def _all_nodes(data: Measurements, names: list, present: list[np.ndarray], n_nodes: int) -> list:
     each = [{names[code] for code in codes.tolist()} for codes in present]
     numbered = all(isinstance(name, int) for name in names)
     nodes = sorted(set().union(*each), key=None if numbered else natural_order)
     if len(nodes) < 2:
-        raise InputError(f"{path}: the graphs have no edges. Check the step that wrote them.")
+        raise data.error("the graphs have no edges. Check the step that wrote them.")
     if numbered and nodes[0] == 0 and len(nodes) > 4:
         from_zero = np.array([found == set(nodes[:-1]) for found in each])
         from_one = np.array([found == set(nodes[1:]) for found in each])
         if from_zero.any() and from_one.any() and not any({0, nodes[-1]} <= n for n in each):
-            origins = np.asarray(data.origins)
-            raise InputError(
-                f"{path}: nodes are numbered from 0 in {listing(origins[from_zero])} but from 1 "
-                f"in {listing(origins[from_one])}. Number them alike."
+            raise data.error(
+                f"nodes are numbered from 0 in {listing(data.where[from_zero])} but from 1 "
+                f"in {listing(data.where[from_one])}. Number them alike."
             )
-    if max(len(nodes), options.nodes or 0) > MAX_NODES:
-        raise InputError(f"{path} has over {MAX_NODES:,} nodes, the limit. Use a coarser atlas.")
-    if options.nodes:
-        if options.nodes < len(nodes):
-            raise InputError(f"{path} has {count(len(nodes), 'node')}, not nodes={options.nodes}.")
+    if max(len(nodes), n_nodes) > MAX_NODES:
+        raise data.error(f"there are over {MAX_NODES:,} nodes, the limit. Use a coarser atlas.")
+    if n_nodes:
+        if n_nodes < len(nodes):
+            raise data.error(f"there are {count(len(nodes), 'node')}, not nodes={n_nodes}.")
         start, seen = (min(nodes[0], 1) if numbered else 1), set(nodes)
-        unseen = [n if numbered else f"absent {n}" for n in range(start, start + options.nodes)]
-        nodes += [node for node in unseen if node not in seen][: options.nodes - len(nodes)]
+        unseen = [n if numbered else f"absent {n}" for n in range(start, start + n_nodes)]
+        nodes += [node for node in unseen if node not in seen][: n_nodes - len(nodes)]
         nodes = sorted(nodes) if numbered else nodes
-    excluded = selected(list(map(str, nodes)), options.exclude, path)
-    return [node for node, out in zip(nodes, excluded, strict=True) if not out]
+    return nodes

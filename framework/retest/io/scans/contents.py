@@ -1,15 +1,17 @@
 """What the file of one measurement holds: edges, a matrix, a time series or plain values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
 
 import numpy as np
 
-from retest.data.label_columns import are_whole, counts_rows
-from retest.data.names import as_text, is_unnamed, made_unique, named_like, plain, spelled_like
+from retest.data.measurements import Measurements
+from retest.data.names import is_unnamed, made_unique, named_like, plain, spelled_like, texts_of
+from retest.data.spaces import Grid, Voxels
+from retest.data.stray_labels import are_whole, counts_rows
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, Reader, check_values
 from retest.io.formats import blaming, load
@@ -52,9 +54,29 @@ def dense_numbers(path: Path, values: np.ndarray) -> np.ndarray:
     return np.atleast_1d(values)
 
 
+def masking(path: Path | None) -> Callable[[Array | Graph, str], Array | Graph]:
+    """A function that keeps the values of a named image where this mask is not zero."""
+    if path is None:
+        return lambda image, _: image
+    mask, _ = load(Path(path), ReadOptions())
+    if not isinstance(mask, Array) or not (inside := np.nan_to_num(mask.values) != 0).any():
+        raise InputError(f"{path} is not a mask: it must be an image that is not all 0.")
+    places, mask_space = np.flatnonzero(inside), mask.space
+
+    def masked(image: Array | Graph, name: str) -> Array:
+        if not isinstance(image, Array) or image.values.shape != inside.shape:
+            shape = " × ".join(map(str, inside.shape))
+            raise InputError(f"{name} is not {shape} as the mask is. Resample one to the other.")
+        space = image.space or Grid(inside.shape)
+        if not space.agrees_with(mask_space):
+            raise InputError(f"{name} has {space.mismatch} than the mask. Resample one of them.")
+        return Array(image.values[inside], space=space.take(places))
+
+    return masked
+
+
 def _from_table(table: Table, options: ReadOptions) -> Array | Graph:
-    if not len(table.rows):
-        raise InputError(f"{table.path} has a header but no values.")
+    table.require_rows()
     is_text, names = table.text_columns(), table.names
     indexed = table.has_header and is_unnamed(names[0]) and counts_rows(table.numbers[:, :1])[0]
     if options.content in (None, "edges") and (graph := _edge_list(table, indexed, options)):
@@ -135,18 +157,18 @@ def as_graph(content: Array | Graph) -> Graph | None:
 
 
 def guess_content(
-    path: Path, contents: Sequence[Array | Graph | str], origins: np.ndarray, options: ReadOptions
+    data: Measurements, contents: Sequence[Array | Graph | str], options: ReadOptions
 ) -> str:
     """What most of the files that could be read evidently hold."""
     if options.content or options.for_series:
         return options.content or "series"
-    read = [(c, name) for c, name in zip(contents, origins, strict=True) if not isinstance(c, str)]
+    read = [(c, at) for c, at in zip(contents, data.where, strict=True) if not isinstance(c, str)]
     sample = read[:: max(len(read) // 9, 1)]
     if guess := mode([_guess(content, name) for content, name in sample] or ["values"]):
         return guess
     shape = next(content.values.shape for content, _ in sample if isinstance(content, Array))
-    raise InputError(
-        f"{path}: it is unclear what arrays of {' × '.join(map(str, shape))} hold. Say "
+    raise data.error(
+        f"it is unclear what arrays of {' × '.join(map(str, shape))} hold. Say "
         "content=series for time series of regions, or content=values to use each number as a "
         "feature."
     )
@@ -156,7 +178,7 @@ def _guess(content: Array | Graph, origin: str) -> str | None:
     if isinstance(content, Graph):
         return "edges"
     shape = content.values.shape
-    if content.affine is not None:
+    if isinstance(content.space, Voxels):
         return "values" if len(shape) <= 3 else None
     if len(shape) != 2 or min(shape) == 1:
         return "values"
@@ -166,18 +188,19 @@ def _guess(content: Array | Graph, origin: str) -> str | None:
     if square and symmetric(content.values) is not None:
         return "matrix"
     if (graph := as_graph(content)) and min(graph.sources.min(), graph.targets.min()) >= 0:
-        linked = np.isin(graph.targets, graph.sources).mean() > named_columns / 2
+        linked = np.isin(graph.targets, graph.sources).mean() > (0.5 if named_columns else 0)
         if linked and (shape[0] < 9 or len(np.unique(graph.sources)) < shape[0] or shape[1] == 3):
             return "edges"
     if crossed:
         return "values"
     if square:
         return "matrix"
-    named_series = named_rows != named_columns and shape[named_rows] >= _FEWEST_TIME_POINTS
+    n_points = shape[1] if named_rows else shape[0]
+    named_series = named_rows != named_columns and n_points >= _FEWEST_TIME_POINTS
     named_series &= not are_whole(content.values[:, 0]).all()
     return "series" if named_series or _SERIES_FILE.search(origin) else None
 
 
 def has_names(names: Sequence[str] | None) -> bool:
     """Whether an axis has names that are more than numbers."""
-    return not all(re.fullmatch(r"V?\d+", name) for name in as_text(names or ()))
+    return not all(re.fullmatch(r"V?\d+", name) for name in texts_of(names or ()))

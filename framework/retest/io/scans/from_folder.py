@@ -3,29 +3,30 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
 from fnmatch import fnmatch
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from retest.data.measurements import Measurements
+from retest.data.time_series import TimeSeries
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
 from retest.io.formats import Formats
-from retest.io.labels.finding import Labeller, Source, noted
-from retest.io.labels.joining import Metadata
+from retest.io.labels.finding import Labeller
 from retest.io.labels.patterns import Fields, as_columns, compile_pattern, conventional_fields
 from retest.io.options import ReadOptions
-from retest.io.scans.contents import read_content
-from retest.io.scans.images import masking
+from retest.io.request import Request
+from retest.io.scans.contents import masking, read_content
+from retest.io.scans.series import confound_files
 from retest.io.scans.stacking import stacked
-from retest.io.scans.time_series import confound_files
-from retest.io.tables.table import MOST_NAMED
+from retest.io.tables.table import table_of_frame
 from retest.io.walking import visible_files
 from retest.utils.limits import TooLargeError
 from retest.utils.progress import progress
-from retest.utils.text import count, listing, natural_order
+from retest.utils.text import MOST_NAMED, count, listing, natural_order
 
 _SIDECAR = re.compile(
     r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(events|scans|sessions|channels|electrodes)\.tsv$"
@@ -33,27 +34,28 @@ _SIDECAR = re.compile(
 )
 
 
-def folder_measurements(
-    folder: Path, options: ReadOptions, metadata: Metadata | None, wanted: Sequence[str]
-) -> Measurements:
-    formats = Formats(options.reader)
+def folder_measurements(request: Request) -> Measurements | TimeSeries:
+    folder, options, formats = request.path, request.options, Formats(request.options)
+    if request.precomputed:
+        raise InputError(f"{folder} is a folder, and distance=precomputed needs one square matrix.")
     everything = sorted(visible_files(folder), key=natural_order)
     named = _named_files(folder, everything, formats, options)
     files = np.array(list(named), object)
     bare = np.array([name.rpartition("/")[2] for name in files], object)
     stems = np.array([_stem(name, formats) for name in bare], object)
     keys = {"path": files, "file name": bare, "file stem": stems}
-    source = Source(folder, files, fields=as_columns(list(named.values())), keys=keys)
-    data = Labeller(source, options, metadata).measurements(wanted)
-    if not (options.files or options.pattern or options.session or not source.fields):
+    fields = as_columns(list(named.values()))
+    no_columns = table_of_frame(folder, pd.DataFrame())
+    data = Labeller(request, no_columns, files, fields=fields, keys=keys).measurements()
+    if fields and not (options.files or options.pattern or options.session):
         _refuse_mixed_kinds(folder, bare)
     if passed := [name for name in everything if name not in named]:
-        data = noted(data, f"Passed over {count(len(passed), 'other file')}: {listing(passed, 3)}.")
-    if source.fields:
-        parts = f"item '{data.items[0]}'" + (
-            "" if data.sessions is None else f", session '{data.sessions[0]}'"
+        data = data.noted(f"Passed over {count(len(passed), 'other file')}: {listing(passed, 3)}.")
+    if fields:
+        session = "" if data.sessions is None else f", session '{data.sessions[0]}'"
+        data = data.noted(
+            f"Took the labels from file names: {files[0]} is item '{data.items[0]}'{session}."
         )
-        data = noted(data, f"Took the labels from file names: {files[0]} is {parts}.")
 
     contents: list[Array | Graph | str] = []
     masked, total = masking(options.mask), 0
@@ -71,18 +73,16 @@ def folder_measurements(
         if not total and isinstance(content, Array):  # the others are probably as large
             check_values(folder, values.size * len(files), values.itemsize)
         check_values(folder, total := total + values.size, values.itemsize)
-    return stacked(folder, data, contents, options)
+    return stacked(data, contents, request)
 
 
 def files_read(folder: Path, options: ReadOptions) -> list[str]:
     """The measurements and confounds that reading this folder opens, as sorted relative paths."""
     names = sorted(visible_files(folder), key=natural_order)
-    files = set(_named_files(folder, names, Formats(options.reader), options))
-    if options.confounds:
-        beside = [
-            path for name in files for path in confound_files(folder / name, options.confounds)
-        ]
-        files.update(path.relative_to(folder).as_posix() for path in beside)
+    files = set(_named_files(folder, names, Formats(options), options))
+    pairs = product(list(files), options.confound_globs)
+    beside = (path for name, glob in pairs for path in confound_files(folder / name, glob))
+    files.update(path.relative_to(folder).as_posix() for path in beside)
     return sorted(files)
 
 
@@ -95,12 +95,13 @@ def _named_files(
 ) -> dict[str, Fields]:
     """The files that are measurements, with the labels in their paths."""
     given = {os.path.realpath(path) for path in (options.metadata, options.mask) if path}
+    confounds = options.confound_globs
 
     def matches(name: str, glob: str) -> bool:
         return fnmatch(name, glob) or fnmatch(name, f"*/{glob}")
 
     def is_wanted(name: str) -> bool:
-        if options.confounds and matches(name, options.confounds):
+        if any(matches(name, glob) for glob in confounds):
             return False
         if given and os.path.realpath(folder / name) in given:
             return False
@@ -113,14 +114,8 @@ def _named_files(
     files = list(filter(is_wanted, names))
     if not files:
         which = f"that matches files={options.files} and " if options.files else "that "
-        raise InputError(
-            f"{folder} has no file {which}has a reader."
-            + (
-                f" It holds {listing(names, 3)}. For text under another suffix, add reader=text."
-                if names
-                else ""
-            )
-        )
+        cure = f" It holds {listing(names, 3)}. For text under another suffix, add reader=text."
+        raise InputError(f"{folder} has no file {which}has a reader.{cure if names else ''}")
     stems = [_stem(name, formats) for name in files]
     if options.pattern:
         fit = compile_pattern(options.pattern).fullmatch
@@ -157,13 +152,9 @@ def _refuse_mixed_kinds(folder: Path, names: np.ndarray) -> None:
     ]
     kinds = Counter(re.sub(r"\d+", "*", ending.partition(".")[0]) for ending in endings)
     tasks = {task for name in names for task in re.findall(r"_(task-[^_.]+)", name)}
-    if len(kinds) > 1 or len(tasks) > 1:
-        options = (
-            [f"*{kind}.*" for kind in kinds]
-            if len(kinds) > 1
-            else [f"*{t}_*" for t in sorted(tasks)]
-        )
-        raise InputError(
-            f"{folder} holds more than one kind of file: {listing(options)}. Choose one, as in "
-            f"'files={options[0]}', or take them all with 'files=*'."
-        )
+    for globs in ([f"*{kind}.*" for kind in kinds], [f"*{task}_*" for task in sorted(tasks)]):
+        if len(globs) > 1:
+            raise InputError(
+                f"{folder} holds more than one kind of file: {listing(globs)}. Choose one, as in "
+                f"'files={globs[0]}', or take them all with 'files=*'."
+            )

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from statistics import mode
 
 import numpy as np
 
+from retest.data.checks import duplicates
 from retest.data.measurements import Measurements
-from retest.data.names import matching, selected
+from retest.data.spaces import Edges, Grid, Names, Voxels
+from retest.data.time_series import TimeSeries
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
-from retest.io.checks import bounded, checked, duplicates, refuse_labels
-from retest.io.labels.finding import noted
 from retest.io.options import ReadOptions
-from retest.io.scans.connectomes import DIRECTED, edge_names, edge_places, from_graphs, symmetric
+from retest.io.request import Request
+from retest.io.scans.connectomes import DIRECTED, from_graphs, symmetric, used_nodes
 from retest.io.scans.contents import as_graph, guess_content, has_names
-from retest.io.scans.images import same_space, usual_affine
-from retest.io.scans.time_series import from_series
-from retest.io.tables.table import MOST_NAMED
-from retest.utils.text import count, listing
+from retest.io.scans.series import from_series
+from retest.utils.text import MOST_NAMED, bulleted, count, listing
 
 _APPLIES_TO = {"nodes": ("edges",), "directed": ("edges", "matrix")}
 _NEEDS = {
@@ -31,50 +31,43 @@ _NEEDS = {
 
 
 def stacked(
-    path: Path, data: Measurements, contents: Sequence[Array | Graph | str], options: ReadOptions
-) -> Measurements:
+    data: Measurements, contents: Sequence[Array | Graph | str], request: Request
+) -> Measurements | TimeSeries:
     """Give `data` its values. A string among `contents` says why that file could not be read."""
-    origins = np.asarray(data.origins)
-    problems = duplicates(data)
-    kind = guess_content(path, contents, origins, options)
+    path, options = request.path, request.options
+    kind = guess_content(data, contents, options)
     for name, kinds in _APPLIES_TO.items():
         if getattr(options, name) and kind not in kinds:
             raise InputError(f"{path} holds {kind}, and {name}= does not apply to that.")
     found = [
         _as_kind(path, origin, content, kind, options)
-        for origin, content in zip(origins, contents, strict=True)
+        for origin, content in zip(data.where, contents, strict=True)
     ]
-    _reject_misfits(found, origins, any_length=kind == "series")
+    _reject_misfits(found, data.where, any_length=kind == "series")
 
     kept = [row for row, content in enumerate(found) if not isinstance(content, str)]
-    lines = [f"\n  {why}" for why in found if isinstance(why, str)]
+    lines = [why for why in found if isinstance(why, str)]
     if lines and (options.missing != "drop_measurements" or not kept):
-        problems.append(
-            f"{count(len(lines), 'file')} cannot be used:{bounded(lines)}\n"
+        request.problems.append(
+            f"{count(len(lines), 'file')} cannot be used:{bulleted(lines)}\n"
             "Repair or remove them, or leave them out with missing=drop_measurements."
         )
     elif lines:
-        data = noted(data, f"Dropped {count(len(lines), 'file')}:{bounded(lines)}")
-    if not kept:
-        raise InputError(f"{path}: " + "\n".join(problems))
+        data = data.noted(f"Dropped {count(len(lines), 'file')}:{bulleted(lines)}")
+    if not kept or (lines and duplicates(data)):  # Dropping a file must not hide a duplicate.
+        raise data.error("\n".join([*duplicates(data), *request.problems]))
 
     data = data.take(np.array(kept))
-    arrays = [content for content in found if isinstance(content, Array)]
-    if kind == "edges":
-        graphs = [content for content in found if isinstance(content, Graph)]
-        data = from_graphs(path, data, graphs, options, problems)
-    elif kind == "matrix":
-        data = _from_matrices(path, data, arrays, options, problems)
-    elif kind == "series":
-        size = arrays[0].values.shape[1]
-        regions = _union(path, (array.columns for array in arrays), size, options.exclude)
-        scans = [_aligned(array.values, array.columns, regions, 1) for array in arrays]
-        data = from_series(path, data, scans, regions, options, problems)
-    else:
-        data = _from_values(path, data, arrays, options)
     if options.mask:
-        data = noted(data, f"Used only the voxels inside {Path(options.mask).name}.")
-    return checked(path, data, options.missing, problems)
+        data = data.noted(f"Used only the voxels inside {Path(options.mask).name}.")
+    if kind == "edges":
+        return from_graphs(data, [graph for graph in found if isinstance(graph, Graph)], request)
+    arrays = [content for content in found if isinstance(content, Array)]
+    if kind == "series":
+        regions = _union((array.columns for array in arrays), arrays[0].values.shape[1])
+        scans = [_aligned(array.values, array.columns, regions, 1) for array in arrays]
+        return from_series(data, scans, regions, request)
+    return (_from_matrices if kind == "matrix" else _from_values)(data, arrays, request)
 
 
 def _as_kind(
@@ -96,12 +89,14 @@ def _reject_misfits(
     """Put the reason in place of each array that has another shape or space than most."""
     arrays = {row: content for row, content in enumerate(found) if isinstance(content, Array)}
     forms = {row: _form(array, any_length) for row, array in arrays.items()}
-    usual, space = mode(forms.values() or [""]), usual_affine(arrays.values())
+    usual, spaces = mode(forms.values() or [""]), [array.space for array in arrays.values()]
+    affines = [tuple(s.affine.round(2).flat) if isinstance(s, Voxels) else () for s in spaces]
+    space = spaces[affines.index(mode(affines))] if spaces else None
     for row, array in arrays.items():
         if forms[row] != usual:
             found[row] = f"{origins[row]} is {forms[row]}, where most are {usual}"
-        elif not same_space(array.affine, space):
-            found[row] = f"{origins[row]} has another affine than most: resample it"
+        elif space and not space.agrees_with(array.space):
+            found[row] = f"{origins[row]} has {space.mismatch} than most: resample it"
 
 
 def _fits(array: Array, kind: str) -> bool:
@@ -142,15 +137,10 @@ def _time_in_rows(file: Path, array: Array, options: ReadOptions) -> Array:
     return Array(array.values, columns=array.columns)
 
 
-def _union(
-    path: Path, names: Iterable[Sequence[str] | None], size: int, exclude: Sequence[str] = ()
-) -> list[str]:
+def _union(names: Iterable[Sequence[str] | None], size: int) -> list[str]:
     """The names along one axis of all the arrays, or else its positions from 1."""
     found = list(dict.fromkeys(name for each in names for name in each or ()))
-    found = found or [str(place + 1) for place in range(size)]
-    return [
-        name for name, out in zip(found, selected(found, exclude, path), strict=True) if not out
-    ]
+    return found or [str(place + 1) for place in range(size)]
 
 
 def _aligned(
@@ -166,68 +156,56 @@ def _aligned(
     return padded.take([place.get(name, -1) for name in wanted], axis)
 
 
-def _from_matrices(
-    path: Path, data: Measurements, arrays: list[Array], options: ReadOptions, problems: list[str]
-) -> Measurements:
+def _from_matrices(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
     def nodes_of(array: Array) -> Sequence[str] | None:
         return array.rows if has_names(array.rows) else array.columns or array.rows
 
-    nodes = _union(path, map(nodes_of, arrays), len(arrays[0].values), options.exclude)
-    places = edge_places(len(nodes), options.directed)
-    check_values(path, len(arrays) * len(places[0]))
-    values, lopsided = np.empty((len(arrays), len(places[0]))), []
+    nodes = _union(map(nodes_of, arrays), len(arrays[0].values))
+    space = Edges(nodes, used_nodes(nodes, request), request.options.directed)
+    values, places, lopsided = _empty_rows(data, arrays, space.size), space.ends(), []
     for row, array in enumerate(arrays):
         own, matrix = nodes_of(array), array.values
         if own and array.columns and {*own} == {*array.columns}:
             matrix = _aligned(matrix, array.columns, list(own), 1)
-        if not options.directed and (matrix := symmetric(matrix)) is None:
+        if not space.directed and (matrix := symmetric(matrix)) is None:
             lopsided.append(row)
             matrix = array.values
         values[row] = _aligned(_aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
     if lopsided:
-        problems.append(
-            f"not symmetric: {listing(np.asarray(data.origins)[lopsided], MOST_NAMED)}. {DIRECTED} "
+        request.problems.append(
+            f"not symmetric: {listing(data.where[lopsided], MOST_NAMED)}. {DIRECTED} "
             "If these are not connectomes, say content=values or content=series."
         )
-    cells = "off" if options.directed else "above"
-    return noted(
-        replace(data, values=values, feature_names=edge_names(nodes, options.directed)),
-        f"Read matrices of {count(len(nodes), 'node')}, and took the cells {cells} the diagonal.",
+    return replace(data, values=values, space=space).noted(
+        f"Read matrices of {count(len(space.used), 'node')}, and took the cells "
+        f"{'off' if space.directed else 'above'} the diagonal."
     )
 
 
-def _from_values(
-    path: Path, data: Measurements, arrays: list[Array], options: ReadOptions
-) -> Measurements:
-    first, names = arrays[0], None
-    if first.rows or first.columns:
-        grids = [array.values.reshape(len(array.values), -1) for array in arrays]
-        columns = _union(path, (array.columns for array in arrays), grids[0].shape[1])
-        of_columns = [pattern for pattern in options.exclude if matching(columns, pattern)]
-        columns = _union(path, [columns], 0, of_columns)
-        rows = _union(path, (array.rows for array in arrays), len(grids[0]))
-        check_values(path, len(arrays) * len(rows) * len(columns))
-        vectors = [
-            _aligned(_aligned(grid, array.rows, rows, 0), array.columns, columns, 1)
-            for grid, array in zip(grids, arrays, strict=True)
-        ]
-        both = [f"{row} {column}" for row in rows for column in columns]
-        names = columns if len(rows) == 1 else rows if len(columns) == 1 else both
-        rest = [pattern for pattern in options.exclude if pattern not in of_columns]
-        inside = ~selected(names, rest, path)
-    else:
-        vectors = [array.values for array in arrays]
-        inside = np.ones(first.values.size, bool)
-        if options.exclude:
-            raise InputError(f"{path}: its features have no names, so exclude= cannot apply.")
-    dtype = np.result_type(np.float32, *{vector.dtype for vector in vectors})
-    check_values(path, len(vectors) * int(inside.sum()), dtype.itemsize)
-    values = np.empty((len(vectors), inside.sum()), dtype)
-    for row, vector in enumerate(vectors):
-        values[row] = vector.ravel()[inside]
-    if names is None:
-        return replace(data, values=values)
-    kept = np.array(names, object)[inside]
-    if len(first.values) == 1 and first.columns:
-        refuse_labels(path, values, list(kept), data.items, options)
-    return replace(data, values=values, feature_names=kept)
+def _from_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
+    first = arrays[0]
+    if not (first.rows or first.columns):
+        values = _empty_rows(data, arrays, first.values.size)
+        for row, array in enumerate(arrays):
+            values[row] = array.values.ravel()
+        shape = first.values.squeeze().shape
+        return replace(data, values=values, space=first.space or Grid(shape))
+    grids = [array.values.reshape(len(array.values), -1) for array in arrays]
+    rows = _union((array.rows for array in arrays), len(grids[0]))
+    columns = _union((array.columns for array in arrays), grids[0].shape[1])
+    columns = list(compress(columns, ~request.excluded(columns)))
+    values = _empty_rows(data, arrays, len(rows) * len(columns))
+    for row, (grid, array) in enumerate(zip(grids, arrays, strict=True)):
+        in_order = _aligned(_aligned(grid, array.rows, rows, 0), array.columns, columns, 1)
+        values[row] = in_order.ravel()
+    if len(rows) > 1:
+        return replace(data, values=values, space=Names(rows, columns if columns[1:] else ()))
+    data = replace(data, values=values, space=Names(columns))
+    return request.without_labels(data) if first.columns and columns else data
+
+
+def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:
+    """Room for a row of each array, in the least precision that holds them all."""
+    dtype = np.result_type(np.float32, *{array.values.dtype for array in arrays})
+    check_values(data.source, len(arrays) * width, dtype.itemsize)
+    return np.empty((len(arrays), width), dtype)

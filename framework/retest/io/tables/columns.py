@@ -5,26 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from retest.data.label_columns import are_whole
 from retest.data.measurements import Measurements
-from retest.data.names import (
-    ID,
-    SESSION,
-    SUBJECT,
-    find_column,
-    is_unnamed,
-    matching,
-    named_like,
-    plain,
-    selected,
-)
+from retest.data.names import ID, SESSION, SUBJECT, is_unnamed, named_like, plain, selected
+from retest.data.spaces import Names
+from retest.data.stray_labels import are_whole
 from retest.errors import InputError
-from retest.io.labels.finding import Source, noted
-from retest.io.options import ReadOptions
-from retest.io.tables.numbers import is_number
+from retest.io.labels.finding import Labeller
+from retest.io.request import Request
 from retest.io.tables.reshaping import split_names
 from retest.io.tables.table import Table
-from retest.utils.text import count, list_argument, listing
+from retest.utils.text import count, is_number, listing
 
 _DECORATED = re.compile(r"[-+(<>~$€£¥\s]*(\d(?:[\d.,\s]*\d)?)(?!st|nd|rd|th)[^\d_]{0,7}")
 _REMARKS = re.compile(r"(note|remark|comment)s?|unnamed\d+|")
@@ -34,13 +24,11 @@ _MISSING_CODES = (-999, -9999)
 class Columns:
     """A table's columns by kind."""
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table, self.options = table, options
+    def __init__(self, table: Table, request: Request) -> None:
+        self.table, self.request, self.options = table, request, request.options
         self.is_text = table.text_columns()
-        # In a long table, exclude= may also name features.
-        own = [p for p in options.exclude if not options.feature or matching(table.names, p)]
-        self.other_excludes = [pattern for pattern in options.exclude if pattern not in own]
-        self.excluded = selected(table.names, own, table.path)
+        # In a long table, a wildcard is for the features.
+        self.excluded = request.excluded(table.names, wildcards=not self.options.feature)
         self.unnamed = np.array([is_unnamed(name) for name in table.names])
         self.row_numbers = self.unnamed.copy()
         ordered = np.sort(table.numbers[:, self.unnamed], axis=0)
@@ -48,13 +36,11 @@ class Columns:
         self.row_numbers[self.unnamed] = distinct & are_whole(ordered).all(axis=0)
         self.unused_text: list[int] = []
 
-    def source(self, ids: np.ndarray | None) -> Source:
-        table = self.table
+    def labeller(self, ids: np.ndarray | None) -> Labeller:
+        table, options = self.table, self.options
         if ids is None and self.unnamed[0]:
             numbered = are_whole(table.numbers[:, 0]).all()
-            named = (
-                self.options.item or self.options.metadata or named_like(table.names, SUBJECT, ID)
-            )
+            named = options.item or options.metadata or named_like(table.names, SUBJECT, ID)
             ids = None if numbered and named else table.text(0)
         elif ids is None and not self.is_text.any() and not self.options.metadata:
             sessions_only = self.options.session_columns or split_names(table.names)
@@ -62,23 +48,16 @@ class Columns:
         names = np.array(table.names, object)
         texts = list(names[self.is_text & ~self.excluded])
         open_to_roles = texts if table.row_word == "column" else list(names[~self.excluded])
-        return Source(
-            table.path,
-            table.origins,
-            table.names,
-            lambda name: table.text(table.names.index(name)),
-            item_guesses=open_to_roles,
-            session_guesses=open_to_roles if self.options.feature else texts,
-            ids=ids,
-        )
+        sessions = open_to_roles if self.options.feature else texts
+        return Labeller(self.request, table, table.origins, ids, open_to_roles, sessions)
 
     def free(self, used: set[str]) -> list[int]:
         """The columns that have no role and are not excluded."""
         taken = self.excluded | [name in used - {""} for name in self.table.names]
         return np.flatnonzero(~taken).tolist()
 
-    def with_values(self, data: Measurements, used: set[str], strings: bool) -> Measurements:
-        table, options = self.table, self.options
+    def with_values(self, data: Measurements, used: set[str]) -> Measurements:
+        table, options, strings = self.table, self.options, self.request.strings
         free = np.array(self.free(used), int)
         free = free[~(self.unnamed[free] & (free == 0) & ~self.row_numbers[free])]
         empty = np.isnan(table.numbers).all(axis=0) & ~table.words.any(axis=0)
@@ -86,9 +65,7 @@ class Columns:
         empty[empty] = [bool(_REMARKS.fullmatch(plain(n))) for n in np.array(table.names)[empty]]
         numeric = ~self.is_text & ~self.row_numbers & ~empty
         if options.value:
-            chosen = np.array(
-                [table.names.index(find_column(table.names, options.value, table.path))]
-            )
+            chosen = np.array([table.find(options.value)])
         elif options.session_columns:
             chosen = np.flatnonzero(selected(table.names, options.session_columns, table.path))
         else:
@@ -119,10 +96,10 @@ class Columns:
         names = np.array(table.names, object)[chosen]
         is_text = strings or (self.is_text[chosen[0]] and not self._is_decorated(chosen[0]))
         if len(chosen) == 1 and is_text and not options.feature:
-            return noted(replace(data, values=table.text(chosen[0]), feature_names=names), *notes)
+            return replace(data, values=table.text(chosen[0]), space=Names(names)).noted(*notes)
         values = table.numeric(chosen, ", or leave the column out with exclude=")
-        return noted(
-            replace(data, values=values, feature_names=names), *notes, *_uncode(values, names)
+        return replace(data, values=values, space=Names(names)).noted(
+            *notes, *_uncode(values, names)
         )
 
     def refuse_long(self, data: Measurements) -> None:
@@ -137,7 +114,7 @@ class Columns:
                 raise InputError(
                     f"{self.table.path} looks like a long table, in which '{name}' names the "
                     "feature. Give feature=, value= and session=, or pool the rows with "
-                    f"{list_argument('exclude', [*self.options.exclude, name])}."
+                    f"{self.request.excluding(name)}."
                 )
 
     def _is_decorated(self, column: int) -> bool:
@@ -157,11 +134,10 @@ class Columns:
                     "long, look for a stray separator in them."
                 )
         for column in free[self.is_text[free]]:
-            if self._is_decorated(column) and not named_like(
-                [table.names[column]], SUBJECT, ID, SESSION
-            ):
-                name = list_argument("exclude", [*self.options.exclude, table.names[column]])
-                table.numeric([column], f", or leave the column out with {name}")
+            name = table.names[column]
+            if self._is_decorated(column) and not named_like([name], SUBJECT, ID, SESSION):
+                cure = f", or leave the column out with {self.request.excluding(name)}"
+                table.numeric([column], cure)
 
 
 def _column_word(table: Table) -> str:

@@ -1,6 +1,5 @@
 """Measurements from one table."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,71 +7,62 @@ import numpy as np
 from retest.data.measurements import Measurements
 from retest.data.names import selected, spelled_like
 from retest.errors import InputError
-from retest.io.checks import duplicates, refuse_labels
 from retest.io.formats import too_many_measurements
-from retest.io.labels.finding import Labeller, noted
-from retest.io.labels.joining import Metadata
+from retest.io.labels.finding import Labeller
 from retest.io.options import ReadOptions
+from retest.io.request import Request
 from retest.io.tables.columns import Columns
+from retest.io.tables.layout import without_footnotes
 from retest.io.tables.reshaping import from_long, from_session_columns, likely_sessions, split_names
 from retest.io.tables.table import Table
 from retest.io.tables.transposing import is_transposed, transposed
 from retest.utils.text import count, list_argument, listing
 
 
-def table_measurements(
-    table: Table,
-    options: ReadOptions,
-    metadata: Metadata | None,
-    wanted: Sequence[str],
-    strings: bool,
-) -> Measurements:
+def table_measurements(table: Table, request: Request) -> Measurements:
     """Read a table of any layout: a row per measurement or subject, long, or transposed."""
-    ids = None
-    if is_transposed(table, options, metadata):
-        table, options, ids = transposed(table, options, metadata)
-    elif _is_plainly_long(table, options):
-        options = replace(options, feature="feature", value="value")
+    request.options.refuse_for_one_table(table.path)
+    table.require_rows()
+    table, ids = without_footnotes(table), None
+    if request.precomputed:
+        return _distances(table, request)
+    if is_transposed(table, request):
+        table, ids = transposed(table, request)
+    elif _is_plainly_long(table, request.options):
+        request.options = replace(request.options, feature="feature", value="value")
+    options = request.options
     if options.feature and not options.value:
         raise InputError("feature= needs value=, the column that holds each feature's value.")
 
-    columns = Columns(table, options)
-    labeller = Labeller(columns.source(ids), options, metadata)
+    columns = Columns(table, request)
+    labeller = columns.labeller(ids)
     features = labeller.role(options.feature) if options.feature else None
-    data = noted(labeller.measurements(wanted), *table.notes)
-    data = columns.with_values(data, labeller.used, strings)
-    names = list(np.asarray(data.feature_names))
-
+    data = labeller.measurements().noted(*table.notes)
     if features is not None:
-        data = from_long(table.path, data, features)
-        kept = ~selected(list(np.asarray(data.feature_names)), columns.other_excludes, table.path)
-        names = list(np.asarray(data.feature_names)[kept])
-        data = replace(data, values=data.values[:, kept], feature_names=np.array(names, object))
-    elif options.session_columns or (
-        len(set(data.items)) == len(data.items) and data.sessions is None
-    ):
+        return request.without_labels(from_long(columns.with_values(data, labeller.used), features))
+    has_no_repeats = len(set(data.items)) == len(data.items) and data.sessions is None
+    if options.session_columns or has_no_repeats:
+        data = columns.with_values(data, labeller.used)
+        names = list(np.asarray(data.feature_names))
         # If the item was a guess, a column of text may be the real one, and 'a1', 'a2' features.
         any_stem = bool(options.item) or not columns.unused_text
         if not options.session_columns and not split_names(names, any_stem):
             raise InputError(_no_repeats(table, labeller, names))
         return from_session_columns(data, names)
-    else:
-        columns.refuse_long(data)
-    if data.values.ndim == 2 and not (options.value and features is None) and not duplicates(data):
-        refuse_labels(table.path, data.values, names, data.items, options)
-    return data
+    selected(table.names, request.patterns, table.path)  # Here exclude= can only mean columns.
+    data = columns.with_values(data, labeller.used)
+    columns.refuse_long(data)
+    return data if options.value or data.values.ndim == 1 else request.without_labels(data)
 
 
-def refuse_a_measurement_per_row(
-    first: Table, options: ReadOptions, metadata: Metadata | None
-) -> None:
+def refuse_a_measurement_per_row(first: Table, request: Request) -> None:
     """For a table with too many rows to be measurements, of which these are the first."""
-    if options.feature or _is_plainly_long(first, options):
+    if request.options.feature or _is_plainly_long(first, request.options):
         return
-    if first.has_header and is_transposed(first, options, metadata):
+    if first.has_header and is_transposed(first, request):
         return
     cure = " If it is long, give feature= and value=; if its rows are features, transpose=true."
-    if first.has_header or not metadata:  # else the metadata's length says which axis is which
+    if first.has_header or not request.metadata:  # else its length says which axis is which
         raise too_many_measurements(first.path, cure)
 
 
@@ -81,18 +71,16 @@ def _is_plainly_long(table: Table, options: ReadOptions) -> bool:
     return not (options.feature or options.value) and {"feature", "value"} <= names
 
 
-def distance_measurements(
-    table: Table, options: ReadOptions, metadata: Metadata | None, wanted: Sequence[str]
-) -> Measurements:
+def _distances(table: Table, request: Request) -> Measurements:
     """Read a square table of distances, whose columns may be in another order than its rows."""
     size = len(table.rows)
-    columns = Columns(table, options)
+    columns = Columns(table, request)
+    selected(table.names, request.patterns, table.path)
     has_row_names = len(table.names) > size
     _require_square(table, min(len(table.names), size))
     ids = table.text(0) if has_row_names else np.array(table.names, object)
-    source = columns.source(ids)
-    labeller = Labeller(source, options, metadata)
-    data = noted(labeller.measurements(wanted), *table.notes)
+    labeller = columns.labeller(ids)
+    data = labeller.measurements().noted(*table.notes)
     places = [
         c for c in columns.free(labeller.used) if c >= has_row_names and not columns.is_text[c]
     ]
@@ -126,6 +114,6 @@ def _no_repeats(table: Table, labeller: Labeller, names: list[str]) -> str:
         f"\n  If another column names the subject, give it as item=.{labeller.candidates()}"
         "\n  If the IDs hold the subject and the repeat, split them: 'pattern={item}_{session}'."
         "\n  If some columns are the repeats, name them, as in "
-        f"{list_argument('session_columns', repeats)}."
+        f"{list_argument('session_columns', repeats, table.path)}."
         "\n  If the columns are samples, give their sample sheet as metadata=."
     )

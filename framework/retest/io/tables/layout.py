@@ -10,15 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from retest.data.names import plain
-from retest.errors import InputError
 from retest.interfaces import Cells, check_values
-from retest.io.tables.numbers import MISSING, Mark, is_number, parse_numbers
-from retest.io.tables.table import Table
-from retest.utils.text import count, listing, unescape_cell
+from retest.io.tables.numbers import MISSING, Mark, parse_numbers
+from retest.io.tables.table import Table, empty_file
+from retest.utils.text import count, is_number, listing, unescape_cell
 
 _TOP_ROWS, _TOP_COLUMNS = 60, 40
 _BATCH = 2**15
-_TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|Average|Mean|GRAND TOTAL|TOTALS?|AVERAGE|MEAN):?")
+TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|Average|Mean|GRAND TOTAL|TOTALS?|AVERAGE|MEAN):?")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|sd|std|stdev|min|max)[.:]?", re.I)
 
 
@@ -82,7 +81,7 @@ def table_of_cells(
     """The table in these rows. With `header=None`, the cells say whether there is one."""
     grid = _Grid(path, cells.rows)
     if not len(grid.lines):
-        raise InputError(f"{path} is empty. Check the step that wrote it.")
+        raise empty_file(path)
     top, evident = _top_row(grid)
     end = _end(grid, top)
     columns = np.flatnonzero(grid.filled[top:end].any(axis=0))
@@ -212,7 +211,7 @@ def _without_extra_rows(table: Table) -> Table:
             extra[row] = "the header again"
     first_summary = n_rows
     while first_summary > 2 and any(
-        _SUMMARY.fullmatch(cell) or _TOTAL.fullmatch(cell)
+        _SUMMARY.fullmatch(cell) or TOTAL.fullmatch(cell)
         for cell in cells(first_summary - 1, every_column[table.words[first_summary - 1]][:1])
     ):
         first_summary -= 1
@@ -221,7 +220,7 @@ def _without_extra_rows(table: Table) -> Table:
         above = table.numbers[:first_summary]
         # A file may be called 'total', and sums of 0s and 1s agree by chance.
         is_file = plain(table.names[0]) == "file"
-        is_total = _TOTAL.fullmatch(label) and last.count(label) == 1  # else it is a subject
+        is_total = TOTAL.fullmatch(label) and last.count(label) == 1  # else it is a subject
         if is_total or (not is_file and _sums_up(table.numbers[row], above)):
             extra[row] = f"'{label}'"
     if not extra:

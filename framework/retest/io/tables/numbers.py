@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from retest.utils.text import DIGIT_GAPS, NUMBER, WITH_COMMA, WITH_POINT
+
 Mark = Literal["point", "comma"] | None
 
 MISSING = frozenset(
@@ -18,24 +20,9 @@ MISSING = frozenset(
     )
     for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
-_GAP = " '’\u00a0\u202f\u2009"
 _BLOCK = 2**16
-
-
-def _written_with(decimal: str, thousands: str) -> str:
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})+)" if thousands else "[0-9]+"
-    digits = f"({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    return f"^[-+−]?({digits}([eE][-+−]?[0-9]+)?|(?i:inf|infinity))$"
-
-
-_WITH_POINT, _WITH_COMMA = _written_with(".", "," + _GAP), _written_with(",", "." + _GAP)
 _PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}")
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.match(cell) is not None
 
 
 def why_not_a_number(cell: str) -> str:
@@ -80,15 +67,15 @@ def _with_point(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, bool]:
     plain = _matches(cells, _PLAIN)
     numbers[plain] = _floats(cells.filter(plain))
     others = cells.filter(rest := given & ~plain)
-    numbers[rest] = _styled(others, _WITH_POINT, ".")
-    return numbers, rest & np.isnan(numbers), bool(_matches(others, _NUMBER.pattern).any())
+    numbers[rest] = _styled(others, WITH_POINT, ".")
+    return numbers, rest & np.isnan(numbers), bool(_matches(others, NUMBER.pattern).any())
 
 
 def _settle_marks(
     cells: pa.Array, numbers: np.ndarray, words: np.ndarray, usual: Mark, chosen: Mark
 ) -> None:
     """Correct the numbers, read with a decimal point so far. Each row here is a column."""
-    with_comma = _styled(cells, _WITH_COMMA, ",").reshape(numbers.shape)
+    with_comma = _styled(cells, WITH_COMMA, ",").reshape(numbers.shape)
     only_comma = words & ~np.isnan(with_comma)
     only_point = ~np.isnan(numbers) & np.isnan(with_comma)
     either = _matches(cells, _IN_DOUBT).reshape(numbers.shape)
@@ -123,7 +110,7 @@ def _styled(cells: pa.Array, pattern: str, decimal: str) -> np.ndarray:
     """The cells that match `pattern` as floats, and NaN for the rest."""
     fits = _matches(cells, pattern)
     text = pc.replace_substring(cells.filter(pa.array(fits)), "−", "-")
-    text = pc.replace_substring_regex(text, f"[{'.,'.replace(decimal, '')}{_GAP}]", "")
+    text = pc.replace_substring_regex(text, f"[{'.,'.replace(decimal, '')}{DIGIT_GAPS}]", "")
     numbers = np.full(len(cells), np.nan)
     numbers[fits] = _floats(pc.replace_substring(text, ",", "."))
     return numbers

@@ -4,17 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from retest.data.measurements import Measurements
 from retest.data.names import SESSION_STEM, plain
-from retest.errors import InputError
+from retest.data.spaces import Names
 from retest.interfaces import check_values
-from retest.io.checks import bounded
-from retest.io.labels.finding import noted
-from retest.utils.text import count, listing
+from retest.utils.text import bulleted, count, listing
 
 _WORDS = "retest|test|pre|post|before|after|baseline|follow.?up|first|second|third|am|pm"
 _LAST = re.compile(rf"(.*?)[\W_]*(\d+|(?:^|(?<=[\W_]))(?i:{_WORDS}|[a-z])|(?<=[a-z])[A-Z])\W*")
@@ -23,33 +21,32 @@ _FEATURE_STEMS = {"f", "x", "feature", "feat", "var", "gene", "roi", "region", "
 _MOST_UNNAMED_SESSIONS = 10
 
 
-def from_long(path: Path, data: Measurements, features: np.ndarray) -> Measurements:
+def from_long(data: Measurements, features: np.ndarray) -> Measurements:
     """Gather the rows of each (item, session), whose `values` are one column."""
-    import pandas as pd
-
     repeats = data.ids if data.sessions is None else data.sessions
     if repeats is None:
-        raise InputError(f"{path}: a long table needs session=, the column that names the repeat.")
+        raise data.error("a long table needs session=, the column that names the repeat.")
     rows = pd.MultiIndex.from_arrays([data.items, repeats]).factorize()[0]
     columns, names = pd.factorize(features)
     first = np.unique(rows, return_index=True)[1]
-    check_values(path, len(first) * len(names), bytes_each=16)
-    origins = np.asarray(data.origins)
+    check_values(data.source, len(first) * len(names), bytes_each=16)
     cells = pd.Series(rows * len(names) + columns)
     if (twice := cells.duplicated(keep=False)).any():
         lines = [
-            f"\n  item '{data.items[at[0]]}', session '{repeats[at[0]]}', '{features[at[0]]}': "
-            + listing(origins[at])
+            f"item '{data.items[at[0]]}', session '{repeats[at[0]]}', '{features[at[0]]}': "
+            + listing(data.where[at])
             for at in cells[twice].groupby(cells).groups.values()
         ]
-        raise InputError(
-            f"{path}: {count(len(lines), 'value')} given more than once:{bounded(lines)}\nRemove "
+        raise data.error(
+            f"{count(len(lines), 'value')} given more than once:{bulleted(lines)}\nRemove "
             "the copies, or tell them apart, as in session=visit+run or feature=region+side."
         )
-    for name, texts in {"strata": data.strata, "cluster": data.clusters, **data.labels}.items():
-        if texts is not None and (changes := texts != texts[first][rows]).any():
-            raise InputError(
-                f"{path}: '{name}' changes within a measurement, at {listing(origins[changes])}. "
+    groups = {"strata": data.strata, "cluster": data.clusters, **data.covariates}
+    codes = {name: pd.factorize(column)[0] for name, column in groups.items() if column is not None}
+    for name, column in codes.items():
+        if (changes := column != column[first][rows]).any():
+            raise data.error(
+                f"'{name}' changes within a measurement, at {listing(data.where[changes])}. "
                 "Give all the rows of a measurement the same one."
             )
     values = np.full((len(first), len(names)), np.nan)
@@ -59,7 +56,7 @@ def from_long(path: Path, data: Measurements, features: np.ndarray) -> Measureme
     return replace(
         gathered,
         values=values,
-        feature_names=names,
+        space=Names(names),
         ids=gathered.ids if data.sessions is None else None,
         origins=np.array([f"item {item}, session {repeat}" for item, repeat in places], object),
     )
@@ -92,8 +89,6 @@ def likely_sessions(names: Sequence[str]) -> list[str]:
 
 def from_session_columns(data: Measurements, names: Sequence[str]) -> Measurements:
     """Make each row a measurement per session. One with no value at all did not take place."""
-    import pandas as pd
-
     pairs = split_names(names)
     if not pairs or len({plain(stem) for stem, _ in pairs}) == 1:
         pairs = [("value", name) for name in names]
@@ -105,22 +100,21 @@ def from_session_columns(data: Measurements, names: Sequence[str]) -> Measuremen
     values[:, repeats, columns] = data.values
     spread = replace(data, values=None).take(np.repeat(np.arange(n_rows), len(sessions)))
     every_session = np.tile(sessions, n_rows)
-    origins = np.asarray(spread.origins) + ", " + every_session
+    origins = spread.where + ", " + every_session
     spread = replace(
         spread,
         values=values.reshape(-1, len(features)),
         sessions=every_session,
         ids=None,
         origins=origins,
-        feature_names=features,
+        space=Names(features),
     )
     of = f" of {listing(features)}" if len(features) > 1 else ""
-    spread = noted(spread, f"Each item has one row, so {listing(sessions)} are its sessions{of}.")
+    spread = spread.noted(f"Each item has one row, so {listing(sessions)} are its sessions{of}.")
     absent = np.isnan(spread.values).all(axis=1)
     if not absent.any() or absent.all():
         return spread
     which = spread.items[absent] + " at " + every_session[absent]
-    return noted(
-        spread.take(np.flatnonzero(~absent)),
-        f"Empty cells were taken as {count(absent.sum(), 'absent measurement')}: {listing(which)}.",
+    return spread.take(np.flatnonzero(~absent)).noted(
+        f"Empty cells were taken as {count(absent.sum(), 'absent measurement')}: {listing(which)}."
     )

@@ -1,23 +1,20 @@
 """A table whose cells can be had as text or as numbers."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from retest.data.names import as_text
+from retest.data.names import find_column, made_unique, texts_of
 from retest.errors import InputError
-from retest.io.tables.numbers import Mark, parse_numbers, why_not_a_number
-from retest.utils.text import count
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-MOST_NAMED = 100
-"""How many offenders a message names."""
+from retest.io.tables.numbers import MISSING, Mark, parse_numbers, why_not_a_number
+from retest.utils.text import bulleted, count
 
 Positions = Sequence[int] | np.ndarray
 
@@ -41,10 +38,31 @@ class Table:
     def text(self, column: int | np.integer) -> np.ndarray:
         return self.cells(np.arange(len(self.rows)), np.array([column]))[:, 0]
 
+    def find(self, name: str) -> int:
+        """The position of the one column of this name, whatever its letter case and spacing."""
+        self.require_header()
+        return self.names.index(find_column(self.names, name, self.path))
+
+    def require_header(self) -> None:
+        if not self.has_header:
+            raise InputError(f"{self.path} has no header. Add a row that names its columns.")
+
+    def require_rows(self) -> None:
+        if not len(self.rows):
+            raise InputError(f"{self.path} has a header but no rows. Check the step that wrote it.")
+
+    def to_frame(self, numeric: Iterable[str] = ()) -> pd.DataFrame:
+        """The cells by row number: numbers in the columns named, and text in the others."""
+        self.require_header()
+        frame = pd.DataFrame(self.all_text(), self.rows, made_unique(self.names), dtype=object)
+        for column in map(self.find, numeric):
+            frame.isetitem(column, self.numeric([column])[:, 0])
+        return frame
+
     def all_text(self) -> np.ndarray:
         return self.cells(np.arange(len(self.rows)), np.arange(len(self.names)))
 
-    @property
+    @cached_property
     def origins(self) -> np.ndarray:
         return np.array([f"{self.row_word} {row}" for row in self.rows.tolist()], object)
 
@@ -56,20 +74,31 @@ class Table:
             is_text[column] = len(set(self.text(column)[self.words[:, column]])) > n_numbers[column]
         return is_text
 
+    def covariate(self, column: int, rows: np.ndarray, as_text: bool = False) -> np.ndarray:
+        """The column at these rows, with a gap for -1: numbers, if most cells begin like one."""
+        stated = self.take(rows[rows >= 0])
+        words = stated.cells(np.flatnonzero(stated.words[:, column]), np.array([column])).ravel()
+        n_alike = sum(bool(re.match(r"[-+.,]?\d", word)) for word in words)
+        n_numbers = n_alike + np.sum(~np.isnan(stated.numbers[:, column]))
+        if as_text or n_numbers <= len(words) - n_alike:
+            texts = ["" if text in MISSING else text for text in self.text(column)]
+            return np.array([*texts, ""], object)[rows]
+        stated.numeric([column], f". If these are groups, add categorical={self.names[column]}")
+        return np.append(self.numbers[:, column], np.nan)[rows]
+
     def numeric(self, columns: Positions, cure: str = "") -> np.ndarray:
         """These columns' numbers. A word among them is an error."""
         columns = np.asarray(columns, int)
         if (words := self.words[:, columns]).any():
             rows, places = np.nonzero(words)
             lines = [
-                f"\n  {self.row_word} {self.rows[row]}, '{self.names[column] or column + 1}': "
+                f"{self.origins[row]}, '{self.names[column] or column + 1}': "
                 + why_not_a_number(self.cells(np.array([row]), np.array([column])).item())
                 for row, column in zip(rows[:20], columns[places], strict=False)
             ]
             raise InputError(
                 f"{self.path} has {count(len(rows), 'cell')} of text among its numbers:"
-                + "".join(lines)
-                + (f"\n  and {len(rows) - len(lines):,} more" if len(rows) > len(lines) else "")
+                + bulleted(lines, total=len(rows))
                 + f"\nWrite plain numbers, with an empty cell for a missing one{cure}."
             )
         return self.numbers[:, columns]
@@ -98,23 +127,37 @@ class Table:
         )
 
 
-def table_of_frame(path: Path, frame: "pd.DataFrame", decimal: Mark = None) -> Table:
-    """A typed table. Numbers stored as text are still numbers."""
-    import pandas as pd
+def empty_file(path: Path) -> InputError:
+    return InputError(f"{path} is empty. Check the step that wrote it.")
 
+
+def table_of_frame(
+    path: Path, frame: pd.DataFrame, decimal: Mark = None, numeric_kinds: str = "iuf"
+) -> Table:
+    """A typed table. Its numbers are taken as they are, and only its text is parsed."""
     if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
         names = ["" if name is None else name for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
 
     def cells(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return np.column_stack([as_text(frame.iloc[rows, column]) for column in columns])
+        return np.column_stack([texts_of(frame.iloc[rows, column]) for column in columns])
 
-    typed = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+    typed = np.array([dtype.kind in numeric_kinds for dtype in frame.dtypes], bool)
     numbers, words = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool)
     numbers[:, typed] = frame.iloc[:, typed].to_numpy(float, na_value=np.nan)
-    if len(others := np.flatnonzero(~typed)):
-        text = pa.array(cells(np.arange(len(frame)), others).T.ravel(), pa.large_string())
-        numbers[:, others], words[:, others] = parse_numbers(text, len(others), "point", decimal)
+    if not typed.all():
+        objects = frame.iloc[:, ~typed].to_numpy(object).T
+        is_real = np.vectorize(_is_real, [bool])(objects)
+        text = pa.array(texts_of(np.where(is_real, "", objects).flat), pa.large_string())
+        parsed, words[:, ~typed] = parse_numbers(text, len(objects), "point", decimal)
+        parsed.T[is_real] = objects[is_real]
+        numbers[:, ~typed] = parsed
     return Table(
-        path, list(as_text(frame.columns)), np.arange(len(frame)) + 1, numbers, words, cells
+        path, list(texts_of(frame.columns)), np.arange(len(frame)) + 1, numbers, words, cells
+    )
+
+
+def _is_real(cell: object) -> bool:
+    return (
+        isinstance(cell, (int, float, np.integer, np.floating, Decimal)) and type(cell) is not bool
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from retest.errors import InputError
 from retest.interfaces import Dataset, Statistic, is_sparse
-from retest.utils.text import list_argument, listing
+from retest.utils.text import FRAME, list_argument, listing
 
 _MANY_FEATURES = 10
 _MOST_SHARE = 0.8
@@ -21,31 +21,22 @@ def check_scales(data: Dataset, statistic: Statistic) -> str:
     columns, share = _dominant(about.values, power)
     if not len(columns):
         return ""
-    named = about.feature_names is not None
-    names = [
-        str(name)
-        for name in (columns if about.feature_names is None else about.feature_names[columns])
-    ]
+    named, names = about.space.is_named, list(about.space.names_of(columns))
     make = "makes" if len(names) == 1 else "make"
     fact = (
         f"{listing(names)} {make} up {np.floor(100 * share):.0f}% "
         f"of the differences between measurements, so the other "
         f"{about.values.shape[1] - len(names):,} features hardly count."
     )
-    if about.source:
-        cures = [f"Leave that out with {list_argument('exclude', names)}."] if named else []
-        cures += [
-            "Let all features count alike with transform=zscore.",
-            "Keep their scales with transform=raw.",
-        ]
-    elif named and not all(map(str.isdecimal, names)):
-        cures = [f"Exclude that, as with X.drop(columns={names})."]
-        cures += [
-            'Let all features count alike with transform="zscore".',
-            'Keep their scales with transform="raw".',
-        ]
-    else:
+    if not about.source and (not named or all(map(str.isdecimal, names))):
         return f'Of the columns, {fact} With transform="zscore" all would count alike.'
+    source = about.source or FRAME
+    zscore, raw = ('"zscore"', '"raw"') if source == FRAME else ("zscore", "raw")
+    cures = [f"Leave that out with {list_argument('exclude', names, source)}."] if named else []
+    cures += [
+        f"Let all features count alike with transform={zscore}.",
+        f"Keep their scales with transform={raw}.",
+    ]
     raise InputError("\n  ".join([f"Of the features, {fact}", *cures]))
 
 

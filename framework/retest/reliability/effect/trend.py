@@ -14,7 +14,7 @@ from retest.reliability.checks.forms import fair_to_sessions, require_comparable
 from retest.reliability.checks.scales import check_scales
 from retest.reliability.effect.phenotype import FEWEST_UNITS, Phenotype, known_values
 from retest.reliability.inputs import Seed, as_distance, seeded
-from retest.reliability.pipeline import Pipeline
+from retest.reliability.pipeline import Pipeline, data_notes
 from retest.results.effect import EffectResult
 from retest.utils.citations import references
 from retest.utils.progress import progress
@@ -62,7 +62,7 @@ def effect_size(
             "Give more inputs, or alternatives such as transform=raw,rank,log,zscore."
         )
     generator, seed = seeded(rng)
-    notes: list[str] = []
+    notes = data_notes(pipelines)
     methods = _comparable([resolve("statistic", name) for name in statistics], pipelines, notes)
     points, slopes = [], []
     trends: dict[tuple[str, str], list[tuple[Jackknife, int]]] = {}

@@ -22,6 +22,7 @@ from retest.reliability.inputs import (
     seeded,
 )
 from retest.reliability.matching import gather
+from retest.reliability.pipeline import Pipeline, data_notes
 from retest.reliability.power.outlook import Outlook, Ranged
 from retest.reliability.power.pilot import FEWEST_ITEMS, Basis, Belief, from_assumption, from_pilots
 from retest.reliability.power.precision import require_one_value
@@ -54,6 +55,7 @@ def plan_study(
     clusters: Any = None,
     confidence_level: float = 0.95,
     rng: Seed = None,
+    **options: Any,
 ) -> StudyPlan:
     """Interval width and power for a grid of designs, and the cheapest that meets the target.
 
@@ -85,6 +87,8 @@ def plan_study(
     pipelines = pilot if isinstance(pilot, Mapping) else {"pilot": pilot}
     if (pilot is None) == (reliability is None) or len(pipelines) not in (1, 2):
         raise InputError("Give one pilot, two pilots, or else an assumed reliability=.")
+    if pilot is None and options:
+        raise InputError(f"{next(iter(options))}= is for reading a pilot, and there is none.")
     if width is None and threshold is None and len(pipelines) == 1:
         width = 0.1
     target = Target(width, threshold, power, cost_per_item, cost_per_repeat)
@@ -98,9 +102,9 @@ def plan_study(
         if reliability is not None:
             basis = from_assumption(method, reliability, dimensions, generator)
         else:
-            precomputed = as_distance(distance).takes_distances
-            shared, notes = gather(pipelines, items, sessions, strata, clusters, precomputed)
-            notes += [note for data in shared.values() for note in data.notes]
+            labels = items, sessions, strata, clusters
+            shared, notes, _ = gather(pipelines, labels, as_distance(distance), options)
+            notes += data_notes([Pipeline(name, {"": data}) for name, data in shared.items()])
             pilots = [dataset(x, distance=distance, transform=transform) for x in shared.values()]
             method = fair_to_sessions(method, [pilot.within_sessions for pilot in pilots])
             if transform is None:

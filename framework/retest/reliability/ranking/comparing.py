@@ -42,6 +42,7 @@ def compare(
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
     rng: Seed = None,
+    **options: Any,
 ) -> ComparisonResult:
     """Test whether two pipelines are equally reliable.
 
@@ -65,8 +66,8 @@ def compare(
     """
     method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=2)
     question, seed = comparison_question(test, alternative, confidence_level, n_resamples, rng)
-    precomputed = as_distance(distance).takes_distances
-    shared, notes = gather({"a": X_a, "b": X_b}, items, sessions, strata, clusters, precomputed)
+    labels = items, sessions, strata, clusters
+    shared, notes, _ = gather({"a": X_a, "b": X_b}, labels, as_distance(distance), options)
     pair = [Pipeline(name, {"": data}, transform, distance) for name, data in shared.items()]
     rivals = Field(pair, method, confidence_level)
     a, b = rivals.entrants.values()

@@ -22,7 +22,7 @@ from retest.reliability.checks.held_out import FEWEST_UNITS
 from retest.reliability.checks.scales import check_scales
 from retest.reliability.checks.sessions import session_shift
 from retest.reliability.inputs import as_distance
-from retest.reliability.pipeline import Pipeline
+from retest.reliability.pipeline import Pipeline, data_notes
 from retest.utils.progress import progress
 from retest.utils.text import count, listing
 
@@ -48,7 +48,7 @@ class Field:
         self.statistic = fair_to_sessions(statistic, [p.removes_session_means for p in pipelines])
         if len(pipelines) > 1:
             require_comparable(self.statistic, [as_distance(p.distance) for p in pipelines])
-        self.notes: list[str] = []
+        self.notes = data_notes(pipelines)
         self.warnings: list[str] = []
         """What belongs in the answer's own sentences."""
         self.settled: dict[str, Statistic] = {}
@@ -82,7 +82,6 @@ class Field:
 
     def _score(self, pipeline: Pipeline, study: str) -> Entrant:
         data, where = pipeline.dataset(study), pipeline.place(study)
-        self.notes += data.measurements.notes
         if pipeline.transform is None and (warning := check_scales(data, self.statistic)):
             self.warnings.append(f"{where}: {warning}")
         estimate = data.estimate(self.statistic)

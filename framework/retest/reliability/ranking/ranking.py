@@ -8,7 +8,6 @@ from warnings import warn
 import numpy as np
 import pandas as pd
 
-from retest.data.measurements import Measurements
 from retest.errors import InputError
 from retest.interfaces import Statistic, Tester
 from retest.registry import resolve
@@ -38,6 +37,7 @@ def rank(
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
     rng: Seed = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Pipelines from best to worst, with the set that cannot be told from the best.
 
@@ -63,9 +63,9 @@ def rank(
     """
     if not isinstance(pipelines, Mapping) or not pipelines:
         raise InputError("Give the pipelines as a mapping from name to data: {'name': X, ...}.")
-    precomputed = as_distance(distance).takes_distances
-    shared, notes = gather(pipelines, items, sessions, strata, clusters, precomputed)
-    if any(len(shared[name].items) < _length(X) for name, X in pipelines.items()):
+    labels = items, sessions, strata, clusters
+    shared, notes, some_are_lost = gather(pipelines, labels, as_distance(distance), options)
+    if some_are_lost:
         warn(" ".join(notes), stacklevel=2)
     result = rank_pipelines(
         [Pipeline(name, {"": data}, transform, distance) for name, data in shared.items()],
@@ -80,10 +80,6 @@ def rank(
     table = result.table.drop(columns="rank")
     table.attrs = {"notes": [*notes, *result.warnings, *result.notes], **result.counts}
     return table
-
-
-def _length(X: Any) -> int:
-    return len(X.items) if isinstance(X, Measurements) else np.shape(X)[0]
 
 
 def rank_pipelines(

@@ -33,6 +33,7 @@ def permutation_test(
     strata: Any = None,
     clusters: Any = None,
     tester: str | Tester = "permutation",
+    **options: Any,
 ) -> PermutationTestResult:
     """Test that the measurements carry no information about their item.
 
@@ -62,6 +63,7 @@ def permutation_test(
         sessions=sessions,
         strata=strata,
         clusters=clusters,
+        options=options,
     )
     method = fair_to_sessions(method, [data.within_sessions])
     warning = check_scales(data, method) if transform is None else ""

@@ -43,6 +43,7 @@ def score(
     n_resamples: int = 0,
     rng: Seed = None,
     tester: str | Tester = "permutation",
+    **options: Any,
 ) -> ScoreResult:
     """How reliably the measurements tell their items apart, with an interval over items.
 
@@ -56,6 +57,8 @@ def score(
         `distance` may be a function of two rows, or "precomputed". `transform` may be a list.
     n_resamples, rng
         The permutations of the test against chance, and their seed.
+    **options
+        `exclude` and `missing`; for a DataFrame that holds its labels, any option of a table.
 
     Returns
     -------
@@ -80,6 +83,7 @@ def score(
         sessions=sessions,
         strata=strata,
         clusters=clusters,
+        options=options,
     )
     method = fair_to_sessions(method, [data.within_sessions])
     warning = check_scales(data, method) if transform is None else ""
@@ -136,7 +140,7 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
         interval_method=own.method if own else f"leave-one-{jackknife.unit}-out jackknife",
         null_distribution=null,
         means_removed=data.within_sessions,
-        source=about.source,
+        source=about.source or None,
         details=details,
         data_notes=(
             *estimate.notes,

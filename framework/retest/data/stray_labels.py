@@ -11,8 +11,8 @@ _CHANCE = 1e-3
 """Sparse counts are let through if more columns than this are expected to look so by chance."""
 
 
-def find_labels(
-    values: np.ndarray, names: Sequence[str], items: np.ndarray, kept: np.ndarray | bool = False
+def find_stray_labels(
+    values: np.ndarray, names: Sequence[str], items: np.ndarray, kept: np.ndarray
 ) -> tuple[list[str], str]:
     """The columns that look like labels, apart from the `kept` ones, and a message of why."""
     fixed, counting = _suspects(values, np.unique(items, return_inverse=True)[1])

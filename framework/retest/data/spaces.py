@@ -1,0 +1,216 @@
+"""What the features are, and where each lies in the input."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+_MOST_NAMES = 10**6
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSpace(ABC):
+    """The places in one measurement, numbered from 0, of which some or all are the features."""
+
+    kept: np.ndarray | None = field(default=None, kw_only=True)
+    """Each feature's place, or None if every place is a feature."""
+    mismatch: ClassVar[str] = "another layout"
+    """What messages say of a space that does not agree."""
+
+    @property
+    @abstractmethod
+    def n_places(self) -> int: ...
+
+    @abstractmethod
+    def _names_at(self, places: np.ndarray) -> Sequence[str] | np.ndarray: ...
+
+    @abstractmethod
+    def _shaped(self, values: np.ndarray) -> Any:
+        """A value for every place, in the input's form."""
+
+    @property
+    def size(self) -> int:
+        return self.n_places if self.kept is None else len(self.kept)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether results list the features by name."""
+        return False
+
+    @cached_property
+    def names(self) -> np.ndarray | None:
+        return self.names_of(np.arange(self.size)) if self.is_named else None
+
+    def names_of(self, features: Any) -> np.ndarray:
+        """Some features by name, or else by position, as messages and `exclude=` spell them."""
+        return np.array(self._names_at(self._places(features)), object)
+
+    def take(self, features: np.ndarray) -> Self:
+        """The space of the features at these positions."""
+        return replace(self, kept=self._places(features))
+
+    def unflatten(self, values: Any) -> Any:
+        """A value per feature in the input's shape, with NaN in each place that is no feature."""
+        values = np.asarray(values)
+        if values.shape != (self.size,):
+            raise ValueError(f"Give a value for each of {self.size} features, not {values.shape}.")
+        everywhere = np.full(self.n_places, np.nan, np.result_type(values, np.float32))
+        everywhere[slice(None) if self.kept is None else self.kept] = values
+        return self._shaped(everywhere)
+
+    def agrees_with(self, other: "FeatureSpace | None") -> bool:
+        """False if the two are known to lie differently."""
+        return True
+
+    def _places(self, features: Any) -> np.ndarray:
+        return np.asarray(features, int) if self.kept is None else self.kept[features]
+
+
+@dataclass(frozen=True, eq=False)
+class Names(FeatureSpace):
+    """Named values, which unflatten to a Series; with `columns`, a grid and a DataFrame."""
+
+    rows: Sequence[str] | np.ndarray
+    columns: Sequence[str] = ()
+    is_named = True
+
+    @property
+    def n_places(self) -> int:
+        return len(self.rows) * max(len(self.columns), 1)
+
+    def _names_at(self, places: np.ndarray) -> Sequence[str] | np.ndarray:
+        if not self.columns:
+            return np.array(self.rows, object)[places]
+        cells = zip(*np.divmod(places, len(self.columns)), strict=True)
+        return [f"{self.rows[row]} {self.columns[column]}" for row, column in cells]
+
+    def _shaped(self, values: np.ndarray) -> Any:
+        import pandas as pd
+
+        if not self.columns:
+            return pd.Series(values, self.rows)
+        return pd.DataFrame(values.reshape(len(self.rows), -1), self.rows, self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Edges(FeatureSpace):
+    """The cells above a matrix's diagonal, or off it if directed. They unflatten to a DataFrame."""
+
+    nodes: Sequence[str]
+    used: np.ndarray
+    """The positions of the nodes whose edges count."""
+    directed: bool = False
+
+    @property
+    def n_places(self) -> int:
+        return len(self.used) * (len(self.used) - 1) // (1 if self.directed else 2)
+
+    @property
+    def is_named(self) -> bool:
+        return self.size <= _MOST_NAMES
+
+    def ends(self, places: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The two nodes of each place, as positions in `nodes`."""
+        places = np.arange(self.n_places) if places is None else places
+        if self.directed:
+            rows, others = np.divmod(places, len(self.used) - 1)
+            return self.used[rows], self.used[others + (others >= rows)]
+        row_ends = np.cumsum(np.arange(len(self.used))[::-1])
+        rows = np.searchsorted(row_ends, places, "right")
+        return self.used[rows], self.used[len(self.used) - (row_ends[rows] - places)]
+
+    def _names_at(self, places: np.ndarray) -> np.ndarray:
+        nodes, (rows, columns) = np.array(self.nodes, object), self.ends(places)
+        return nodes[rows] + "-" + nodes[columns]
+
+    def _shaped(self, values: np.ndarray) -> Any:
+        import pandas as pd
+
+        matrix, (rows, columns) = np.full((len(self.nodes),) * 2, np.nan), self.ends()
+        matrix[rows, columns] = values
+        if not self.directed:
+            matrix[columns, rows] = values
+        return pd.DataFrame(matrix, self.nodes, self.nodes)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(FeatureSpace):
+    """The cells of a bare array, row by row. Files count them from 1, and Python from 0."""
+
+    shape: tuple[int, ...]
+    first: int = field(default=1, kw_only=True)
+
+    @property
+    def n_places(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def is_named(self) -> bool:
+        """Once a vector has lost features, their order no longer says which they are."""
+        return type(self) is Grid and len(self.shape) == 1 and self.kept is not None
+
+    def _names_at(self, places: np.ndarray) -> Sequence[str] | np.ndarray:
+        return (places + self.first).astype(str)
+
+    def _shaped(self, values: np.ndarray) -> Any:
+        return values.reshape(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Voxels(Grid):
+    """An image in RAS order. It unflattens to a nibabel image that lies as its file did."""
+
+    affine: np.ndarray
+    header: Any
+    """The file's own nibabel header."""
+    image_class: type
+    mismatch = "another affine"
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Which voxels are features, in RAS order as `affine` is."""
+        mask = np.zeros(self.shape, bool)
+        mask.flat[slice(None) if self.kept is None else self.kept] = True
+        return mask
+
+    def agrees_with(self, other: FeatureSpace | None) -> bool:
+        return not isinstance(other, Voxels) or np.allclose(self.affine, other.affine, 0, 1e-3)
+
+    def _names_at(self, places: np.ndarray) -> list[str]:
+        voxels = np.transpose(np.unravel_index(places, self.shape)[:3])
+        points = voxels @ self.affine[:3, :3].T + self.affine[:3, 3]
+        return ["({:g}, {:g}, {:g}) mm".format(*point) for point in points]
+
+    def _shaped(self, values: np.ndarray) -> Any:
+        from nibabel.orientations import apply_orientation, io_orientation, ornt_transform
+
+        own_affine = self.header.get_best_affine()
+        back = ornt_transform(io_orientation(self.affine), io_orientation(own_affine))
+        volume = apply_orientation(values.reshape(self.shape), back).astype(np.float32)
+        image = self.image_class(volume, own_affine, self.header)
+        image.set_data_dtype(np.float32)
+        if "cal_max" in image.header:  # NIfTI also says what the input's values were.
+            image.header["cal_min"] = image.header["cal_max"] = image.header["intent_code"] = 0
+            image.header.extensions.clear()
+        return image
+
+
+@dataclass(frozen=True, eq=False)
+class Grayordinates(Grid):
+    """The vertices and voxels, or the parcels, of a CIFTI file. They unflatten to its scalars."""
+
+    axis: Any
+    """nibabel's `BrainModelAxis` or `ParcelsAxis`."""
+
+    def agrees_with(self, other: FeatureSpace | None) -> bool:
+        return not isinstance(other, Grayordinates) or self.axis == other.axis
+
+    def _shaped(self, values: np.ndarray) -> Any:
+        from nibabel.cifti2 import cifti2, cifti2_axes
+
+        maps = values.reshape(-1, len(self.axis)).astype(np.float32)
+        return cifti2.Cifti2Image(maps, (cifti2_axes.ScalarAxis([""] * len(maps)), self.axis))

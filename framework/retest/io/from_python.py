@@ -1,0 +1,254 @@
+"""Measurements from arrays and DataFrames, with their labels in them or apart."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from numbers import Number
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from retest.data.checks import checked, without_features
+from retest.data.features import is_text
+from retest.data.measurements import Measurements
+from retest.data.names import find_column, texts_of
+from retest.data.spaces import Grid, Names
+from retest.errors import InputError
+from retest.interfaces import Distance
+from retest.io.options import Missing, ReadOptions
+from retest.io.reading import read_frame
+from retest.io.request import Request
+from retest.io.tables.table import table_of_frame
+from retest.utils.text import FRAME, count, listing, suggestion
+
+_ROLES = {"items": "item", "sessions": "session", "strata": "strata", "clusters": "cluster"}
+"""The labels, each with the option that names its column."""
+_DEFAULTS = {field.name: field.default for field in fields(ReadOptions)}
+
+
+def as_measurements(
+    X: Any,
+    items: Any = None,
+    sessions: Any = None,
+    strata: Any = None,
+    clusters: Any = None,
+    *,
+    covariates: Any = (),
+    distance: Distance | None = None,
+    options: Mapping[str, Any] = {},
+) -> Measurements:
+    """Checked measurements. A DataFrame that holds any of its labels is read as a file is.
+
+    A label is a column's name, or has a value per row; a Series is matched by index. `covariates`
+    are columns' names, or a table with a row per row. `options` are fields of `ReadOptions`.
+    """
+    given = zip(_ROLES, (items, sessions, strata, clusters), strict=True)
+    labels = {role: label for role, label in given if label is not None}
+    needs = (distance.takes_distances, distance.takes_text) if distance else (False, False)
+    request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs)
+    apart = dict(covariates) if isinstance(covariates, Mapping | pd.DataFrame) else {}
+    notes = []
+    if isinstance(X, pd.DataFrame):
+        # A label that is also a column would tell the items apart all by itself.
+        copies = [*dict.fromkeys(name for own in labels.values() for name in _copies_of(own, X))]
+        if 0 < len(copies) < X.shape[1]:
+            X = X.drop(columns=copies)
+            notes.append(f"Left out the columns of X that equal the labels: {listing(copies)}.")
+        holds_labels = any(isinstance(label, str) for label in labels.values()) or items is None
+        if (holds_labels or notes or len(request.covariates) > len(apart)) and _is_like_a_file(
+            X, request
+        ):
+            return _from_table(X, labels, apart, request).noted(*notes)
+    if unused := sorted(options.keys() - {"exclude", "missing", "loose_ids"}):
+        raise InputError(f"{unused[0]}= is for a file, or a DataFrame that holds its labels.")
+    if len(request.covariates) > len(apart):
+        raise InputError("Give the covariates as a table with a row per measurement.")
+    if not isinstance(X, Measurements):
+        data = _from_rows(X, labels, apart, request).noted(*notes)
+    elif labels or apart:
+        raise InputError("Measurements carry their own labels and covariates.")
+    else:
+        data = replace(X, values=as_values(X.values))
+    data = replace(data, precomputed=True) if request.precomputed else data
+    return checked(without_features(data, request.patterns), request.options.missing)
+
+
+def _read_options(given: Mapping[str, Any]) -> ReadOptions:
+    """As Python passes them, a list of names may be one name, and a name may be a number."""
+    options = dict(given)
+    for key, value in given.items():
+        if key not in _DEFAULTS:
+            raise TypeError(f"There is no argument '{key}'.{suggestion(key, _DEFAULTS)}")
+        if key in ("exclude", "include", "session_columns"):
+            options[key] = tuple(texts_of([value] if np.isscalar(value) else value))
+        if key == "missing" and value not in get_args(Missing):
+            raise InputError(f"missing must be one of {listing(get_args(Missing))}, not {value!r}.")
+    return ReadOptions(**options)
+
+
+def _copies_of(given: Any, table: pd.DataFrame) -> list[Any]:
+    """The columns that hold these labels row for row, as after `table["id"].to_numpy()`."""
+    if isinstance(given, pd.Series) and given.name in table and given.equals(table[given.name]):
+        return [given.name]
+    labels = np.asarray(given, dtype=object)
+    if labels.shape != (len(table),) or table.empty or pd.isna(labels).any():
+        return []
+    texts = labels.astype(str)
+    firsts = table.iloc[:1].to_numpy(object)[0].astype(str)
+    return [
+        table.columns[column]
+        for column in np.flatnonzero(firsts == texts[0])
+        if np.array_equal(table.iloc[:, column].to_numpy(object).astype(str), texts)
+    ]
+
+
+def _is_like_a_file(X: pd.DataFrame, request: Request) -> bool:
+    """It is not if it is sparse, holds objects such as sets, or is distances with no row names."""
+    if X.empty or any(isinstance(kind, pd.SparseDtype) for kind in set(X.dtypes)):
+        return False
+    if request.precomputed and X.dtypes.iloc[0].kind in "iuf" and X.shape[1] > len(X):
+        return False
+    return all(map(pd.api.types.is_scalar, X.iloc[:1].select_dtypes(object).to_numpy().flat))
+
+
+def _from_table(
+    X: pd.DataFrame, labels: dict[str, Any], covariates: dict[str, Any], request: Request
+) -> Measurements:
+    """What is given apart joins the table as columns."""
+    X = X.copy(deep=False)
+    columns: dict[str, Any] = {}
+    for name, values in covariates.items():
+        X[name] = _per_row(name, values, len(X), X.index)
+    for role, label in labels.items():
+        if getattr(request.options, _ROLES[role]):
+            raise InputError(f"{_ROLES[role]}= and `{role}` are the same. Give only one.")
+        columns[role] = label if isinstance(label, str) else f"({role})"
+        if not isinstance(label, str):
+            X[columns[role]] = _as_labels(role, label, len(X), X.index)
+    request.options = replace(request.options, **{_ROLES[r]: name for r, name in columns.items()})
+    data = read_frame(X, request)
+    whole: dict[str, Any] = {  # Whole numbers stay so, for results to be joined on them.
+        role: np.array(list(map(int, getattr(data, role))))
+        for role, name in columns.items()
+        if name in X and not request.options.pattern and _are_integers(X[name].to_numpy())
+    }
+    return replace(data, **whole)
+
+
+def _from_rows(
+    X: Any, labels: dict[str, Any], covariates: dict[str, Any], request: Request
+) -> Measurements:
+    """Every column of X is a feature, unless it is named as a label or excluded."""
+    if "items" not in labels:
+        raise InputError("Give `items`: the item, such as the subject, of each measurement.")
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    about: dict[str, Any] = {"space": Grid(np.shape(X)[1:] if hasattr(X, "shape") else (), first=0)}
+    if isinstance(X, pd.DataFrame):
+        named = {role: name for role, name in labels.items() if isinstance(name, str)}
+        labels |= {
+            role: X[find_column(map(str, X.columns), name, "X")] for role, name in named.items()
+        }
+        names = np.array([str(name) for name in X.columns], object)
+        left_out = request.excluded(list(names), wildcards=True)
+        left_out |= X.columns.isin([labels[role].name for role in named])
+        X, about["space"] = X.loc[:, ~left_out] if left_out.any() else X, Names(names[~left_out])
+    values = as_values(X)
+    size = values.shape[0]
+    about |= {role: _as_labels(role, given, size, index) for role, given in labels.items()}
+    if index is not None:
+        about["origins"] = np.array([f"row {key}" for key in index], object)
+    typed = {}
+    for name, given in covariates.items():
+        column = pd.DataFrame({name: _per_row(name, given, size, index)})
+        typed[name] = table_of_frame(request.path, column).covariate(0, np.arange(size))
+    return Measurements(values, **about, covariates=typed)
+
+
+def as_values(X: Any) -> Any:
+    """Numbers with a row per measurement, dense or CSR; or a string or object for each."""
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if isinstance(X, pd.DataFrame):
+        X = _table_values(X.infer_objects())
+    if sparse.issparse(X):
+        X = sparse.csr_array(X.reshape(X.shape[0], -1), dtype=float, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+    else:
+        try:
+            X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+            if (
+                is_text(X)
+                and X.ndim
+                and X.size == len(X)
+                and not any(x is None or isinstance(x, Number) for x in X.flat)
+            ):
+                return X.ravel().astype(object)
+            if X.dtype.kind in "cmM" or not X.ndim:
+                raise ValueError(f"it is {X.dtype} with the shape {X.shape}")
+            precision = np.float32 if X.dtype == np.float32 else float
+            X = np.ascontiguousarray(X, precision).reshape(len(X), int(np.prod(X.shape[1:])))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"X must be real numbers, in a row of equal length per measurement: {error}"
+            ) from None
+    if 0 in X.shape:
+        raise InputError(f"X is empty: it has {X.shape[0]} measurements of {X.shape[1]} features.")
+    return X
+
+
+def _table_values(table: pd.DataFrame) -> Any:
+    kinds = set(table.dtypes)
+    if kinds and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
+        return table.sparse.to_coo()
+    if all(kind.kind in "biuf" for kind in kinds):
+        return table.to_numpy(float, na_value=np.nan)
+    if table.shape[1] == 1:
+        return table.to_numpy(object)
+    others = [name for name, kind in table.dtypes.items() if kind.kind not in "biuf"]
+    raise InputError(f"These columns of X are not numbers: {listing(others)}. Exclude them.")
+
+
+def _per_row(role: str, given: Any, size: int, index: pd.Index | None) -> np.ndarray:
+    if isinstance(given, pd.Series) and index is not None and not given.index.equals(index):
+        given = _in_order_of(index, given, role)
+    if isinstance(given, str):
+        raise InputError(f"`{role}` needs a label per measurement, not the one text '{given}'.")
+    if isinstance(given, list | tuple) and given and isinstance(given[0], tuple):
+        given = pd.Series(given)  # a tuple, such as (site, subject), is one label
+    labels = given if isinstance(given, np.ndarray) else np.asarray(given, dtype=object)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.shape != (size,):
+        raise InputError(
+            f"X has {count(size, 'measurement')} (rows), but `{role}` has the shape "
+            f"{labels.shape}. Give one label per row, or transpose X."
+        )
+    return labels
+
+
+def _as_labels(role: str, given: Any, size: int, index: pd.Index | None) -> np.ndarray:
+    labels = _per_row(role, given, size, index)
+    if (gaps := np.flatnonzero(pd.isna(labels))).size:
+        raise InputError(f"`{role}` is missing in the rows {listing(gaps)}. Label or remove them.")
+    if labels.dtype != object:
+        return labels
+    return labels.astype(np.int64) if _are_integers(labels) else np.array(list(map(str, labels)))
+
+
+def _are_integers(labels: np.ndarray) -> bool:
+    return pd.api.types.infer_dtype(labels) == "integer" and np.abs(labels).max() < 2**63
+
+
+def _in_order_of(index: pd.Index, labels: pd.Series, role: str) -> pd.Series:
+    if not (labels.index.is_unique and index.isin(labels.index).all()):
+        return labels
+    counting = pd.RangeIndex(len(index))
+    if len(labels) == len(index) and (index.equals(counting) or labels.index.equals(counting)):
+        raise InputError(
+            f"X and `{role}` have the same row numbers in different orders. Pass "
+            f"`{role}.loc[X.index]` to match them by index, or `{role}.to_numpy()` by position."
+        )
+    return labels.loc[index]

@@ -1,0 +1,64 @@
+"""One reading of one input: what is asked for, and what is still to be settled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from retest.data.checks import duplicates, without_features
+from retest.data.measurements import Measurements
+from retest.data.names import SESSION, called, is_unnamed, named_like, selected
+from retest.data.stray_labels import find_stray_labels
+from retest.io.labels.joining import Metadata
+from retest.io.options import ReadOptions
+from retest.utils.text import list_argument
+
+
+@dataclass
+class Request:
+    """The fields are the arguments of `read_measurements`."""
+
+    path: Path
+    options: ReadOptions
+    covariates: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    precomputed: bool = False
+    strings: bool = False
+
+    def __post_init__(self) -> None:
+        self.options.check_reading()
+        self.metadata = Metadata(self.options) if self.options.metadata else None
+        self.patterns = list(self.options.exclude)
+        """What `exclude=` has yet to find. In the end it must name features."""
+        self.problems: list[str] = []
+        """Faults to report together with those that the validator finds."""
+
+    def excluded(self, names: Sequence[str], wildcards: bool = False) -> np.ndarray:
+        """Which of these names `exclude=` gives. Its other patterns are left for later."""
+        own = [p for p in self.patterns if called(names, p) or (wildcards and "*" in p)]
+        self.patterns = [pattern for pattern in self.patterns if pattern not in own]
+        return selected(names, own, self.path)
+
+    def excluding(self, *names: str) -> str:
+        """The `exclude=` to paste, with these names added."""
+        return list_argument("exclude", [*self.options.exclude, *names], self.path)
+
+    def without_labels(self, data: Measurements) -> Measurements:
+        """Finish `exclude=`, and stop if a feature looks like a label and is not in `include=`."""
+        data, self.patterns = without_features(data, self.patterns), []
+        if duplicates(data):
+            return data  # That is the fault to report.
+        names, include = list(np.asarray(data.feature_names)), self.options.include
+        kept = selected(names, include, self.path)
+        found, why = find_stray_labels(data.values, names, data.items, kept)
+        if not found:
+            return data
+        columns = [name for name in found if not is_unnamed(name)]
+        message = (
+            f"{why}\nLeave them out with {self.excluding(*columns)}, "
+            f"or keep them with {list_argument('include', [*include, *columns], self.path)}."
+        )
+        if not self.options.session and (repeats := named_like(columns, SESSION)):
+            message += f" If '{repeats[0]}' names the repeat, give it as session=."
+        raise data.error(message)
