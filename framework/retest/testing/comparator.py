@@ -28,11 +28,11 @@ def check_comparator(comparator: Comparator, one: Path, other: Path) -> None:
     suffixes = getattr(comparator, "suffixes", None)
     require(isinstance(suffixes, tuple) and suffixes, "needs `suffixes`, a tuple such as ('.x',)")
     with TemporaryDirectory() as name:
-        folders = [Path(name, part) for part in ("a", "copy", "b", "cut")]
-        for folder, source in zip(folders, (one, one, other, one), strict=True):
-            folder.mkdir()
-            shutil.copyfile(source, folder / source.name)
-        a, copy, b, cut = (next(folder.iterdir()) for folder in folders)
+        a, copy, cut = (Path(name, folder, one.name) for folder in ("a", "copy", "cut"))
+        b = Path(name, "b", other.name)
+        for path, source in ((a, one), (copy, one), (cut, one), (b, other)):
+            path.parent.mkdir()
+            shutil.copyfile(source, path)
         cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
         before = _contents(Path(name))
 

@@ -46,8 +46,7 @@ def _series(means: pd.DataFrame) -> Series:
     """A line per sampler and factorizer, and the baselines under the first sampler."""
     several = means["sampler"].nunique() > 1
     series: Series = []
-    groups = means.groupby(["sampler", "factorizer"], sort=False)
-    for (sampler, factorizer), rows in groups:
+    for (sampler, factorizer), rows in means.groupby(["sampler", "factorizer"], sort=False):
         style = line_style(len(series))
         if factorizer in BASELINES and not set(means["factorizer"]) <= set(BASELINES):
             if sampler != means["sampler"].iloc[0]:
@@ -72,7 +71,8 @@ def _against_ratio(series: Series, measure: str) -> Panel:
     name = "Accuracy" if measure == "accuracy" else "RMSE"
     figure = new_figure(height=3.8 + 0.11 * len(series))
     axes = figure.subplots()
-    ratios = series[0][1]["ratio"]
+    _, first_rows, _ = series[0]
+    ratios = first_rows["ratio"]
     if len(ratios) > 1:
         for label, rows, style in series:
             spread = rows[f"{measure}_sd"].fillna(0)

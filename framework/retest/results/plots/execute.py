@@ -3,8 +3,8 @@
 import numpy as np
 
 from retest.results.plots import style
-from retest.results.plots.file_matrices import divergence_panel, label_bars, matrix_panel
-from retest.results.plots.style import Panel, new_figure
+from retest.results.plots.file_matrices import bar_rows, divergence_panel, matrix_panel
+from retest.results.plots.style import Panel
 from retest.results.record import Record
 
 
@@ -16,13 +16,11 @@ def panels(record: Record) -> list[Panel]:
 
 def _compute(record: Record) -> Panel:
     outcomes = record.tables["outcomes"]
-    figure = new_figure(height=1.9)
-    axes = figure.subplots()
+    figure, axes = bar_rows(["Spent", "Full run, estimated"], "Seconds, both conditions", 1.9)
     starts = np.cumsum(outcomes["seconds"]) - outcomes["seconds"]
     for row, start, colour in zip(outcomes.itertuples(), starts, style.COLOURS, strict=False):
         axes.barh(0, row.seconds, left=start, color=colour, label=f"{row.outcome} ({row.runs})")
     axes.barh(1, np.nan_to_num(record.number("seconds_full")), color=style.GREY)
-    label_bars(axes, ["Spent", "Full run, estimated"], "Seconds, both conditions")
     if len(outcomes):
         figure.legend(loc="outside upper center", ncols=3, fontsize=9)
     caption = (

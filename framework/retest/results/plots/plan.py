@@ -3,7 +3,8 @@
 import numpy as np
 
 from retest.data.prefix import WHOLE
-from retest.results.plots.style import BLUE, ORANGE, Panel, name_ticks, new_figure
+from retest.results.plots.file_matrices import file_rows
+from retest.results.plots.style import BLUE, ORANGE, Panel, name_ticks
 from retest.results.record import Record
 
 
@@ -15,14 +16,12 @@ def panels(record: Record) -> list[Panel]:
     else:
         files = ["the whole pipeline"]
         plan = plan.assign(n_files=(plan["n_files"] == WHOLE).astype(int), done=0)
-    figure = new_figure(height=min(2.4 + 0.15 * len(files), 8))
-    axes = figure.subplots()
+    figure, axes = file_rows(files)
     edges = np.arange(len(plan) + 1) - 0.5
     for column, colour, label in (("n_files", ORANGE, "this round"), ("done", BLUE, "done")):
         axes.stairs(plan[column] - 0.5, edges, baseline=-0.5, fill=True, color=colour, label=label)
-    name_ticks(axes.yaxis, files, fontsize=8)
     name_ticks(axes.xaxis, plan["subject"].tolist(), 25, fontsize=8, rotation=90)
-    axes.set(xlabel="Subject", xlim=edges[[0, -1]], ylim=(len(files) - 0.5, -0.5))
+    axes.set(xlabel="Subject", xlim=edges[[0, -1]])
     figure.legend(loc="outside upper center", ncols=2, fontsize=9)
     caption = "Files run from the top down. The white cells are left to be predicted."
     return [Panel("plan", "How far each subject goes", caption, figure)]

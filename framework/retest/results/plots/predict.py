@@ -1,10 +1,9 @@
 """The figures of `retest predict`."""
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
-from retest.results.plots.file_matrices import PALE_RED, divergence_panel, label_bars, matrix_panel
-from retest.results.plots.style import GREY, RED, Panel, name_ticks, new_figure
+from retest.results.plots.file_matrices import PALE_RED, bar_rows, divergence_panel, matrix_panel
+from retest.results.plots.style import GREY, RED, Panel
 from retest.results.record import Record
 
 
@@ -17,9 +16,7 @@ def panels(record: Record) -> list[Panel]:
 
 def _ranges(record: Record) -> Panel:
     files = record.tables["verdicts"]
-    figure = new_figure(height=min(2.4 + 0.15 * len(files), 8))
-    axes = figure.subplots()
-    rows = np.arange(len(files))
+    figure, axes = bar_rows(files["file"].tolist(), "Subjects in which the file differs")
     axes.stairs(
         files["differing_high"] + 0.1,
         np.arange(len(files) + 1) - 0.5,
@@ -29,13 +26,9 @@ def _ranges(record: Record) -> Panel:
         color=PALE_RED,
         label="95% range",
     )
-    axes.plot(
-        files["observed_different"], rows, "o", color=RED, markersize=3, label="differences seen"
-    )
-    name_ticks(axes.yaxis, files["file"].tolist(), fontsize=8)
-    axes.set(xlabel="Subjects in which the file differs", ylim=(len(files) - 0.5, -0.5))
+    seen = files["observed_different"]
+    axes.plot(seen, range(len(files)), "o", color=RED, markersize=3, label="differences seen")
     axes.set_xlim(*record.number("n_subjects") * np.array([-0.03, 1.03]))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     figure.legend(loc="outside upper center", ncols=2, fontsize=9)
     caption = "Files run from the top down. The ranges come from the observed cells alone."
     return Panel("ranges", "How many subjects differ", caption, figure)
@@ -43,9 +36,8 @@ def _ranges(record: Record) -> Panel:
 
 def _doubt(record: Record) -> Panel:
     files = record.tables["verdicts"].nlargest(15, "expected_errors").sort_index()
-    figure = new_figure(height=1.2 + 0.25 * len(files))
-    axes = figure.subplots()
+    quantity = "Expected number of wrong predictions"
+    figure, axes = bar_rows(files["file"].tolist(), quantity, 1.2 + 0.25 * len(files))
     axes.barh(range(len(files)), files["expected_errors"], color=GREY)
-    label_bars(axes, files["file"].tolist(), "Expected number of wrong predictions")
     caption = "The files whose predictions are the least sure, in creation order."
     return Panel("doubt", "Where the errors are expected", caption, figure)
