@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import nullcontext
+from functools import lru_cache
 from math import ceil
 from pickle import PicklingError
 from typing import Any, TypeVar
@@ -22,17 +24,23 @@ BATCHES_EACH = 64  # for each worker: enough to even out their loads
 _WORTH_A_POOL = 8.0  # seconds of work; starting the workers takes a few
 
 
-def process_pool(workers: int, *, fork: bool = False) -> Any:
+def process_pool(workers: int, *, fork: bool = False, **options: Any) -> Any:
     """An executor whose workers end with this process, even if that is killed.
 
     With `fork` they start at once on Linux. Ask for it only if the work uses no threaded library.
     """
     from joblib.externals import loky
 
-    watch: dict[str, Any] = {"initializer": exit_with, "initargs": (os.getpid(),)}
+    options |= {"initializer": exit_with, "initargs": (os.getpid(),)}
     if fork and sys.platform == "linux":
-        return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), **watch)
-    return loky.ProcessPoolExecutor(workers, **watch)
+        return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), **options)
+    return loky.ProcessPoolExecutor(workers, **options)
+
+
+@lru_cache(1)
+def _kept_pool(workers: int) -> Any:
+    """Workers that are not forks take seconds to start, so they wait for more. Each has a core."""
+    return process_pool(workers, timeout=300, env={"OMP_NUM_THREADS": "1"})
 
 
 def on_workers(
@@ -43,7 +51,7 @@ def on_workers(
     if workers < 2 or multiprocessing.current_process().daemon:  # a daemon may have no children
         yield from map(work, jobs)
         return
-    with process_pool(workers, fork=fork) as pool:
+    with process_pool(workers, fork=True) if fork else nullcontext(_kept_pool(workers)) as pool:
         yield from pool.map(work, jobs, chunksize=ceil(len(jobs) / (BATCHES_EACH * workers)))
 
 
@@ -61,6 +69,7 @@ def map_processes(work: Callable[[Job], Answer], jobs: Sequence[Job], label: str
     try:
         return [*answers, *progress(on_workers(once, rest, cores), label, len(rest))]
     except (PicklingError, BrokenExecutor):  # a user's component that workers cannot import
+        _kept_pool.cache_clear()
         return [*answers, *map(once, progress(rest, label))]
 
 
