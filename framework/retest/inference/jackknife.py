@@ -216,11 +216,17 @@ class Jackknife:
         with np.errstate(invalid="ignore"):
             both = np.append(self.replicates - other.replicates, self.value - other.value)
         both[np.abs(both) <= noise] = 0
-        bias, doubt = (self.bias - other.bias, self.doubt - other.doubt) if both.any() else (0, 0)
+        df, (low, high) = self.df, np.isfinite(self.bounds)
+        if low != high and np.isfinite(both).all():  # outliers sway ratios of variances
+            df = float(_effective_df(both[:-1] - both[:-1].mean(), df))
+        # Like pipelines have a like bias, so all of a gap between their corrections may be noise.
+        bias, doubt = self.bias - other.bias, (self.doubt - other.doubt) / _BIAS_LEFT
+        bias, doubt = (bias, doubt) if both.any() else (0, 0)
         return replace(
             self,
             value=float(both[-1]),
             replicates=both[:-1],
+            df=df,
             bounds=UNBOUNDED,
             bias=bias,
             doubt=doubt,

@@ -56,7 +56,7 @@ class _HeldOut(PICC):
 
 
 class _HeldOutScores(Prepared):
-    """An item moves its own scores, and as much again the others', through their axes."""
+    """An item moves its own scores, and at least as much the others', through their axes."""
 
     @cached_property
     def value(self) -> float:
@@ -65,7 +65,7 @@ class _HeldOutScores(Prepared):
     def _without(self, units: np.ndarray) -> np.ndarray:
         rests = (units != unit for unit in range(units.max() + 1))
         values = np.array([_icc(self.data[rest], self.design.items[rest]) for rest in rests])
-        return self.value + np.sqrt(2) * (values - self.value)
+        return self.value + 1.6 * (values - self.value)
 
 
 def _leading(product: Any, size: int, start: np.ndarray | None = None) -> np.ndarray:

@@ -63,7 +63,9 @@ def entrant(
     forms = {name: estimate.jackknife for name, estimate in estimates.items()}
     intervals = {name: estimate.interval(level) for name, estimate in estimates.items()}
     if data.refit:
-        forms["held out"] = without_flattery(forms.get("held out", forms["usual"]), data, statistic)
+        steady = estimates.get("by item", estimates["usual"])
+        start = forms.get("held out", steady.jackknife)
+        forms["held out"] = without_flattery(start, data, statistics["by item"] or statistic)
         intervals["held out"] = forms["held out"].interval(level)
     return Entrant(forms, intervals)
 
