@@ -106,6 +106,8 @@ def test_own_files_are_read_whole_wherever_they_are(tmp_path):
     )
     assert [target.subject for target in read_plan(tmp_path / "p.csv")] == ["AB", "-C", "SD"]
     (tmp_path / "result.json").touch()
+    (tmp_path / "p.csv").write_text("subject,n_files\nAB, 2\n,\n")  # edited in a spreadsheet
+    assert [target.n_files for target in read_plan(tmp_path / "p.csv")] == [2]
     write_csv(tmp_path / "c.csv", pd.DataFrame({"file": files, "cost": 0.1 + 0.2, "repeats": 0}))
     assert read_costs(tmp_path / "c.csv", files).tolist() == [0.1 + 0.2] * 3
 

@@ -52,8 +52,14 @@ def checked(
 
 def without_features(data: Measurements, patterns: Sequence[str]) -> Measurements:
     """Apply `exclude=` to the features' names, or to the positions in a bare array."""
-    if not patterns:
-        return data
+    if patterns:
+        data = data.take_features(np.flatnonzero(~_excluded(data, patterns)))
+    if not all(data.values.shape):
+        raise data.error("no feature is left. Exclude fewer.")
+    return data
+
+
+def _excluded(data: Measurements, patterns: Sequence[str]) -> np.ndarray:
     is_table = data.values.ndim == 2 and not data.precomputed
     if not is_table or not (data.space.is_named or type(data.space) is Grid):
         raise data.error(
@@ -61,10 +67,7 @@ def without_features(data: Measurements, patterns: Sequence[str]) -> Measurement
             "To choose voxels, give mask=."
         )
     names = list(data.space.names_of(np.arange(data.space.size)))
-    excluded = selected(names, patterns, data.source or "X", "feature")
-    if excluded.all():
-        raise data.error("no feature is left. Exclude fewer.")
-    return data.take_features(np.flatnonzero(~excluded))
+    return selected(names, patterns, data.source or "X", "feature")
 
 
 def duplicates(data: Measurements) -> list[str]:

@@ -14,7 +14,7 @@ from retest.data.checks import checked, without_features
 from retest.data.features import is_text
 from retest.data.measurements import Measurements
 from retest.data.names import find_column, texts_of
-from retest.data.spaces import Grid, Names
+from retest.data.spaces import FeatureSpace, Grid, Names
 from retest.errors import InputError
 from retest.interfaces import Distance
 from retest.io.options import Missing, ReadOptions
@@ -49,21 +49,19 @@ def as_measurements(
     needs = (distance.takes_distances, distance.takes_text) if distance else (False, False)
     request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs)
     apart = dict(covariates) if isinstance(covariates, Mapping | pd.DataFrame) else {}
-    notes = []
+    names_covariates, notes = len(request.covariates) > len(apart), []
     if isinstance(X, pd.DataFrame):
         # A label that is also a column would tell the items apart all by itself.
         copies = [*dict.fromkeys(name for own in labels.values() for name in _copies_of(own, X))]
-        if 0 < len(copies) < X.shape[1]:
+        if has_copies := 0 < len(copies) < X.shape[1]:
             X = X.drop(columns=copies)
             notes.append(f"Left out the columns of X that equal the labels: {listing(copies)}.")
-        holds_labels = any(isinstance(label, str) for label in labels.values()) or items is None
-        if (holds_labels or notes or len(request.covariates) > len(apart)) and _is_like_a_file(
-            X, request
-        ):
+        names_labels = items is None or any(isinstance(label, str) for label in labels.values())
+        if (names_labels or names_covariates or has_copies) and _is_like_a_file(X, request):
             return _from_table(X, labels, apart, request).noted(*notes)
     if unused := sorted(options.keys() - {"exclude", "missing", "loose_ids"}):
         raise InputError(f"{unused[0]}= is for a file, or a DataFrame that holds its labels.")
-    if len(request.covariates) > len(apart):
+    if names_covariates:
         raise InputError("Give the covariates as a table with a row per measurement.")
     if not isinstance(X, Measurements):
         data = _from_rows(X, labels, apart, request).noted(*notes)
@@ -144,26 +142,23 @@ def _from_rows(
     if "items" not in labels:
         raise InputError("Give `items`: the item, such as the subject, of each measurement.")
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    about: dict[str, Any] = {"space": Grid(np.shape(X)[1:] if hasattr(X, "shape") else (), first=0)}
+    space: FeatureSpace = Grid(getattr(X, "shape", ())[1:], first=0)
     if isinstance(X, pd.DataFrame):
-        named = {role: name for role, name in labels.items() if isinstance(name, str)}
-        labels |= {
-            role: X[find_column(map(str, X.columns), name, "X")] for role, name in named.items()
-        }
-        names = np.array([str(name) for name in X.columns], object)
-        left_out = request.excluded(list(names), wildcards=True)
-        left_out |= X.columns.isin([labels[role].name for role in named])
-        X, about["space"] = X.loc[:, ~left_out] if left_out.any() else X, Names(names[~left_out])
-    values = as_values(X)
-    size = values.shape[0]
-    about |= {role: _as_labels(role, given, size, index) for role, given in labels.items()}
-    if index is not None:
-        about["origins"] = np.array([f"row {key}" for key in index], object)
+        names = [str(name) for name in X.columns]
+        left_out = request.excluded(names, wildcards=True)
+        for role in [role for role, label in labels.items() if isinstance(label, str)]:
+            column = names.index(find_column(names, labels[role], "X"))
+            labels[role], left_out[column] = X.iloc[:, column], True
+        X = X.loc[:, ~left_out] if left_out.any() else X
+        space = Names(np.array(names, object)[~left_out])
+    size = (values := as_values(X)).shape[0]
+    about: dict[str, Any] = {role: _as_labels(role, labels[role], size, index) for role in labels}
+    origins = None if index is None else np.array([f"row {key}" for key in index], object)
     typed = {}
     for name, given in covariates.items():
         column = pd.DataFrame({name: _per_row(name, given, size, index)})
         typed[name] = table_of_frame(request.path, column).covariate(0, np.arange(size))
-    return Measurements(values, **about, covariates=typed)
+    return Measurements(values, **about, origins=origins, covariates=typed, space=space)
 
 
 def as_values(X: Any) -> Any:
@@ -179,12 +174,8 @@ def as_values(X: Any) -> Any:
     else:
         try:
             X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
-            if (
-                is_text(X)
-                and X.ndim
-                and X.size == len(X)
-                and not any(x is None or isinstance(x, Number) for x in X.flat)
-            ):
+            one_each = is_text(X) and X.ndim and X.size == len(X)
+            if one_each and not any(x is None or isinstance(x, Number) for x in X.flat):
                 return X.ravel().astype(object)
             if X.dtype.kind in "cmM" or not X.ndim:
                 raise ValueError(f"it is {X.dtype} with the shape {X.shape}")

@@ -111,8 +111,6 @@ def _read_file(request: Request) -> Measurements | TimeSeries:
 def _finished(data: Measurements, request: Request) -> Measurements:
     """What every input goes through, once it has its labels and values."""
     data = without_features(data, request.patterns)
-    if not all(data.values.shape):
-        raise data.error("no feature is left. Exclude fewer.")
     data = checked(data, request.options.missing, request.problems)
     if data.precomputed:
         what = "their distances"

@@ -1,5 +1,6 @@
 """Finding the measurements that several pipelines share."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -59,19 +60,24 @@ def gather(
             data = as_measurements(X, *own, distance=distance, options=options)
         except InputError as error:
             raise InputError(f"Pipeline '{name}': {error}") from None
-        has_ids = not isinstance(getattr(X, "index", None), pd.RangeIndex)
-        if isinstance(X, pd.DataFrame | pd.Series) and has_ids and own_labels and data.ids is None:
-            data = replace(data, ids=data.origins)
         found[name] = data
+        has_ids = isinstance(X, pd.DataFrame | pd.Series) and not isinstance(X.index, pd.RangeIndex)
+        if own_labels and has_ids and data.ids is None:
+            found[name] = _known_by_row(data)
     if not own_labels:
-        rows = [(len(data.items), data.sessions is None) for data in found.values()]
-        if not by_index and len(set(rows)) == 1 and options.get("missing", "stop") == "stop":
+        forms = {(len(data.items), data.sessions is None) for data in found.values()}
+        if not by_index and len(forms) == 1 and len(data.items) == len(labels[0]):
             return found, [], False
         if has_arrays and indexes and not counts:
             raise InputError(_ROWS_DIFFER)
-        found = {name: replace(data, ids=data.where) for name, data in found.items()}
+        found = {name: _known_by_row(data) for name, data in found.items()}
     shared, notes = match(found, by_id=not own_labels, loose_ids=bool(options.get("loose_ids")))
     return shared, notes, any(len(shared[name].items) < len(found[name].items) for name in found)
+
+
+def _known_by_row(data: Measurements) -> Measurements:
+    """With the index or number of the row that each measurement came from as its ID."""
+    return replace(data, ids=np.array([row.removeprefix("row ") for row in data.where], object))
 
 
 def _labels_by_index(labels: Any, X: Any, indexes: list[pd.Index]) -> pd.Series:
@@ -144,16 +150,13 @@ def _spelled_alike(pipelines: Mapping[str, Measurements], loose: bool) -> dict[s
     for role in ("items", "sessions", "ids"):
         columns = {name: getattr(data, role) for name, data in spelled.items()}
         own = {name: list(map(str, found)) for name, found in columns.items() if found is not None}
-        spellings: dict[str, dict[str, list[str]]] = {}
-        for name, labels in own.items():
-            for label in sorted(set(labels)):
-                spellings.setdefault(loose_id(label), {}).setdefault(name, []).append(label)
-        renamed: dict[str, str] = {}
-        for found in spellings.values():
+        forms = [Counter(map(loose_id, set(labels))) for labels in own.values()]
+        first, renamed = dict[str, str](), {}
+        for label in (label for labels in own.values() for label in sorted(set(labels))):
+            form = loose_id(label)
             # Two spellings within one pipeline are two labels.
-            if all(len(labels) == 1 for labels in found.values()):
-                first, *others = (labels[0] for labels in found.values())
-                renamed |= {other: first for other in others if other != first}
+            if first.setdefault(form, label) != label and all(times[form] < 2 for times in forms):
+                renamed[label] = first[form]
         if renamed and not loose:
             raise InputError(
                 f"The pipelines' {role} differ only by leading zeros or letter case, as in "

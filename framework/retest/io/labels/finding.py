@@ -12,7 +12,7 @@ import pandas as pd
 from retest.data.measurements import Measurements
 from retest.data.names import ID, SESSION, SUBJECT, called, find_column, loose_id, named_like, plain
 from retest.errors import InputError
-from retest.io.labels.patterns import as_columns, compile_pattern, conventional_fields
+from retest.io.labels.patterns import as_columns, fields_of
 from retest.io.request import Request
 from retest.io.tables.table import Table, table_of_frame
 from retest.utils.text import MOST_NAMED, is_number, listing
@@ -133,25 +133,21 @@ class Labeller:
             ids = self._column(self._id_columns[0])
             if pattern:
                 self.used.add(self._id_columns[0])
-        if not pattern:
-            rows = [None] if ids is None or self.item_name else conventional_fields(list(ids))
-            if all(row and "session" in row for row in rows) and not self.metadata:
-                self._take_fields(ids, rows)
-            return
-        if ids is None:
+        if pattern and ids is None:
             raise InputError(f"{self.path}: say which column the pattern is for, with id=.")
-        matches = list(map(compile_pattern(pattern).fullmatch, ids))
-        if misfits := [text for text, match in zip(ids, matches, strict=True) if not match]:
+        if ids is None or (not pattern and (self.item_name or self.metadata)):
+            return
+        found = fields_of(ids, pattern)
+        rows = [row for row in found if row is not None]
+        if pattern and (misfits := list(ids[[row is None for row in found]])):
             raise InputError(
-                f"{self.path}: {listing(misfits, MOST_NAMED)} do not fit "
-                f"pattern={pattern}. Correct them, or the pattern."
+                f"{self.path}: {listing(misfits, MOST_NAMED)} do not fit pattern={pattern}. "
+                "Correct them, or the pattern."
             )
-        self._take_fields(ids, [match.groupdict() for match in matches if match])
-
-    def _take_fields(self, ids: np.ndarray | None, rows: Sequence) -> None:
-        self.ids, self.fields = ids, as_columns(rows)
-        parts = " and ".join(f"{key} '{text}'" for key, text in rows[0].items())
-        self.notes.append(f"Split the IDs: the first gives {parts}.")
+        if pattern or all(row and "session" in row for row in found):
+            self.ids, self.fields = ids, as_columns(rows)
+            parts = " and ".join(f"{key} '{text}'" for key, text in rows[0].items())
+            self.notes.append(f"Split the IDs: the first gives {parts}.")
 
     def _join(self) -> None:
         if not self.metadata:

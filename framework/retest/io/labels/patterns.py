@@ -1,7 +1,7 @@
 """Labels within IDs and file names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -16,7 +16,14 @@ _SPELLED_OUT = re.compile(
 )
 
 
-def compile_pattern(pattern: str) -> re.Pattern[str]:
+def fields_of(names: Iterable[str], pattern: str | None) -> list[Fields | None]:
+    """The labels in each name, by the pattern or else by convention; None if it does not fit."""
+    if not pattern:
+        return _conventional(list(names))
+    return [match and match.groupdict() for match in map(_compiled(pattern).fullmatch, names)]
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
     """'{item}_{session}' as a regular expression, which may also be given as it is."""
     expression = pattern
     if "(?P<" not in pattern:
@@ -39,7 +46,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         ) from error
 
 
-def conventional_fields(names: Sequence[str]) -> list[Fields | None]:
+def _conventional(names: Sequence[str]) -> list[Fields | None]:
     """The labels of names like 'sub-01_ses-2_bold', or else like 'BNU1_01_session_2'."""
     bids = [{_RENAMED.get(k, k): value for k, value in _ENTITY.findall(name)} for name in names]
     matches = [_SPELLED_OUT.search(name) for name in names]

@@ -1,8 +1,8 @@
 """Reading plans, costs, lists of names, and the results that a next round starts from."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,8 @@ from retest.data.names import find_column
 from retest.data.prefix import WHOLE, Prefix
 from retest.errors import InputError
 from retest.io.formats import read_table
-from retest.io.matrices.reading import read_matrix
-from retest.io.matrices.saved import saved_table
+from retest.io.matrices.reading import read_matrix, refuse_repeats
+from retest.io.matrices.saved import read_saved
 from retest.io.records import RESULT, read_record
 from retest.utils.limits import read_text
 from retest.utils.text import listing, natural_order
@@ -37,13 +37,11 @@ def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
                 f"{path} has no column '{columns[0]}'. Its first row is {listing(heading)}. "
                 "Add that heading, or save the names one a line."
             )
-        cells = (
-            [row[0] for row in (heading, *rows)] if column is None else [r[column] for r in rows]
-        )
-        names = list(filter(None, cells))
+        listed = [heading, *rows] if column is None else rows
+        names = list(filter(None, (row[column or 0] for row in listed)))
     if not names:
         raise InputError(f"{path} lists no {columns[0]}. Write one name a line.")
-    _refuse_repeats(names, path)
+    refuse_repeats(names, columns[0], path)
     return names
 
 
@@ -52,17 +50,19 @@ def read_plan(path: Path) -> list[Prefix]:
     path = path / "plan.csv" if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: no such file. Give a plan, as `retest plan` writes it.")
-    table = saved_table(path, "subject,n_files")
-    table = read_table(path).to_frame() if table is None else table
+    parse = partial(_prefixes, path)
+    return read_saved(path, "subject,n_files", parse) or parse(read_table(path).to_frame())
+
+
+def _prefixes(path: Path, table: pd.DataFrame) -> list[Prefix]:
     table = table.rename(columns={find_column(table.columns, "subject", path): "subject"})
     table = table.rename(columns=str.lower)
     if not {"n_files", "last_file"} & set(table.columns):
         find_column(table.columns, "n_files", path)
-    targets = []
+    prefixes = []
     for row, cells in table.iterrows():
-        subject, length, last_file = (
-            cells.get(key, "") for key in ("subject", "n_files", "last_file")
-        )
+        subject, length = cells["subject"], cells.get("n_files", "")
+        last_file = cells.get("last_file", "")
         number = length.removesuffix(".0")
         if not subject or "\0" in subject:
             raise InputError(f"{path}, row {row}: the subject has no valid name. Give it one.")
@@ -73,20 +73,20 @@ def read_plan(path: Path) -> list[Prefix]:
             )
         whole = length.lower() == WHOLE
         n_files = int(number) if number.isdecimal() else None
-        targets.append(Prefix(subject, n_files, None if whole else last_file or None))
-    if not targets:
+        prefixes.append(Prefix(subject, n_files, None if whole else last_file or None))
+    if not prefixes:
         raise InputError(f"{path} has no subjects. Add a row for each.")
-    _refuse_repeats([target.subject for target in targets], path)
-    return targets
+    refuse_repeats(table["subject"], "subject", path)
+    return prefixes
 
 
 def read_costs(path: Path, files: Sequence[str]) -> np.ndarray:
     """The cost of each of `files`, from a table with the columns `file` and `cost`."""
-    table = saved_table(path, "file,cost,repeats", "tnn")
+    table = read_saved(path, "file,cost,repeats", lambda saved: saved.astype({"cost": float}))
     table = read_table(path).to_frame(["cost"]) if table is None else table
     names, given = (table[find_column(table.columns, name, path)] for name in ("file", "cost"))
-    _refuse_repeats(list(names), path)
-    costs = pd.to_numeric(given, errors="coerce").set_axis(names).reindex(files).astype(float)
+    refuse_repeats(names, "file", path)
+    costs = given.set_axis(names).reindex(files)
     if (bad := costs.index[~np.isfinite(costs) | (costs < 0)]).size:
         raise InputError(
             f"{path} has no cost of 0 or more for {listing(bad)}. "
@@ -148,8 +148,3 @@ def _cells(path: Path, columns: tuple[str, ...]) -> list[list[str]]:
 
 def _task_beside(path: Path) -> str | None:
     return read_record(path.parent, tables=False).task if path.with_name(RESULT).exists() else None
-
-
-def _refuse_repeats(names: list[str], path: Path) -> None:
-    if repeated := [name for name, number in Counter(names).items() if number > 1]:
-        raise InputError(f"{path} lists {listing(repeated)} more than once. Keep one of each.")

@@ -1,7 +1,7 @@
 """Reading file × subject matrices."""
 
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from retest.data.names import called, is_unnamed, plain
 from retest.errors import InputError
 from retest.interfaces import check_values
 from retest.io.formats import read_table
-from retest.io.matrices.saved import saved_table
+from retest.io.matrices.saved import read_saved
 from retest.io.tables.table import Table
 from retest.utils.text import count, is_number, listing
 
@@ -29,7 +29,7 @@ def side_files(path: Path) -> list[Path]:
 def read_matrix(path: Path) -> FileMatrix:
     """Read `matrix.csv`, or lines of `file;subject;value;order` with their index files."""
     path = Path(path)
-    matrix = _from_saved(path) or _from_table(read_table(path))
+    matrix = read_saved(path, "file,", _from_saved) or _from_table(read_table(path))
     if len(odd := np.argwhere(np.isinf(matrix.values) | (matrix.values < 0))):
         cells = [f"{matrix.files[row]} of {matrix.subjects[column]}" for row, column in odd[:11]]
         raise InputError(
@@ -39,14 +39,15 @@ def read_matrix(path: Path) -> FileMatrix:
     return matrix
 
 
-def _from_saved(path: Path) -> FileMatrix | None:
-    saved = saved_table(path, "file,")
-    if saved is not None and sorted(map(plain, saved.columns)) != sorted(_FIELDS):
-        with suppress(ValueError):
-            matrix = FileMatrix.from_frame(saved)
-            if all(len(set(n) - {""}) == len(n) for n in (matrix.files, matrix.subjects)):
-                return matrix
-    return None
+def refuse_repeats(names: Iterable[str], what: str, path: Path) -> None:
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"{path} lists the {what} {listing(twice)} more than once. Keep one.")
+
+
+def _from_saved(saved: pd.DataFrame) -> FileMatrix | None:
+    matrix = FileMatrix.from_frame(saved)
+    are_names = all(len({*own} - {""}) == len(own) for own in (matrix.files, matrix.subjects))
+    return matrix if are_names and sorted(map(plain, saved.columns)) != sorted(_FIELDS) else None
 
 
 def _from_table(table: Table) -> FileMatrix:
@@ -84,9 +85,8 @@ def _from_grid(table: Table) -> FileMatrix:
     if "" in files or "" in subjects:
         where = listing(table.origins[files == ""]) or f"column {columns[subjects.index('')] + 1}"
         raise InputError(f"{path}: {where} has no name. Name it, or remove it.")
-    for what, names in (("file", files), ("subject", subjects)):
-        if twice := [name for name, times in Counter(names).items() if times > 1]:
-            raise InputError(f"{path} lists the {what} {listing(twice)} more than once. Keep one.")
+    refuse_repeats(files, "file", path)
+    refuse_repeats(subjects, "subject", path)
 
     words = table.words.copy()
     stated = np.zeros(words.shape, np.int8)

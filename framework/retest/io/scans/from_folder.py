@@ -16,7 +16,7 @@ from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
 from retest.io.formats import Formats
 from retest.io.labels.finding import Labeller
-from retest.io.labels.patterns import Fields, as_columns, compile_pattern, conventional_fields
+from retest.io.labels.patterns import Fields, as_columns, fields_of
 from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.scans.contents import masking, read_content
@@ -117,12 +117,10 @@ def _named_files(
         cure = f" It holds {listing(names, 3)}. For text under another suffix, add reader=text."
         raise InputError(f"{folder} has no file {which}has a reader.{cure if names else ''}")
     stems = [_stem(name, formats) for name in files]
-    if options.pattern:
-        fit = compile_pattern(options.pattern).fullmatch
-        found = [fit(stem) or fit(name) for stem, name in zip(stems, files, strict=True)]
-        fields = [match.groupdict() if match else None for match in found]
-    else:
-        fields = conventional_fields(stems)
+    fields = fields_of(stems, options.pattern)
+    if options.pattern:  # It may include the suffix.
+        whole = fields_of(files, options.pattern)
+        fields = [b if a is None else a for a, b in zip(fields, whole, strict=True)]
     named = {name: row for name, row in zip(files, fields, strict=True) if row is not None}
     if named and not options.pattern:
         kinds = {formats.suffix(name) for name in named}

@@ -201,7 +201,7 @@ def _from_values(data: Measurements, arrays: list[Array], request: Request) -> M
     if len(rows) > 1:
         return replace(data, values=values, space=Names(rows, columns if columns[1:] else ()))
     data = replace(data, values=values, space=Names(columns))
-    return request.without_labels(data) if first.columns and columns else data
+    return request.without_labels(data) if first.columns else data
 
 
 def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from retest.utils.text import count, is_number, listing, unescape_cell
 
 _TOP_ROWS, _TOP_COLUMNS = 60, 40
 _BATCH = 2**15
+_BELOW = ", below the table"
 TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|Average|Mean|GRAND TOTAL|TOTALS?|AVERAGE|MEAN):?")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|sd|std|stdev|min|max)[.:]?", re.I)
 
@@ -102,7 +103,7 @@ def table_of_cells(
             header and words[0].any()
         )
     has_header = evident and header is not False
-    skipped = {"above": grid.lines[:top], "below": grid.lines[end:]}
+    skipped = {", above the table": grid.lines[:top], _BELOW: grid.lines[end:]}
     body = slice(int(has_header and top in rows[:1]), None)
     table = Table(
         path,
@@ -112,11 +113,7 @@ def table_of_cells(
         words[body],
         lambda wanted, places: grid.text(rows[body][wanted], columns[places]),
         has_header,
-        tuple(
-            f"Skipped {_rows(lines)} of {path.name}, {where} the table."
-            for where, lines in skipped.items()
-            if len(lines)
-        ),
+        tuple(_skipped(path, lines, why) for why, lines in skipped.items() if len(lines)),
     )
     return _without_extra_rows(table) if has_header and len(table.rows) > 1 else table
 
@@ -209,25 +206,23 @@ def _without_extra_rows(table: Table) -> Table:
     for row in np.flatnonzero(table.text(0) == table.names[0]).tolist():
         if not has_numbers[row] and cells(row, every_column) == table.names:
             extra[row] = "the header again"
-    first_summary = n_rows
-    while first_summary > 2 and any(
-        _SUMMARY.fullmatch(cell) or TOTAL.fullmatch(cell)
-        for cell in cells(first_summary - 1, every_column[table.words[first_summary - 1]][:1])
-    ):
-        first_summary -= 1
-    last = [cells(r, every_column[table.words[r]][:1])[0] for r in range(first_summary, n_rows)]
-    for row, label in enumerate(last, first_summary):
+    first_summary, labels_below = n_rows, []
+    while first_summary > 2 and table.words[first_summary - 1].any():
+        (label,) = cells(first_summary - 1, every_column[table.words[first_summary - 1]][:1])
+        if not (_SUMMARY.fullmatch(label) or TOTAL.fullmatch(label)):
+            break
+        first_summary, labels_below = first_summary - 1, [label, *labels_below]
+    for row, label in enumerate(labels_below, first_summary):
         above = table.numbers[:first_summary]
         # A file may be called 'total', and sums of 0s and 1s agree by chance.
         is_file = plain(table.names[0]) == "file"
-        is_total = TOTAL.fullmatch(label) and last.count(label) == 1  # else it is a subject
+        is_total = TOTAL.fullmatch(label) and labels_below.count(label) == 1  # else it is a subject
         if is_total or (not is_file and _sums_up(table.numbers[row], above)):
             extra[row] = f"'{label}'"
     if not extra:
         return table
     notes = [
-        f"Skipped {_rows(table.rows[[row for row in extra if extra[row] == what]])} "
-        f"of {table.path.name}: {what}."
+        _skipped(table.path, table.rows[[row for row in extra if extra[row] == what]], f": {what}")
         for what in dict.fromkeys(extra.values())
     ]
     return table.take(np.delete(np.arange(n_rows), list(extra)), *notes)
@@ -243,8 +238,7 @@ def without_footnotes(table: Table) -> Table:
         end -= 1
     if end == len(filled):
         return table
-    note = f"Skipped {_rows(table.rows[end:])} of {table.path.name}, below the table."
-    return table.take(np.arange(end), note)
+    return table.take(np.arange(end), _skipped(table.path, table.rows[end:], _BELOW))
 
 
 def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
@@ -258,7 +252,7 @@ def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
     return bool(given.any()) and any(np.allclose(row, s, 0.005, 0.005) for s in summaries)
 
 
-def _rows(lines: np.ndarray) -> str:
-    if len(lines) == 1:
-        return f"row {lines[0]}"
-    return f"{count(len(lines), 'row')} ({listing(lines)})".replace("'", "")
+def _skipped(path: Path, lines: np.ndarray, why: str) -> str:
+    numbers = listing(lines).replace("'", "")
+    rows = f"row {numbers}" if len(lines) == 1 else f"{count(len(lines), 'row')} ({numbers})"
+    return f"Skipped {rows} of {path.name}{why}."

@@ -6,7 +6,7 @@ import numpy as np
 
 from retest.data.names import ID, SUBJECT, called, named_like
 from retest.errors import InputError
-from retest.io.labels.patterns import compile_pattern, conventional_fields
+from retest.io.labels.patterns import fields_of
 from retest.io.request import Request
 from retest.io.tables.table import Table
 from retest.utils.text import is_number, listing
@@ -49,11 +49,9 @@ def transposed(table: Table, request: Request) -> tuple[Table, np.ndarray]:
 
 def _recognised(names: Sequence[str], request: Request) -> np.ndarray:
     """Which names are those of samples."""
-    if request.options.pattern:
-        fits = compile_pattern(request.options.pattern).fullmatch
-        return np.array([bool(fits(name)) for name in names])
-    if request.metadata:
+    pattern = request.options.pattern
+    if request.metadata and not pattern:
         return request.metadata.knows(names)
-    if not any("sub-" in name for name in names):
+    if not (pattern or any("sub-" in name for name in names)):
         return np.zeros(len(names), bool)
-    return np.array([fields is not None for fields in conventional_fields(names)])
+    return np.array([fields is not None for fields in fields_of(names, pattern)])
