@@ -91,6 +91,7 @@ def test_vertices_and_parcels(kind, tmp_path, read):
     found.space.unflatten(found.values[0] + 1).to_filename(tmp_path / f"map.{kind}.nii")
     written = nib.load(tmp_path / f"map.{kind}.nii")
     assert written.header.get_axis(1) == axis
+    assert written.nifti_header["intent_code"] == {"dscalar": 3006, "pscalar": 3008}[kind]
     assert written.get_fdata().tolist() == [list(range(1, len(axis) + 1))]
     save(NAMES[3], reordered)
     with pytest.raises(InputError, match=rf"{NAMES[3]}\.{kind}\.nii has another layout"):

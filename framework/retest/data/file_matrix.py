@@ -66,11 +66,11 @@ class FileMatrix:
 
         if list(frame.columns[:1]) == ["file"] and frame.index.name != "file":
             frame = frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])
-        cells = frame.astype(object).where(frame.notna(), np.nan).to_numpy()
-        stated = pd.Index(_SPELLINGS).get_indexer(cells.ravel()).reshape(cells.shape) + 1
-        values = np.where(stated, np.nan, cells).astype(float, order="C")
+        codes, distinct = pd.factorize(frame.to_numpy(object).ravel(), use_na_sentinel=False)
+        stated = (pd.Index(_SPELLINGS).get_indexer(distinct) + 1).astype(np.int8)
+        values = np.where(stated, np.nan, distinct).astype(float)[codes].reshape(frame.shape)
         matrix = cls.of(values, tuple(map(str, frame.index)), tuple(map(str, frame.columns)))
-        return replace(matrix, states=np.maximum(matrix.states, stated.astype(np.int8)))
+        return replace(matrix, states=np.maximum(matrix.states, stated[codes].reshape(frame.shape)))
 
     @property
     def files_done(self) -> np.ndarray:

@@ -182,7 +182,7 @@ class Voxels(Grid):
 
     def _names_at(self, places: np.ndarray) -> list[str]:
         voxels = np.transpose(np.unravel_index(places, self.shape)[:3])
-        points = voxels @ self.affine[:3, :3].T + self.affine[:3, 3]
+        points = voxels @ self.affine[:3, : voxels.shape[1]].T + self.affine[:3, 3]
         return ["({:g}, {:g}, {:g}) mm".format(*point) for point in points]
 
     def _shaped(self, values: np.ndarray) -> Any:
@@ -190,8 +190,8 @@ class Voxels(Grid):
 
         own_affine = self.header.get_best_affine()
         back = ornt_transform(io_orientation(self.affine), io_orientation(own_affine))
-        volume = apply_orientation(values.reshape(self.shape), back).astype(np.float32)
-        image = self.image_class(volume, own_affine, self.header)
+        volume = apply_orientation(np.atleast_3d(values.reshape(self.shape)), back)
+        image = self.image_class(volume.astype(np.float32), own_affine, self.header)
         image.set_data_dtype(np.float32)
         if "cal_max" in image.header:  # NIfTI also says what the input's values were.
             image.header["cal_min"] = image.header["cal_max"] = image.header["intent_code"] = 0
@@ -213,4 +213,7 @@ class Grayordinates(Grid):
         from nibabel.cifti2 import cifti2, cifti2_axes
 
         maps = values.reshape(-1, len(self.axis)).astype(np.float32)
-        return cifti2.Cifti2Image(maps, (cifti2_axes.ScalarAxis([""] * len(maps)), self.axis))
+        image = cifti2.Cifti2Image(maps, (cifti2_axes.ScalarAxis([""] * len(maps)), self.axis))
+        has_parcels = isinstance(self.axis, cifti2_axes.ParcelsAxis)
+        image.nifti_header.set_intent("ConnParcelScalr" if has_parcels else "ConnDenseScalar")
+        return image

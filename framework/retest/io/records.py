@@ -3,7 +3,6 @@
 import csv
 import json
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -133,13 +132,14 @@ def _number(cell: str) -> Any:
 
 def read_csv(path: Path, kinds: str = "") -> pd.DataFrame:
     """The inverse of `write_csv`. `kinds` has a letter per column; by default all are text."""
-    try:
-        with path.open(**CSV_TEXT) as file:
-            header, *rows = csv.reader(file)
-        columns = list(zip(kinds or "t" * len(header), header, *rows, strict=True))
-    except (ValueError, csv.Error):
-        raise InputError(f"{path} is no longer as it was saved. Rerun the task.") from None
+    with path.open(**CSV_TEXT) as file:
+        header, *rows = csv.reader(file)
+    if any(len(row) != len(kinds or header) for row in (header, *rows)):
+        raise InputError(f"{path} no longer has the columns that it was saved with. Run it again.")
+    table = pd.DataFrame(np.array(rows, object).reshape(len(rows), len(header)), copy=False)
     readers: dict[str, Any] = {"t": unescape_cell, "b": {"True": True, "False": False}.get}
-    cells = [list(map(cache(readers.get(kind, _number)), own)) for kind, _, *own in columns]
-    table = pd.DataFrame(dict(enumerate(cells)), dtype=None if rows else object)
+    is_escaped = b"'" in path.read_bytes()
+    for column, kind in enumerate(kinds or "t" * len(header)):
+        if kind != "t" or is_escaped:
+            table[column] = list(map(readers.get(kind, _number), table[column]))
     return table.set_axis([unescape_cell(name) for name in header], axis="columns")

@@ -1,5 +1,6 @@
 """Telling retest's own tables, which are read exactly, from those that people saved."""
 
+import csv
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ def read_saved(path: Path, heading: str, parse: Callable[[pd.DataFrame], T]) -> 
     content = read_bytes(path, lines=True) if path.suffix == ".csv" and path.is_file() else b""
     if content.startswith(heading.encode()):
         check_values(path, content.count(b","), bytes_each=48)
-        with suppress(ValueError):
+        with suppress(ValueError, csv.Error):
             table = read_csv(path)
             if len(table) and (path.with_name(RESULT).exists() or not _is_by_hand(table)):
                 return parse(table)
@@ -28,7 +29,7 @@ def read_saved(path: Path, heading: str, parse: Callable[[pd.DataFrame], T]) -> 
 
 def _is_by_hand(table: pd.DataFrame) -> bool:
     """Whether it shows padding, another encoding or a row of totals."""
-    texts = {*table.columns, *table.to_numpy().flat}
+    texts = {*table.columns, *table.to_numpy().ravel("K").tolist()}
     if any(text != text.strip() or not text.isprintable() for text in texts):
         return True
     called_total = table[[bool(TOTAL.fullmatch(name)) for name in table.iloc[:, 0]]]

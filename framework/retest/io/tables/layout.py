@@ -206,7 +206,7 @@ def _without_extra_rows(table: Table) -> Table:
     for row in np.flatnonzero(table.text(0) == table.names[0]).tolist():
         if not has_numbers[row] and cells(row, every_column) == table.names:
             extra[row] = "the header again"
-    first_summary, labels_below = n_rows, []
+    first_summary, labels_below = n_rows, list[str]()
     while first_summary > 2 and table.words[first_summary - 1].any():
         (label,) = cells(first_summary - 1, every_column[table.words[first_summary - 1]][:1])
         if not (_SUMMARY.fullmatch(label) or TOTAL.fullmatch(label)):

@@ -143,9 +143,12 @@ def table_of_frame(
         return np.column_stack([texts_of(frame.iloc[rows, column]) for column in columns])
 
     typed = np.array([dtype.kind in numeric_kinds for dtype in frame.dtypes], bool)
-    numbers, words = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool)
-    numbers[:, typed] = frame.iloc[:, typed].to_numpy(float, na_value=np.nan)
-    if not typed.all():
+    words = np.zeros(frame.shape, bool, order="F")
+    if typed.all():
+        numbers = frame.to_numpy(float, na_value=np.nan)
+    else:
+        numbers = np.empty(frame.shape, order="F")
+        numbers[:, typed] = frame.iloc[:, typed].to_numpy(float, na_value=np.nan)
         objects = frame.iloc[:, ~typed].to_numpy(object).T
         is_real = np.vectorize(_is_real, [bool])(objects)
         text = pa.array(texts_of(np.where(is_real, "", objects).flat), pa.large_string())
