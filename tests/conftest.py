@@ -42,9 +42,25 @@ def program():
 
 
 @pytest.fixture(autouse=True)
-def _no_outside_tracking(monkeypatch):
+def _nothing_outside(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("RETEST_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    from retest.app.tracking.database import create
+
+    create(path := tmp_path_factory.mktemp("store") / "mlflow.db")
+    return path
+
+
+@pytest.fixture
+def store(empty_store, tmp_path):
+    """The default MLflow store, ready made: making one takes seconds."""
+    (tmp_path / "retest-runs").mkdir()
+    return shutil.copy(empty_store, tmp_path / "retest-runs")
 
 
 @dataclass

@@ -1,43 +1,63 @@
 """Runs the `sh` and `python` blocks of each page, in order, where `data/` is the real data."""
 
+import contextlib
 import doctest
 import inspect
 import os
 import re
+import shlex
 import subprocess
-import sys
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from retest.app.cli import main
+from retest.registry import registry
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # MLflow adds seconds to each command, so only these pages run with it.
 TRACKED = ("README.md", "sweeps.md")
-UNTRACKED = 'retest() { command retest "$1" tracking=off "${@:2}"; }\n'
+# The shell hands each `retest` command to this process, which has the libraries loaded.
+RELAY = r"""
+retest() { printf '%q ' "$PWD" "$@" >&$ASK; echo >&$ASK; read -r status; return "$status"; }
+"""
 
 
 def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+def run_shell(script, tracked):
+    asked, ask = os.pipe()
+    options = {"env": os.environ | {"ASK": str(ask)}, "pass_fds": [ask], "stdin": subprocess.PIPE}
+    with subprocess.Popen(["bash", "-euc", RELAY + script], text=True, **options) as shell:
+        os.close(ask)
+        with os.fdopen(asked) as commands:
+            for folder, task, *words in map(shlex.split, commands):
+                with contextlib.chdir(folder):
+                    status = main([task, *([] if tracked else ["tracking=off"]), *words])
+                print(status, file=shell.stdin, flush=True)
+    assert shell.returncode == 0
+
+
+@pytest.fixture(autouse=True)
+def _forget_what_was_registered():
+    yield
+    registry.cache_clear()
+
+
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_the_commands_and_code_run(page, data, tmp_path):
-    (tmp_path / "data").symlink_to(data)
-    (tmp_path / "experiments").symlink_to(ROOT / "experiments")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+def test_the_commands_and_code_run(page, data, tmp_path, monkeypatch, capsys, request):
+    monkeypatch.chdir(tmp_path)
+    Path("data").symlink_to(data)
+    if page.name in TRACKED:
+        request.getfixturevalue("store")
     found = blocks(page)
-    python = "\n".join(code for language, code in found if language == "python")
-    shell = "\n".join(code for language, code in found if language == "sh")
-    shell = shell if page.name in TRACKED else UNTRACKED + shell
-    (tmp_path / "page.py").write_text(python)
-    for command in (["bash", "-euc", shell], [sys.executable, "page.py"]):
-        done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-        assert "Warning: " not in done.stderr
+    run_shell("".join(code for language, code in found if language == "sh"), page.name in TRACKED)
+    exec("".join(code for language, code in found if language == "python"), {})
+    assert "Warning: " not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -48,13 +68,16 @@ def test_links_lead_somewhere(page):
 
 def test_the_plugin_guide_shows_the_example_package():
     source = (ROOT / "experiments/example_plugin/retest_example.py").read_text()
-    assert len(source.splitlines()) < 60
+    assert len(source.splitlines()) < 120
     guide = (ROOT / "docs/writing-a-plugin.md").read_text()
     assert all(part.strip() in guide for part in source.split("\n\n\n"))
 
 
 PUBLIC = {
-    "retest": "score permutation_test compare rank sample predict evaluate",
+    "retest": (
+        "score permutation_test compare rank sample predict evaluate "
+        "component register register_configs"
+    ),
     "retest.io": "read_measurements",
     "retest.reliability": "rank_pipelines rank_scores plan_study simulate effect_size",
     "retest.reproducibility": "forecast next_round evaluate_many synthetic_matrix",

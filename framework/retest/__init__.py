@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from retest.errors import InputError, NotApplicableError, PluginError
 
 if TYPE_CHECKING:
+    from retest.app.config.groups import register_configs
     from retest.interfaces import hookimpl
     from retest.registry import component, register
     from retest.reliability import compare, permutation_test, rank, score
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `retest --help` does not pay for NumPy and SciPy.
 _HOMES = {
+    "retest.app.config.groups": ("register_configs",),
     "retest.interfaces": ("hookimpl",),
     "retest.registry": ("component", "register"),
     "retest.reliability": ("compare", "permutation_test", "rank", "score"),
@@ -33,6 +35,7 @@ __all__ = [
     "predict",
     "rank",
     "register",
+    "register_configs",
     "sample",
     "score",
 ]

@@ -35,7 +35,18 @@ KINDS: dict[str, type[Component]] = {
 METHODS, TASKS, STUDIES = "retest", "retest.tasks", "retest.studies"
 """The entry-point groups. The last two are loaded only when a task, or 'study.NAME', is wanted."""
 _NOT_TASKS = ("experiment", "help", "plugins", "report", "sweep", "track", "ui")
-_NOT_OPTIONS = ("defaults", "hydra", "input", "out", "report", "sweep", "tags", "task", "tracking")
+_NOT_OPTIONS = (
+    "defaults",
+    "hydra",
+    "input",
+    "optimize",
+    "out",
+    "report",
+    "sweep",
+    "tags",
+    "task",
+    "tracking",
+)
 
 
 class _Hooks:

@@ -13,6 +13,9 @@ import pandas as pd
 import psutil
 import pytest
 
+from retest.app.runner import sources, versions
+from retest.registry import registry
+
 RETEST = [sys.executable, "-m", "retest"]
 
 FRAGILE = '''
@@ -100,9 +103,31 @@ def install(tmp_path):
 
 
 @pytest.fixture
-def fragile(install):
-    install("fragile-plugin", FRAGILE)
-    return partial(install, "fragile-plugin", FRAGILE)
+def plugin(install, tmp_path, monkeypatch):
+    """Installs a plugin for this process too, and for the jobs that it starts."""
+    site = tmp_path / "site"
+
+    def forget():
+        for name, module in list(sys.modules.items()):
+            if str(vars(module).get("__file__")).startswith(str(site)):
+                del sys.modules[name]
+        for cached in (registry, sources.reach, versions._version):
+            cached.cache_clear()
+
+    def add(*arguments, **options):
+        install(*arguments, **options)
+        monkeypatch.syspath_prepend(site)
+        forget()
+
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    yield add
+    forget()
+
+
+@pytest.fixture
+def fragile(plugin):
+    plugin("fragile-plugin", FRAGILE)
+    return partial(plugin, "fragile-plugin", FRAGILE)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from scipy.io import savemat
 from scipy.spatial.distance import cdist
 
 from retest.app.cli import main
-from retest.app.schema import options_of, task_class
+from retest.app.config.schema import options_of, task_class
 from retest.app.usage import BUILT_IN
 from retest.registry import KINDS, registry
 from retest.results.cells import is_real

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retest.app import commands, grammar
+from retest.app import commands
 from retest.app.cli import main
+from retest.app.config import grammar
 from retest.app.usage import BUILT_IN
 from retest.utils.text import list_argument
 

@@ -46,16 +46,9 @@ def retest_components():
 
 
 @pytest.fixture
-def troubled(install, tmp_path, monkeypatch):
-    """The plugin, for this process and for the jobs that it starts."""
-    from retest.registry import registry
-
-    install("troubled", TROUBLED)
-    monkeypatch.syspath_prepend(tmp_path / "site")
-    registry.cache_clear()
-    yield "transform=troubled"
-    registry.cache_clear()
-    sys.modules.pop("troubled", None)
+def troubled(plugin):
+    plugin("troubled", TROUBLED)
+    return "transform=troubled"
 
 
 @pytest.mark.parametrize("how", ["quits", "quits_at_once"])
@@ -124,7 +117,7 @@ def test_a_disk_that_fills_within_a_job_stops_the_sweep(shell, study, troubled, 
 
 
 def test_a_disk_that_fills_after_the_results_gets_one_line_whose_commands_work(
-    cli, study, disk, runs
+    cli, study, disk, runs, store
 ):
     command = ["score", study(), "item=id"]
     disk.room = len(list(cli(*command).folder.glob("[!.]*")))

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-import sysconfig
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -27,7 +27,7 @@ def environment(root, tmp_path_factory):
     call(*pip, root / "experiments/example_plugin")
     if not os.environ.get("CI"):
         [packages] = home.glob("venv/lib/*/site-packages")
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        (packages / "borrowed.pth").write_text(str(Path(pd.__file__).parents[1]))
     origin = call(programs / "python", "-c", "import retest; print(retest.__file__)", cwd=home)
     assert origin.startswith(str(home))
     return programs

@@ -1,9 +1,11 @@
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 import retest
+from retest.app.cli import main
 from retest.interfaces import Statistic
 from retest.registry import registry
 
@@ -26,12 +28,15 @@ def retest_components():
 """
 
 
-def test_an_installed_component_is_listed_explained_and_configurable(shell, install, study):
-    install("lab-tools", HEADER + MINE)
-    assert "[lab-tools 1.0]" in shell("plugins").stdout
-    assert "mine (.bandwidth)" in " ".join(shell("score", "--help").stdout.split())
-    options = ["statistic=mine", "statistic.bandwidth=2.5", "tracking=off", "report=false"]
-    assert "2.5" in shell("score", study(), "item=id", *options).stdout
+def test_an_installed_component_is_listed_explained_and_configurable(cli, plugin, study, capsys):
+    plugin("lab-tools", HEADER + MINE)
+    assert (main(["plugins"]), main(["score", "--help"])) == (0, 0)
+    shown = " ".join(capsys.readouterr().out.split())
+    assert ("[lab-tools 1.0]" in shown, "mine (.bandwidth)" in shown) == (True, True)
+    assert (
+        "2.5"
+        in cli("score", study(), "item=id", "statistic=mine", "statistic.bandwidth=2.5").stdout
+    )
 
 
 def test_broken_plugins_are_named_while_the_rest_work(shell, install, study):
@@ -49,12 +54,12 @@ def test_broken_plugins_are_named_while_the_rest_work(shell, install, study):
     assert all(f"'{package}' did not load" in run.stderr for package in faults)
 
 
-def test_a_clash_of_names_is_an_error_that_names_both_packages(shell, install, study):
-    install("lab-one", HEADER + MINE)
-    install("lab-two", HEADER + MINE)
+def test_a_clash_of_names_is_an_error_that_names_both_packages(cli, plugin, study, capsys):
+    plugin("lab-one", HEADER + MINE)
+    plugin("lab-two", HEADER + MINE)
     for command in (["plugins"], ["score", study(), "item=id", "statistic=mine"]):
-        run = shell(*command)
-        assert (run.returncode, "lab-one" in run.stderr, "lab-two" in run.stderr) == (2, True, True)
+        assert main(command) == 2
+        assert {"'lab-one'", "'lab-two'"} <= set(re.findall("'.*?'", capsys.readouterr().err))
 
 
 @pytest.fixture

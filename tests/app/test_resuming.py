@@ -81,7 +81,7 @@ def test_a_job_is_redone_when_retests_own_code_changes(shell, study, edit_retest
     command = ["score", study(), "item=id", "n_resamples=0", "-m", *QUIET]
     shell(*command)
     assert "Reused 1" in shell(*command).stdout
-    for module in ("retest/tables.py", "retest_plugins/distances/_gram.py"):
+    for module in ("retest/errors.py", "retest_plugins/distances/_gram.py"):
         edit_retest(module)
         run = shell(*command)
         assert (run.returncode, "Reused" in run.stdout) == (0, False)
@@ -107,7 +107,7 @@ def test_a_sweep_of_execute_keeps_its_runs_when_retest_changes(shell, edit_retes
         del saved["config"]["grace"]
         (job / "result.json").write_text(json.dumps(saved))
         job.rename(job.with_name(f"old{number}"))
-    edit_retest("retest/tables.py")
+    edit_retest("retest/errors.py")
     assert shell(*command).returncode == 0
     assert len((tmp_path / "runs.log").read_text()) == 4
     assert set(pd.read_csv(tmp_path / "s/results.csv").folder) == {"jobs/old0", "jobs/old1"}

@@ -77,12 +77,12 @@ def slurm(program, root, port, monkeypatch):
 
 
 def test_slurm_runs_more_jobs_than_its_array_limit_with_the_local_numbers(
-    slurm, shell, study, fragile, tmp_path
+    slurm, cli, shell, study, fragile, tmp_path
 ):
     inputs = [study(f"p{n}.csv", features=n, noise=3) for n in (2, 3, 4, 5, 3000)]
     (tmp_path / "crash-3").touch()
     command = ["score", *inputs, *UNTRACKED, "transform=fragile"]
-    shell(*command, "out=local")
+    cli(*command, "out=local")
     assert shell(*command, slurm, "out=on slurm").returncode == 3
     assert table(tmp_path / "on slurm").equals(table(tmp_path / "local"))
     assert list(table(tmp_path / "local").status).count("done") == 4
@@ -92,8 +92,8 @@ def test_slurm_runs_more_jobs_than_its_array_limit_with_the_local_numbers(
     assert shell("score", "p2.csv", *UNTRACKED, slurm, "out=one").returncode == 0
     alone = json.loads((tmp_path / "one/result.json").read_text())
     assert alone["value"] == table(tmp_path / "local").value[0]
-    refused = shell("score", "p2.csv", *UNTRACKED, slurm, "hydra.launcher.partition=none")
-    assert (refused.returncode, "Slurm did not take" in refused.stderr) == (2, True)
+    refused = cli("score", "p2.csv", *UNTRACKED, slurm, "hydra.launcher.partition=none")
+    assert (refused.status, "Slurm did not take" in refused.stderr) == (2, True)
 
 
 def test_execute_sends_each_subject_to_slurm(slurm, shell, tmp_path):
@@ -108,9 +108,10 @@ def test_execute_sends_each_subject_to_slurm(slurm, shell, tmp_path):
     assert len({int(path.read_text()) for path in tmp_path.glob("study/trees/a/*/job")}) == 3
 
 
-def test_a_machine_without_slurm_says_so(shell, study):
-    run = shell("score", study(), *UNTRACKED, "-m", "hydra/launcher=submitit_slurm", PATH="")
-    assert (run.returncode, "Slurm does not answer" in run.stderr) == (2, True)
+def test_a_machine_without_slurm_says_so(cli, study, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    run = cli("score", study(), *UNTRACKED, "-m", "hydra/launcher=submitit_slurm")
+    assert (run.status, "Slurm does not answer" in run.stderr) == (2, True)
 
 
 def test_a_preempted_job_is_waited_for_and_a_cancelled_one_is_noticed(

@@ -9,7 +9,7 @@ import pytest
 
 from retest.app import commands
 from retest.app.cli import main
-from retest.app.schema import options_of, task_class
+from retest.app.config.schema import options_of, task_class
 from retest.app.usage import BUILT_IN
 
 PLACEHOLDER = re.compile(r"[A-Z]{2,}\b|\bN\b|\.\.\.|\ba,b\b|^None$|^$")

@@ -5,9 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from retest.app.scales import scales
 from retest.io.records import read_record
+from retest.results import Record
 from retest.results.plots import panels
+from retest.results.sweep import SweepJob, scales
+from retest.tasks.score import Score
 
 
 def ranges(run):
@@ -64,4 +66,8 @@ def test_a_stated_scale_decides_and_an_undefined_headline_is_left_out():
         {"value": 0.7, "pvalue": 0.1, "scale": "x"},
         {"value": None, "pvalue": 0.1, "scale": "x"},
     ]
-    assert [scale["rows"] for scale in scales(varied, figures)] == [[0, 2], [1]]
+    jobs = [
+        SweepJob(own, {}, "", record=Record("score", "", found))
+        for own, found in zip(varied, figures, strict=True)
+    ]
+    assert [scale["rows"] for scale in scales(Score, jobs)] == [[0, 2], [1]]

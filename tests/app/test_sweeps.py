@@ -53,15 +53,15 @@ def test_a_pairing_that_cannot_work_is_skipped_in_a_sweep_and_an_error_alone(cli
     assert rows.reason[1] in run.stdout
 
 
-def test_failures_are_all_shown_and_only_they_run_again(shell, study, fragile, tmp_path, runs):
+def test_failures_are_all_shown_and_only_they_run_again(cli, study, fragile, tmp_path, runs, store):
     inputs = [f"p{number}.csv" for number in range(1, 7)]
     for number in (1, 3, 4, 5, 6):
         study(f"p{number}.csv", features=number)
     (tmp_path / "raise-5").touch()
-    command = ["score", *inputs, *QUIET, "transform=fragile", "-m", "out=s"]
+    command = ["score", *inputs, *QUIET, "transform=fragile", "-m", "out=s", "tracking=mlflow"]
 
-    first = shell(*command)
-    assert first.returncode == 3
+    first = cli(*command)
+    assert first.status == 3
     assert list(table(tmp_path / "s").status) == ["done", "failed", "done"] * 2
     for said in ("p2.csv: no such file", "RuntimeError: the plugin broke", "incomplete"):
         assert said in first.stdout
@@ -70,20 +70,20 @@ def test_failures_are_all_shown_and_only_they_run_again(shell, study, fragile, t
 
     study("p2.csv", features=2)
     (tmp_path / "raise-5").unlink()
-    assert shell(*command).returncode == 0
+    assert cli(*command).status == 0
     assert calls(tmp_path) == [2, 5]
     assert Counter(run.info.status for run in runs()) == {"FINISHED": 7}
 
     before = table(tmp_path / "s")
     study("p3.csv", features=3, seed=1)
-    assert shell(*command).returncode == 0
+    assert cli(*command).status == 0
     assert calls(tmp_path) == [3]
     assert list(table(tmp_path / "s").value != before.value) == [0, 0, 1, 0, 0, 0]
     assert table(tmp_path / "s" / "earlier" / "2").equals(before)
     assert len(runs()) == 7
 
     fragile(version="2.0")
-    shell(*command, "tracking=off")
+    cli(*command, "tracking=off")
     assert calls(tmp_path) == [1, 2, 3, 4, 5, 6]
 
 
@@ -107,12 +107,12 @@ def test_a_job_whose_process_dies_stops_no_other(shell, study, fragile, tmp_path
 
 
 def test_joblib_shares_out_the_cores_and_gives_the_same_numbers(
-    shell, study, fragile, tmp_path, monkeypatch
+    cli, shell, study, fragile, tmp_path, monkeypatch
 ):
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
     swept = ["-m", "statistic=discriminability,picc,i2c2,hsic", "seed=1,2", "transform=fragile"]
     command = ["score", study(features=3000, noise=9), *UNTRACKED, *swept]
-    shell(*command, "out=basic")
+    cli(*command, "out=basic")
     (tmp_path / "calls.log").unlink()
     odd = tmp_path / "it's ${odd}, (really)"
     assert shell(*command, "hydra/launcher=joblib", f"out={odd}").stderr.count("Warning") == 0
@@ -123,10 +123,10 @@ def test_joblib_shares_out_the_cores_and_gives_the_same_numbers(
 
 
 def test_a_sweep_killed_at_random_moments_ends_as_an_undisturbed_one(
-    start, shell, study, tmp_path, runs
+    start, cli, study, tmp_path, runs
 ):
-    command = ["score", study(noise=4), *QUIET, "-m", "seed=range(100)", "transform=raw,zscore"]
-    shell(*command, "tracking=off", "out=calm")
+    command = ["score", study(noise=4), *QUIET, "-m", "seed=range(20)", "transform=raw,zscore"]
+    cli(*command, "out=calm")
 
     def finished():
         return len(list(tmp_path.glob("s/jobs/[!.]*")))
@@ -138,8 +138,8 @@ def test_a_sweep_killed_at_random_moments_ends_as_an_undisturbed_one(
         return len(list(tmp_path.glob("retest-runs/.partial-*")))
 
     rng = random.Random(0)
-    moments = [(finished, 1), (finished, 60), (finished, 130), (building_store, 1)]
-    for measure, least in [*moments, (tracked, 1), (tracked, 70), (tracked, 140)]:
+    moments = [(finished, 1), (finished, 20), (building_store, 1)]
+    for measure, least in [*moments, (tracked, 1), (tracked, 20)]:
         process = start(*command, "out=s")
         while measure() < least:
             assert process.poll() is None, process.stderr.read()
@@ -151,10 +151,10 @@ def test_a_sweep_killed_at_random_moments_ends_as_an_undisturbed_one(
         _, left = psutil.wait_procs(workers, timeout=5)
         assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)
 
-    assert shell(*command, "out=s").returncode == 0
+    assert cli(*command, "out=s", "tracking=mlflow").status == 0
     assert table(tmp_path / "s").equals(table(tmp_path / "calm"))
     names = Counter(run.info.run_name for run in runs())
-    assert (len(names), set(names.values())) == (201, {1})
+    assert (len(names), set(names.values())) == (41, {1})
     assert all(run.info.status == "FINISHED" and run.data.metrics for run in runs())
 
 

@@ -1,3 +1,4 @@
+# @package _global_
 # Bridgeford et al., Figure 1 A to D: statistics and power against noise, in five settings.
 task: study.figure1
 repetitions: 500

@@ -1,3 +1,4 @@
+# @package _global_
 # Bridgeford et al., Figure 1 E: the published comparison test beside the paired jackknife.
 task: study.figure1e
 repetitions: 100

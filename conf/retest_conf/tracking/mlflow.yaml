@@ -1,4 +1,5 @@
 enabled: true
-# null is an SQLite store in retest-runs/mlflow.db.
-uri: ${oc.env:MLFLOW_TRACKING_URI,null}
-experiment: ${oc.env:MLFLOW_EXPERIMENT_NAME,retest}
+# By default MLFLOW_TRACKING_URI, or else an SQLite store in retest-runs/mlflow.db.
+uri: null
+# By default MLFLOW_EXPERIMENT_NAME, or else retest.
+experiment: null

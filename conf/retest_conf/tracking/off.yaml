@@ -1,3 +1,3 @@
+# The experiment's name is still saved with the result, for `retest track`.
+defaults: [mlflow, _self_]
 enabled: false
-# Saved with the result, for `retest track`.
-experiment: ${oc.env:MLFLOW_EXPERIMENT_NAME,retest}

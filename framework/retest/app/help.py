@@ -4,7 +4,8 @@ import inspect
 import textwrap
 from typing import Any
 
-from retest.app.schema import Option, options_of, task_class
+from retest.app.config.schema import Option, options_of
+from retest.interfaces import Task
 from retest.registry import registry
 from retest.results.cells import cell_text
 
@@ -15,11 +16,12 @@ _EVERY_TASK = {
     "tracking=mlflow": "Or off. Also tracking.uri=, tracking.experiment= and tags.NAME=.",
     "-m": "Sweep over values written key=a,b. The same out= resumes a sweep.",
     "hydra/launcher=basic": "Or joblib (local cores), or submitit_slurm.",
+    "hydra/sweeper=basic": "Or optuna, which searches for the best figure, named by optimize=.",
+    "--cfg": "Show the config and stop. Hydra's --info and --config-dir work too.",
 }
 
 
-def task_help(name: str, command: str, settings: dict[str, list[Any]]) -> str:
-    cls = task_class(name)
+def task_help(cls: type[Task], command: str, settings: dict[str, Any]) -> str:
     usage = " ".join(filter(None, ["retest", command, cls.usage, "[key=value ...] [-m]"]))
     lines = [f"Usage: {usage}", "", inspect.getdoc(cls) or ""]
     if cls.examples:
@@ -30,7 +32,7 @@ def task_help(name: str, command: str, settings: dict[str, list[Any]]) -> str:
     for heading, keys in {"Options": sorted(own, key=lambda key: key == "seed"), **apart}.items():
         lines += ["", f"{heading}:"]
         for key in keys:
-            default = settings[key][0] if key in settings else options[key].default
+            default = settings.get(key, options[key].default)
             lines.append(_entry(f"{key}={spelled(default)}", _explanation(options[key])))
     lines += ["", "For every task:", *(_entry(*pair) for pair in _EVERY_TASK.items())]
     return "\n".join(lines)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from retest.app.folders import FIGURES, REPORT
-from retest.app.schema import task_class
+from retest.app.config.schema import task_class
+from retest.app.runner.folders import FIGURES, REPORT
 from retest.io.records import read_record
 from retest.utils.atomic import atomically
 

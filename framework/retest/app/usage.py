@@ -9,7 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from retest.app.commands import COMMANDS
-from retest.app.sources import code_hash
+from retest.app.runner.sources import code_hash
 from retest.utils.atomic import atomically
 
 BUILT_IN = {

@@ -1,4 +1,4 @@
-"""The commands that are not tasks, a module each with `main(arguments) -> exit status`."""
+"""The commands, a module each with `main(arguments) -> exit status`. `task` runs any task."""
 
 COMMANDS = {
     "experiment": "Run a paper's study, your own YAML file, or a saved result again.",

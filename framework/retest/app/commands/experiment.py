@@ -7,40 +7,40 @@ Examples:
   retest experiment retest-runs/2026-01-05_093000-score
 """
 
-import inspect
+from argparse import Namespace
 from pathlib import Path
 
 from retest.app import console
-from retest.app.experiment import load_experiment, refuse_hidden, shipped
+from retest.app.config.arguments import parse
+from retest.app.config.composing import experiment_request, shipped
+from retest.app.config.session import hydra_running
 from retest.app.help import task_help
-from retest.app.run import carry_out
-from retest.app.schema import task_class
+from retest.app.runner.run import carry_out
+from retest.registry import registry
 
 
 def main(arguments: list[str]) -> int:
-    name = _name(arguments)
-    if name is None:
-        console.say(usage([]))
-        return 2
-    request = load_experiment(name)
-    place = arguments.index(name)
-    request.amend(arguments[:place] + arguments[place + 1 :])
-    refuse_hidden(request)
-    return carry_out(request)
+    flags = parse(arguments)
+    if name := _take_name(flags):
+        return carry_out(experiment_request, name, flags)
+    console.say(usage([]))
+    return 2
 
 
 def usage(arguments: list[str]) -> str:
-    if name := _name(arguments):
-        request = load_experiment(name)
-        return task_help(request.task, f"experiment {name}", request.settings)
+    flags = parse(arguments)
+    if name := _take_name(flags):
+        with hydra_running():
+            request = experiment_request(name, flags)
+        return task_help(request.task, f"experiment {name}", request.fixed)
     lines = [__doc__, "Shipped studies (`retest experiment NAME --help` shows one's options):"]
-    for name in shipped():
-        about = inspect.getdoc(task_class(load_experiment(name).task)) or ""
-        lines.append(f"  {name:<20}{about.splitlines()[0]}")
+    lines += [f"  {n:<20}{registry().entry('task', f'study.{n}').summary}" for n in shipped()]
     return "\n".join(lines)
 
 
-def _name(arguments: list[str]) -> str | None:
-    """The first argument that is not an option."""
-    plain = (a for a in arguments if Path(a).exists() or not ("=" in a or a.startswith("-")))
-    return next(plain, None)
+def _take_name(flags: Namespace) -> str | None:
+    """The first word that is not an option."""
+    name = next((word for word in flags.words if Path(word).exists() or "=" not in word), None)
+    if name:
+        flags.words.remove(name)
+    return name

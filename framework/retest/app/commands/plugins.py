@@ -33,6 +33,8 @@ def main(arguments: list[str]) -> int:
     for entry in entries:
         if entry.component.name in arguments:
             _show(entry, whole=True)
+    for broken in registry().broken:
+        console.warn(f"Warning: {broken}")
     for clash in registry().clashes():
         console.warn(f"Error: {clash}")
     return 2 if registry().clashes() else 0
@@ -40,8 +42,11 @@ def main(arguments: list[str]) -> int:
 
 def _show(entry: Entry, *, whole: bool) -> None:
     cls, indent = entry.component, " " * 24
-    first, *rest = (inspect.getdoc(cls) or "").splitlines() or [""]
-    console.say(f"  {cls.name:<21} {first} [{entry.package} {entry.version}]")
-    details = [signature(cls), *([*rest, cls.reference] if whole else [])]
+    rest = (inspect.getdoc(cls) or "").splitlines()[1:]
+    console.say(f"  {cls.name:<21} {entry.summary} [{entry.package} {entry.version}]")
+    details = [
+        signature(cls) if cls.kind != "task" else "",
+        *([*rest, cls.reference] if whole else []),
+    ]
     for line in filter(None, details):
         console.say(indent + line)

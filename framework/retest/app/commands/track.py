@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from retest.app import console
-from retest.app.config import hydra_session, run_config
-from retest.app.sweep import JOBS
+from retest.app.runner.folders import EARLIER, JOBS
 from retest.app.tracking.mirror import experiment_holding, mirror
-from retest.app.tracking.store import DEFAULT_EXPERIMENT, Store, opened, store_name
+from retest.app.tracking.settings import DEFAULT_EXPERIMENT, Tracking
+from retest.app.tracking.store import Store, opened
 from retest.errors import InputError
 from retest.io.records import RESULT, read_record
 from retest.io.walking import RUNS_FOLDER
@@ -30,18 +30,16 @@ def main(arguments: list[str]) -> int:
         if not (found := list(_results_under(root))):
             raise InputError(f"{root} holds no result. An unfinished sweep needs resuming first.")
         folders += found
-    with hydra_session():
-        tracking = run_config(settings, []).tracking
-    added = 0
+    tracking, added = Tracking.typed(settings), 0
     with opened(tracking) as store:
         for folder in folders:
             if "tracking.experiment" in settings:
-                experiment = store.experiment(tracking["experiment"])
+                experiment = store.experiment(tracking.experiment)
             else:
-                experiment = _own_experiment(store, folder, tracking["experiment"])
+                experiment = _own_experiment(store, folder, tracking.experiment)
             added += mirror(store.client, experiment, folder)
     console.say(
-        f"{count(len(folders), 'result')} in {store_name(tracking)}; {count(added, 'run')} added."
+        f"{count(len(folders), 'result')} in {tracking.store}; {count(added, 'run')} added."
     )
     return 0
 
@@ -60,7 +58,7 @@ def _is_setting(word: str) -> bool:
 
 def _results_under(root: Path) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(root):
-        skipped = (JOBS, "earlier", "mlflow-artifacts", "mlartifacts")
+        skipped = (JOBS, EARLIER, "mlflow-artifacts", "mlartifacts")
         subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n not in skipped)
         if RESULT in names:
             yield Path(folder)

@@ -7,12 +7,10 @@ import os
 import socket
 import subprocess
 import sys
-from typing import Any
 
 from retest.app import console
-from retest.app.config import hydra_session, run_config
-from retest.app.tracking import suggested
 from retest.app.tracking.database import ARTIFACTS, database_of, sqlite_uri
+from retest.app.tracking.settings import Tracking
 from retest.app.tracking.store import ENVIRONMENT, opened
 from retest.errors import InputError
 
@@ -27,16 +25,15 @@ def main(arguments: list[str]) -> int:
         raise InputError(
             "`retest ui` takes only port=NUMBER, tracking.uri=URI and tracking.experiment=NAME."
         )
-    with hydra_session():
-        tracking = run_config(settings, []).tracking
-    uri = tracking["uri"]
-    if uri and uri.startswith("http"):
+    tracking = Tracking.typed(settings)
+    uri = tracking.uri or ""
+    if uri.startswith("http"):
         console.say(f"Runs are tracked on a server, which has its own page: {uri}")
         return 0
     environment = ENVIRONMENT | os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     if database := database_of(uri):
         if not database.exists():
-            demo = suggested("demo", tracking)
+            demo = tracking.command("demo")
             raise InputError(f"{database} does not exist yet. Run a task first, as `{demo}`.")
         uri = sqlite_uri(database)
         environment["MLFLOW_ARTIFACTS_DESTINATION"] = str(database.parent / ARTIFACTS)
@@ -51,20 +48,20 @@ def main(arguments: list[str]) -> int:
     return os.execve(sys.executable, server, environment)
 
 
-def _first_page(tracking: dict[str, Any]) -> str:
+def _first_page(tracking: Tracking) -> str:
     """The runs, if their experiment exists. MLflow's front page is about language models."""
     with opened(tracking) as store:
-        experiment = store.client.get_experiment_by_name(tracking["experiment"])
+        experiment = store.client.get_experiment_by_name(tracking.experiment)
     page = "#/experiments"
     if experiment and experiment.lifecycle_stage == "active":
         page += f"/{experiment.experiment_id}/runs"
     return f"{page}?workflowType=machine_learning"
 
 
-def _check_free(port: int, tracking: dict[str, Any]) -> None:
+def _check_free(port: int, tracking: Tracking) -> None:
     try:
         socket.create_server((_HOST, port)).close()
     except OSError:
         with socket.create_server((_HOST, 0)) as listener:
-            other = suggested("ui", tracking, f"port={listener.getsockname()[1]}")
+            other = tracking.command("ui", f"port={listener.getsockname()[1]}")
         raise InputError(f"Port {port} is in use. Try `{other}`.") from None

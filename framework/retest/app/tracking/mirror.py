@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from retest.app.folders import FIGURES, REPORT
-from retest.app.job import digest
+from retest.app.runner.folders import FIGURES, REPORT
+from retest.app.runner.job import digest
 from retest.io.records import RESULT, read_record, record_files
 from retest.results.cells import cell_text, flatten, is_real, scalar_figures
 from retest.results.record import Record

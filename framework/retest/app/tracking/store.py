@@ -9,20 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from retest.app import console
 from retest.app.secrets import redact
 from retest.app.tracking import database as sqlite
+from retest.app.tracking.settings import Tracking
 from retest.errors import InputError
 from retest.io.walking import RUNS_FOLDER
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DEFAULT_EXPERIMENT = "retest"
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
@@ -33,10 +33,6 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
 _SECONDS_FOR_OTHER_IMPORTS = 600
-
-
-class TrackingError(InputError):
-    """The store cannot be used. The message says why, and gives the cure if there is one."""
 
 
 @dataclass(frozen=True)
@@ -67,22 +63,16 @@ class Store:
             return found.experiment_id  # another process was quicker
 
 
-def store_name(settings: dict[str, Any]) -> str:
-    return settings["uri"] or str(sqlite.DEFAULT_DATABASE)
-
-
 @contextmanager
-def opened(settings: dict[str, Any]) -> Iterator[Store]:
-    """The store. Whatever goes wrong with it, within the block too, is a `TrackingError`."""
+def opened(tracking: Tracking) -> Iterator[Store]:
+    """The store. Whatever goes wrong with it, within the block too, is an `InputError`."""
     try:
-        with _opened(settings["uri"]) as store:
+        with _opened(tracking.uri) as store:
             yield store
     except InputError:
         raise
     except Exception as error:
-        raise TrackingError(
-            f"Tracking in {store_name(settings)} failed ({_brief(error)})."
-        ) from None
+        raise InputError(f"Tracking in {tracking.store} failed ({_brief(error)}).") from None
 
 
 @contextmanager
@@ -131,14 +121,14 @@ def _upgrade(uri: str) -> None:
     database = sqlite.database_of(uri)
     if not (database and sqlite.is_default(database)):
         command = shlex.join([sys.executable, "-m", "mlflow", "db", "upgrade", uri])
-        raise TrackingError(
+        raise InputError(
             f"Another version of MLflow wrote {uri}. If it was older, back the store up and run "
             f"`{command}`. If newer, upgrade mlflow here, or name another store with tracking.uri=."
         )
     try:
         backup = sqlite.upgrade(database)
     except Exception as error:
-        raise TrackingError(
+        raise InputError(
             f"Another version of MLflow wrote {sqlite.DEFAULT_DATABASE}, and this one cannot "
             f"migrate it ({_brief(error)}). Upgrade mlflow, or move that file aside and log the "
             "results in a new one with `retest track .`"

@@ -1,5 +1,4 @@
-# The root of every job's config. The `task` group and a group per kind of component are
-# generated from the task classes and the plugin registry.
+# What every command starts from. The groups of components are generated from the registry.
 defaults:
   - _self_
   - tracking: mlflow
@@ -17,6 +16,3 @@ hydra:
     chdir: false
   sweep:
     subdir: .
-  sweeper:
-    # Jobs in one Slurm array. The cluster's own limit applies if it is lower.
-    max_batch_size: 1000

@@ -1,9 +1,9 @@
 """Settings that would grow without bound are refused before any library expands them."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
+from retest.app.config.nesting import nested
 from retest.errors import InputError
 
 MOST_JOBS = 100_000
@@ -30,20 +30,10 @@ def check_brackets(text: str) -> None:
             )
 
 
-def check_overrides(overrides: Iterable[str]) -> None:
+def check_overrides(overrides: list[str]) -> None:
     """Check Hydra's `a.b=value` overrides, which may refer to one another."""
-    config: dict[str, Any] = {}
-    for override in overrides:
-        check_brackets(override)
-        key, _, value = override.lstrip("+~").partition("=")
-        *parents, name = key.split(".")
-        node = config
-        for parent in parents:
-            if not isinstance(node.get(parent), dict):
-                node[parent] = {}
-            node = node[parent]
-        node[name] = value
-    check_expansion(config)
+    check_brackets(" ".join(overrides))
+    check_expansion(nested(dict(word.lstrip("+~").partition("=")[::2] for word in overrides)))
 
 
 def check_expansion(config: dict[str, Any]) -> None:

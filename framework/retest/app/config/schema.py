@@ -1,5 +1,6 @@
 """The options of tasks and components, and reading values into their types."""
 
+import json
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from retest.errors import InputError
 from retest.interfaces import Task
+from retest.io.writing import jsonable
 from retest.registry import registry
 
 
@@ -59,19 +61,23 @@ class Option:
 @cache
 def options_of(cls: type) -> dict[str, Option]:
     annotations = get_type_hints(cls)
-    return {
-        field.name: Option(
-            field.name,
-            annotations[field.name],
-            field.metadata.get("default", None if field.default is MISSING else field.default),
-            field.metadata.get("help", ""),
-            field.metadata.get("kind"),
-            field.metadata.get("many", False),
-            field.metadata.get("command", False),
-        )
-        for field in fields(cls)
-        if field.init
-    }
+    options = {}
+    for field in fields(cls):
+        if field.init:
+            known = {k: v for k, v in field.metadata.items() if k in Option.__annotations__}
+            options[field.name] = Option(
+                field.name,
+                annotations[field.name],
+                **{"default": None if field.default is MISSING else field.default, **known},
+            )
+    return options
+
+
+@cache
+def defaults_of(cls: type) -> dict[str, Any]:
+    """As they are saved."""
+    plain = jsonable({name: option.default for name, option in options_of(cls).items()})
+    return json.loads(json.dumps(plain, default=repr))
 
 
 def _is_union(annotation: Any) -> bool:

@@ -6,63 +6,48 @@ Calls and their outcomes are files in a queue folder: they outlive any launcher'
 import os
 import pickle
 import sys
-import traceback
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cloudpickle
 
-from retest.app import faults
-from retest.app.secrets import redact
-from retest.errors import InputError, NotApplicableError
+from retest.app.faults import Failure, full_disk
 from retest.utils.atomic import atomically
 from retest.utils.cores import threads_within_allocation
 from retest.utils.processes import process_pool
 
 
-@dataclass(frozen=True)
-class Failure:
-    """Why a call gave no result."""
+class Worker:
+    """Keeps its child from call to call, and starts another after a crash."""
 
-    kind: Literal["not applicable", "bad input", "error"]
-    cause: str
-    details: str = ""
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._child: Any = None
 
-    @classmethod
-    def of(cls, error: BaseException) -> "Failure":
-        if isinstance(error, NotApplicableError):
-            return cls("not applicable", redact(str(error)))
-        if isinstance(error, InputError):
-            return cls("bad input", redact(str(error)))
-        if isinstance(error, MemoryError):
-            return cls("bad input", faults.OUT_OF_MEMORY)
-        cause = f"{type(error).__name__}: {error}"
-        if isinstance(error, SystemExit):
-            cause = faults.early_exit(error)
-        return cls("error", redact(cause), redact("".join(traceback.format_exception(error))))
-
-
-def work(queue: Path, numbers: Iterable[int], directory: Path, *, shared: bool) -> None:
-    """Run the numbered calls. If they are `shared`, skip those that another worker took."""
-    child = None
-    try:
+    def work(self, queue: Path, numbers: Iterable[int], *, shared: bool = False) -> None:
+        """Run the numbered calls. If they are `shared`, skip those that another worker took."""
         for number in numbers:
             if shared and not _take(queue / f"{number}.taken"):
                 continue
-            child = child or process_pool(1)
+            self._child = self._child or process_pool(1)
             try:
-                child.submit(_call, queue, number, directory).result()
+                self._child.submit(_call, queue, number, self._directory).result()
             except BrokenExecutor as error:
                 cause = "The job's process died: it crashed, or was killed for lack of memory."
                 _report(queue, number, Failure("error", cause, str(error)))
-                child.shutdown(kill_workers=True)
-                child = None
-    finally:
-        if child:
-            child.shutdown(kill_workers=sys.exception() is not None)
+                self.close()
+            except BaseException:
+                self.close()  # before its queue is removed
+                raise
+
+    def close(self) -> None:
+        if self._child:
+            feeder = self._child._call_queue._thread
+            self._child.shutdown(kill_workers=sys.exception() is not None)
+            feeder.join(5)  # loky leaves it running, and an exit just then warns of semaphores
+            self._child = None
 
 
 def outcome(queue: Path, number: int) -> Any:
@@ -88,7 +73,7 @@ def _call(queue: Path, number: int, directory: Path) -> None:
         with threads_within_allocation():
             _report(queue, number, function(argument))
     except (Exception, SystemExit) as error:
-        if full := faults.full_disk(error):
+        if full := full_disk(error):
             raise full from None  # no later call could be saved either
         _report(queue, number, Failure.of(error))
 

@@ -11,10 +11,10 @@ from functools import cache
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, RangeSweep
+from hydra.core.override_parser.types import Glob, IntervalSweep, Override, RangeSweep
 from hydra.errors import HydraException
 
-from retest.app.limits import MOST_JOBS, check_brackets
+from retest.app.config.limits import MOST_JOBS, check_brackets
 from retest.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -46,7 +46,10 @@ def element(text: str, *, lists: bool = True) -> Any:
 
 
 def alternatives(text: str, names: list[str], *, lists: bool = True) -> list[Any]:
-    """The values of `a,b` or of a sweep function. `glob` picks from `names`."""
+    """The values of `a,b` or of a sweep function. `glob` picks from `names`.
+
+    Of an interval, they are its ends.
+    """
     if not _SWEEP_FUNCTION.fullmatch(text):
         return [element(part, lists=lists) for part in split(text)]
     try:
@@ -54,6 +57,8 @@ def alternatives(text: str, names: list[str], *, lists: bool = True) -> list[Any
         value = override.value()
         if isinstance(value, Glob):
             return value.filter(sorted(names))
+        if isinstance(value, IntervalSweep):
+            return [value.start, value.end]
         if isinstance(value, RangeSweep):
             _check_range(text, value)
             # Repeated addition leaves 0.30000000000000004.

@@ -16,38 +16,28 @@ from retest.io.walking import RUNS_FOLDER
 from retest.results.record import Record
 from retest.utils.text import listing
 
-REPORT, FIGURES, EARLIER = "report.html", "figures", "earlier"
+REPORT, FIGURES, EARLIER, JOBS = "report.html", "figures", "earlier", "jobs"
 
 
 @contextmanager
-def claimed(out: str | None, task: str) -> Iterator[Path]:
+def claimed(out: Path | None, task: str) -> Iterator[Path]:
     """The folder `out`, or a new one, for this process alone. If it stays empty, it goes."""
-    folder = Path(out) if out else _new_folder(task)
+    folder = out or _new_folder(task)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"out={folder} is a file. Name a folder.")
     made = not (out and folder.exists())
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with locked(folder):
+        with FileLock(folder / ".lock", timeout=3):
             for leftover in folder.glob(".partial-*"):
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
             yield folder
+    except Timeout:
+        made = False
+        raise InputError(f"Another retest is working in {folder}. Wait for it to end.") from None
     finally:
         if made and {path.name for path in folder.iterdir()} <= {".lock"}:
             shutil.rmtree(folder)
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=3)
-    except Timeout:
-        raise InputError(f"Another retest is working in {folder}. Wait for it to end.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def earlier_record(folder: Path, resumable_task: str | None) -> Record | None:
@@ -75,7 +65,7 @@ def supersede(folder: Path, record: Record) -> None:
     """Save a record, after moving the files that it would replace to `earlier/N`."""
     old = record_files(folder)[::-1] if (folder / RESULT).exists() else []
     old += [folder / name for name in (REPORT, *(f"{table}.csv" for table in record.tables))]
-    old += [folder / FIGURES, folder / "arrays.npz"]
+    old += [folder / name for name in (FIGURES, "arrays.npz")]
     if any(path.exists() for path in old):
         archive = next(p for n in count(1) if not (p := folder / EARLIER / str(n)).exists())
         archive.mkdir(parents=True)
@@ -91,8 +81,10 @@ def save_as_folder(folder: Path, record: Record) -> None:
         try:
             staging.rename(folder)
         except OSError:
-            if not (folder / RESULT).exists():
+            if not folder.is_dir():
                 raise
+    if not (folder / RESULT).exists():  # a callback has put files of its own there
+        save(folder, record)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import fields
 from functools import cache
 from importlib.metadata import distribution, version
 
-from retest.app.sources import code_hash, reach
+from retest.app.runner.sources import code_hash, reach
 from retest.interfaces import Chain, Component, Task
 from retest.registry import METHODS, Entry, registry
 

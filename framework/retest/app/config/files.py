@@ -1,0 +1,128 @@
+"""A user's YAML files as Hydra gets them: values as text, no key twice, and within the limits."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.parse import quote, unquote
+
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import BaseLoader, MappingNode, Node, YAMLError, load
+
+from retest.app.config.groups import GROUPS
+from retest.app.config.limits import MOST_LEVELS, check_expansion
+from retest.app.config.nesting import Config, dotted
+from retest.app.secrets import guard_variables_in
+from retest.errors import InputError
+
+_OUR_GROUP = re.compile(rf"(?:override )?/?(hydra/[\w/]+|tracking|{'|'.join(GROUPS)})")
+MOST_BYTES = 2**22
+
+
+class _Loader(BaseLoader):  # type: ignore[misc]  # PyYAML has no annotations
+    """BaseLoader leaves every value as text: YAML would read the column `007` as the number 7."""
+
+    level = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.level += 1
+        if self.level > MOST_LEVELS:
+            raise InputError(
+                f"line {self.line + 1} is nested more than {MOST_LEVELS} levels deep, the limit."
+            )
+        node = super().compose_node(parent, index)
+        self.level -= 1
+        return node
+
+    def construct_mapping(self, node: MappingNode, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if key.value in lines:
+                raise InputError(
+                    f"'{key.value}' is on line {lines[key.value]} and again on line {_line(key)}. "
+                    "Keep one."
+                )
+            lines[key.value] = _line(key)
+        return mapping
+
+
+class TextSource(FileConfigSource):
+    """A folder on Hydra's search path."""
+
+    read: ClassVar[list[str]] = []
+    """The text of each file, which alone shows whether a setting was left at its default."""
+
+    def __init__(self, provider: str, path: str) -> None:
+        super().__init__(provider, unquote(path))
+
+    @staticmethod
+    def scheme() -> str:
+        return "text"
+
+    @staticmethod
+    def address(folder: Path) -> str:
+        return f"text://{quote(bytes(folder.absolute()))}"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        return self.load_file(path, typed=config_path.startswith("hydra/"))
+
+    @classmethod
+    def load_file(cls, path: Path, typed: bool = False) -> ConfigResult:
+        """Hydra's own settings are `typed`, as YAML reads them."""
+        try:
+            if path.stat().st_size > MOST_BYTES:
+                raise InputError(
+                    f"it is over {MOST_BYTES >> 20} MiB, the limit for an experiment file."
+                )
+            cls.read.append(text := path.read_text("utf-8-sig"))
+            guard_variables_in(text)
+            content = load(text, _Loader) or {}
+            if not isinstance(content, dict):
+                raise InputError("an experiment is a set of `key: value` lines.")
+            check_expansion(content)
+            config = OmegaConf.create(text) if typed else OmegaConf.create(_settings(content, text))
+        except (YAMLError, OmegaConfBaseException, UnicodeError, InputError) as error:
+            raise InputError(f"{path}: {error}") from None
+        return ConfigResult("retest", cls.address(path.parent), config, cls._get_header_dict(text))
+
+
+def _settings(content: Config, text: str) -> Config:
+    """With dotted keys, so that one file can choose a component and another set its parameters."""
+    settings: Config = {}
+    if hydra := content.pop("hydra", None):
+        settings["hydra"] = OmegaConf.create(text).hydra
+        for key, values in dotted(hydra):
+            if key.startswith("sweeper.params."):
+                settings["hydra"].sweeper.params[key.removeprefix("sweeper.params.")] = str(values)
+    for key, value in dotted(content):
+        key = "tracking.enabled" if key == "tracking" else key
+        if key in settings:
+            raise InputError(f"'{key}' is given twice, once nested and once with dots. Keep one.")
+        settings[key] = _null(value)
+    if isinstance(defaults := settings.get("defaults"), list):
+        entries = [_entry(entry) if isinstance(entry, dict) else entry for entry in defaults]
+        settings["defaults"] = sorted(entries, key=lambda e: str(e).startswith("{'override "))
+    return settings
+
+
+def _entry(entry: Config) -> Config:
+    """retest's groups and Hydra's are on the defaults list already, so choosing is overriding."""
+    spelled = {}
+    for key, choice in entry.items():
+        ours = _OUR_GROUP.fullmatch(key)
+        if ours and ours[1] in GROUPS and isinstance(choice, list):
+            raise InputError(f"Hydra would merge these. Write `{ours[1]}: [...]` outside defaults.")
+        spelled[f"override /{ours[1]}" if ours else key] = _null(choice)
+    return spelled
+
+
+def _null(value: Any) -> Any:
+    return None if value in ("", "~", "null") else value
+
+
+def _line(node: Node) -> int:
+    return node.start_mark.line + 1

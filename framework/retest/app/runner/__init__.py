@@ -1,0 +1,1 @@
+"""Runs jobs: isolated from one another, on any launcher, and only once."""
