@@ -29,6 +29,8 @@ KINDS: dict[str, type[Component]] = {
         interfaces.Reader,
         interfaces.Extractor,
         interfaces.Comparator,
+        interfaces.Writer,
+        interfaces.Strategy,
         interfaces.Task,
     )
 }

@@ -64,6 +64,7 @@ from retest.interfaces.sampler import Sampler as Sampler
 from retest.interfaces.simulation import Simulation as Simulation
 from retest.interfaces.statistic import PreparedStatistic as PreparedStatistic
 from retest.interfaces.statistic import Statistic as Statistic
+from retest.interfaces.strategy import Strategy as Strategy
 from retest.interfaces.task import Context as Context
 from retest.interfaces.task import Task as Task
 from retest.interfaces.tester import Outcome as Outcome
@@ -72,6 +73,7 @@ from retest.interfaces.tester import Tester as Tester
 from retest.interfaces.transform import Chain as Chain
 from retest.interfaces.transform import FittedTransform as FittedTransform
 from retest.interfaces.transform import Transform as Transform
+from retest.interfaces.writer import Writer as Writer
 from retest.utils.citations import BARGHI as BARGHI
 from retest.utils.citations import BRIDGEFORD as BRIDGEFORD
 from retest.utils.citations import SZEKELY_RIZZO as SZEKELY_RIZZO
