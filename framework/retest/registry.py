@@ -164,7 +164,8 @@ def check_class(given: object) -> type[Component]:
     if cls.__abstractmethods__:
         raise PluginError(f"{cls.__name__} must implement {listing(cls.__abstractmethods__)}.")
     if cls.kind == "task":
-        taken = {cls.name} & {*_NOT_TASKS} | {field.name for field in fields(cls)} & {*_NOT_OPTIONS}
+        taken = [field.name for field in fields(cls) if field.name in _NOT_OPTIONS]
+        taken += [cls.name] if cls.name in _NOT_TASKS else []
         if taken:
             raise PluginError(f"{cls.__name__} uses {listing(taken)}, which retest reserves.")
     for field in fields(cls):

@@ -5,15 +5,18 @@ import sys
 import textwrap
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
-from retest.app.runner import sources, versions
+from retest.app.runner import launch, sources, versions
+from retest.app.runner.worker import Worker
 from retest.registry import registry
 
 RETEST = [sys.executable, "-m", "retest"]
@@ -41,6 +44,31 @@ class Fragile(Transform):
 def retest_components():
     return [Fragile]
 '''
+
+
+@pytest.fixture(scope="module")
+def kept_worker():
+    with closing(Worker(Path())) as worker:
+        yield worker
+
+
+@pytest.fixture(autouse=True)
+def _one_child_for_plain_sweeps(request, monkeypatch):
+    """A child takes a second to start. Tests that change what it loads get their own."""
+    if {"install", "own_child"} & set(request.fixturenames):
+        return
+    worker = request.getfixturevalue("kept_worker")
+
+    def lend(directory):
+        worker._directory = directory
+        return SimpleNamespace(work=worker.work, close=lambda: None)
+
+    monkeypatch.setattr(launch, "Worker", lend)
+
+
+@pytest.fixture
+def own_child():
+    """Keeps a test from sharing the process in which jobs run."""
 
 
 @pytest.fixture
@@ -111,7 +139,7 @@ def plugin(install, tmp_path, monkeypatch):
         for name, module in list(sys.modules.items()):
             if str(vars(module).get("__file__")).startswith(str(site)):
                 del sys.modules[name]
-        for cached in (registry, sources.reach, versions._version):
+        for cached in (registry, sources.reach, sources._distributions, versions._version):
             cached.cache_clear()
 
     def add(*arguments, **options):
@@ -119,6 +147,7 @@ def plugin(install, tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(site)
         forget()
 
+    # A module edited within a second, to the same length, would run as its old bytecode.
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield add
     forget()

@@ -77,6 +77,15 @@ def test_the_command_line_can_replace_a_component_that_a_result_chose(cli, exper
     assert experiment(first.folder, "statistic=i2c2") == (0, "")
 
 
+def test_a_result_with_an_option_that_has_gone_runs_again_with_a_warning(cli, experiment):
+    first = cli("experiment", "theory", "repetitions=10")
+    assert first.result["config"]["task"] == "study.theory"  # as the first release saved it
+    saved = first.result | {"config": first.result["config"] | {"covariance": "hc3"}}
+    (first.folder / "result.json").write_text(json.dumps(saved))
+    status, said = experiment(first.folder)
+    assert (status, "no longer has covariance=" in said) == (0, True)
+
+
 def test_a_variable_that_a_yaml_reads_is_not_saved(experiment, study, tmp_path, monkeypatch):
     monkeypatch.setenv("LAB_PIN", "s3cr3t-value")
     text = f"task: score\ninputs: [{study()}]\nitem: id\ntags:\n  pin: ${{oc.env:LAB_PIN}}\n"

@@ -106,6 +106,12 @@ def test_a_defaults_list_is_composed(conf, shown, text, words, expected):
         assert (plain[head][inner] if inner else plain[head]) == value
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
+def test_an_experiment_is_read_as_windows_saves_it(conf, shown, encoding):
+    Path(path := conf("")).write_text("defaults: [base]\r\nitem: größe\r\n", encoding)
+    assert shown("experiment", path)["item"] == "größe"
+
+
 def test_config_dir_adds_experiments_and_groups_to_any_command(conf, shown):
     named = shown("experiment", "full", "--config-dir", "conf")
     added = shown("score", "+experiment=full", "-cd", "conf")
@@ -246,7 +252,9 @@ hydra:
 
 
 @pytest.mark.parametrize("launcher", [None, "basic", "pair"])
-def test_callbacks_get_the_real_config(conf, cli, tmp_path, monkeypatch, request, launcher):
+def test_callbacks_get_the_real_config(
+    conf, cli, own_child, tmp_path, monkeypatch, request, launcher
+):
     Path("watcher.py").write_text(CALLBACK)
     monkeypatch.syspath_prepend(tmp_path)
     request.addfinalizer(lambda: sys.modules.pop("watcher", None))
@@ -273,6 +281,7 @@ def test_optuna_finds_the_best_headline_through_the_runner_and_does_not_vouch_fo
     rows, result = table(run), run.result
     assert (run.status, run.stderr.count("Warning")) == (2, 0), run.stderr
     assert set(rows.status) == {"done", "failed"}  # the edit distance takes text
+    assert "done" in set(rows.status[(rows.status == "failed").cummax()])  # it stops no other
     assert rows["transform.offset"].dropna().between(0.01, 2).all()
     best = rows.value.idxmax()
     assert result["best"] == result["jobs"][best]["name"]

@@ -55,7 +55,8 @@ def test_the_example_components_sweep_beside_the_built_ins(environment, study, d
     }
     sweeps["score"].append("distance=euclidean,chebyshev")
     for task, options in sweeps.items():
-        options += ["-m", "hydra/launcher=joblib", "tracking=off", "report=false", f"out={task}"]
+        options += ["hydra/launcher=joblib"] if task == "score" else []
+        options += ["-m", "tracking=off", "report=false", f"out={task}"]
         call(environment / "retest", task, *options, cwd=tmp_path)
     scores = pd.read_csv(tmp_path / "score/results.csv").set_index(["statistic", "distance"]).value
     # With squared distances, the example's formula is that of dbICC.

@@ -39,6 +39,16 @@ def test_an_installed_component_is_listed_explained_and_configurable(cli, plugin
     )
 
 
+def test_a_component_with_unusual_fields_takes_nothing_down(cli, plugin, study):
+    odd = "    sizes: 'Unknown' = (np.float64(1), object())\n    def __call__"
+    plugin("lab-tools", "import numpy as np" + HEADER + MINE.replace("    def __call__", odd))
+    assert cli("score", study(), "item=id").status == 0
+    assert (
+        cli("score", study(), "item=id", "statistic=mine", "statistic.bandwidth=2").result["value"]
+        == 2
+    )
+
+
 def test_broken_plugins_are_named_while_the_rest_work(shell, install, study):
     faults = {
         "no-import": "import absent_library",

@@ -41,19 +41,20 @@ def retest_components():
 
 
 def test_a_job_is_redone_when_any_code_that_its_plugin_reaches_is_edited(
-    shell, install, study, tmp_path
+    cli, plugin, study, tmp_path, monkeypatch
 ):
-    install("lab", "")
     site = tmp_path / "site"
-    (site / "lab.py").unlink()
+    monkeypatch.syspath_prepend(site / "site-packages")
 
     def value_after(edits):
         for name, text in edits.items():
             (site / name).parent.mkdir(parents=True, exist_ok=True)
             (site / name).write_text(text)
+        plugin("lab", "")  # and forgets what this process has loaded
+        (site / "lab.py").unlink()
         command = ["score", study(), "item=id", "statistic=summed", "n_resamples=0", "-m", *QUIET]
-        run = shell(*command, PYTHONPATH=f"{site}:{site}/site-packages")
-        assert run.returncode == 0, run.stdout + run.stderr
+        run = cli(*command)
+        assert run.status == 0, run.stdout + run.stderr
         return pd.read_csv(tmp_path / "s/results.csv").value.item(), "Reused" in run.stdout
 
     assert value_after(PLUGIN) == (3, False)

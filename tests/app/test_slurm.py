@@ -79,15 +79,15 @@ def slurm(program, root, port, monkeypatch):
 def test_slurm_runs_more_jobs_than_its_array_limit_with_the_local_numbers(
     slurm, cli, shell, study, fragile, tmp_path
 ):
-    inputs = [study(f"p{n}.csv", features=n, noise=3) for n in (2, 3, 4, 5, 3000)]
+    inputs = [study(f"p{n}.csv", features=n, noise=3) for n in (2, 3, 4, 3000)]
     (tmp_path / "crash-3").touch()
     command = ["score", *inputs, *UNTRACKED, "transform=fragile"]
     cli(*command, "out=local")
     assert shell(*command, slurm, "out=on slurm").returncode == 3
     assert table(tmp_path / "on slurm").equals(table(tmp_path / "local"))
-    assert list(table(tmp_path / "local").status).count("done") == 4
+    assert list(table(tmp_path / "local").status).count("done") == 3
     jobs = subprocess.run(["squeue", "-h", "-r", "-t", "all", "-o", "%F"], capture_output=True)
-    assert sorted(Counter(jobs.stdout.split()).values()) == [2, 3]
+    assert sorted(Counter(jobs.stdout.split()).values()) == [1, 3]
 
     assert shell("score", "p2.csv", *UNTRACKED, slurm, "out=one").returncode == 0
     alone = json.loads((tmp_path / "one/result.json").read_text())

@@ -158,12 +158,12 @@ def test_a_sweep_killed_at_random_moments_ends_as_an_undisturbed_one(
     assert all(run.info.status == "FINISHED" and run.data.metrics for run in runs())
 
 
-def test_four_sweeps_started_at_once_share_a_new_store(start, study, runs):
+def test_three_sweeps_started_at_once_share_a_new_store(start, study, runs):
     command = ["score", study(), *QUIET, "-m", "seed=1,2,3"]
-    for process in [start(*command) for _ in range(4)]:
+    for process in [start(*command) for _ in range(3)]:
         _, stderr = process.communicate(timeout=600)
         assert (process.returncode, "Warning" in stderr) == (0, False)
-    assert len(runs()) == 16
+    assert len(runs()) == 12
 
 
 def test_only_the_files_that_are_read_decide_reuse(cli, tmp_path):

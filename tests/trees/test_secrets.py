@@ -23,18 +23,18 @@ def holders():
     return [path for path in files if SECRET.encode() in path.read_bytes()]
 
 
-def test_only_the_program_the_placeholders_and_a_digest_are_saved(cli):
+def test_only_the_program_the_placeholders_and_a_digest_are_saved(cli, store):
     run = cli("execute", "plan.csv", "report=true", "tracking=mlflow", "--", *COMMAND)
     *words, digest = run.result["config"]["command"]
     assert (run.status, words) == (0, ["sh", "***", "{out}", "{subject}"])
-    assert list(Path().rglob("*.db"))
+    assert list(Path().glob("retest-runs/mlflow-artifacts/*"))
     assert not holders()
     assert SECRET not in run.stdout + run.stderr
     other = cli("execute", "plan.csv", "--", *COMMAND, "more")
     assert other.result["config"]["command"][-1] != digest
 
 
-def test_logs_are_for_their_owner_and_are_not_uploaded(cli):
+def test_logs_are_for_their_owner_and_are_not_uploaded(cli, store):
     command = ["sh", "-c", f"{WRITE}; echo {SECRET}", "sh", "{out}"]
     run = cli("execute", "plan.csv", "out=study", "tracking=mlflow", "--", *command)
     assert run.status == 0

@@ -56,7 +56,7 @@ def ratios_needed(means: pd.DataFrame) -> pd.DataFrame:
     methods = [(m, "rfnu") for m in (ALS.label, ALS_BIASES.label, "file_majority", DEFAULT)]
     for model, sampler in [*methods, (DEFAULT, "adaptive")]:
         stays = (_curves(means, model, sampler) >= 0.95).iloc[:, ::-1].cummin(axis=1)
-        needed[f"{model}, {sampler}"] = (stays * stays.columns).where(stays).min(axis=1)
+        needed[f"{model}, {sampler}"] = stays.apply(lambda row: row.index[row].min(), axis=1)
     return pd.DataFrame(needed).reindex(means["matrix"].unique())
 
 

@@ -16,6 +16,7 @@ from retest.app.config.limits import MOST_LEVELS, check_expansion
 from retest.app.config.nesting import Config, dotted
 from retest.app.secrets import guard_variables_in
 from retest.errors import InputError
+from retest.utils.text import decoded
 
 _OUR_GROUP = re.compile(rf"(?:override )?/?(hydra/[\w/]+|tracking|{'|'.join(GROUPS)})")
 MOST_BYTES = 2**22
@@ -78,14 +79,14 @@ class TextSource(FileConfigSource):
                 raise InputError(
                     f"it is over {MOST_BYTES >> 20} MiB, the limit for an experiment file."
                 )
-            cls.read.append(text := path.read_text("utf-8-sig"))
+            cls.read.append(text := decoded(path.read_bytes()))
             guard_variables_in(text)
             content = load(text, _Loader) or {}
             if not isinstance(content, dict):
                 raise InputError("an experiment is a set of `key: value` lines.")
             check_expansion(content)
             config = OmegaConf.create(text) if typed else OmegaConf.create(_settings(content, text))
-        except (YAMLError, OmegaConfBaseException, UnicodeError, InputError) as error:
+        except (YAMLError, OmegaConfBaseException, InputError) as error:
             raise InputError(f"{path}: {error}") from None
         return ConfigResult("retest", cls.address(path.parent), config, cls._get_header_dict(text))
 

@@ -43,5 +43,12 @@ def register_configs() -> None:
 
 def group_option(cls: type[Component]) -> Config:
     defaults = {name: option.default for name, option in options_of(cls).items()}
-    plain = {k: v for k, v in defaults.items() if isinstance(v, str | float | int | tuple | None)}
+    plain = {name: value for name, value in defaults.items() if _is_plain(value)}
     return {"_target_": "retest.component", "_args_": [cls.kind, cls.name], **escaped(plain)}
+
+
+def _is_plain(value: object) -> bool:
+    """Whether OmegaConf can hold it. Any other default is left to the class."""
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return value is None or type(value) in (str, int, float, bool)

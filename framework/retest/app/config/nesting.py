@@ -34,6 +34,6 @@ def escaped(value: Any) -> Any:
     """Spelled so that OmegaConf gives any `${...}` back as text."""
     if isinstance(value, dict):
         return {key: escaped(part) for key, part in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [escaped(part) for part in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value

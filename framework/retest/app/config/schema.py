@@ -60,14 +60,17 @@ class Option:
 
 @cache
 def options_of(cls: type) -> dict[str, Option]:
-    annotations = get_type_hints(cls)
+    try:
+        annotations = get_type_hints(cls)
+    except NameError:  # a type that is imported only for type checkers
+        annotations = {}
     options = {}
     for field in fields(cls):
         if field.init:
             known = {k: v for k, v in field.metadata.items() if k in Option.__annotations__}
             options[field.name] = Option(
                 field.name,
-                annotations[field.name],
+                annotations.get(field.name, Any),
                 **{"default": None if field.default is MISSING else field.default, **known},
             )
     return options

@@ -111,4 +111,6 @@ def _refuse_unhonoured(composed: DictConfig, usual: DictConfig) -> None:
 
 def _refusal(error: Exception, start: str = "") -> InputError:
     text = str(error if str(error) else error.__cause__).split("Config search path")[0].strip()
+    if "hydra/sweeper/optuna'" in text:
+        text = "The Optuna sweeper is not installed: pip install 'retest[optuna]'."
     return InputError(text if text.startswith(start) else start + text)

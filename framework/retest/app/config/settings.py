@@ -44,14 +44,15 @@ class Settings:
         return is_for_run(key)
 
     def put(self, key: str, value: Any) -> None:
-        name = key.removeprefix(SWEEP)
-        key = key.removesuffix(name) + (name := _ALIASES.get(name, name))
+        prefix = SWEEP if key.startswith(SWEEP) else ""
+        name = _ALIASES.get(key.removeprefix(prefix), key.removeprefix(prefix))
+        key = prefix + name
         if not self.has(key):
             raise InputError(
                 f"`retest {self.task.name}` has no option '{key}'."
                 f"{suggestion(name, [*self.options, *_RUN_KEYS])} Add --help to list its options."
             )
-        self.multirun |= key != name
+        self.multirun |= bool(prefix)
         self.remove(name)
         several = name == "inputs" and isinstance(value, list) and len(value) > 1
         self.given[SWEEP + name if several and self.task.takes == "each" else key] = value
@@ -70,11 +71,7 @@ class Settings:
 
     def override(self, key: str, text: str) -> None:
         """Apply `key=text` from the command line."""
-        key = (
-            _ALIASES.get(key, key)
-            if is_for_run(key) or "." not in key
-            else key.removesuffix(".name")
-        )
+        key = key if is_for_run(key) else _ALIASES.get(key, key.removesuffix(".name"))
         self.typed.add(key)
         if is_for_run(key) or not self.has(key) or (self._is_one_text(key) and not self.multirun):
             return self.put_literally(key, grammar.element(text, lists=False))

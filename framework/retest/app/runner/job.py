@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 from retest import io
+from retest.app.runner import folders
 from retest.app.runner.versions import versions
 from retest.app.secrets import redact
 from retest.errors import InputError
@@ -47,6 +49,19 @@ class Job:
         }
         notes = redact(record.notes)
         return replace(record, task=self.task.name, notes=notes, provenance=provenance)
+
+    def run_in(self, folder: Path) -> Record:
+        """As a job of a sweep, which saves itself."""
+        if self.task.resumes:
+            folder.mkdir(parents=True, exist_ok=True)
+        record = self.run(Context(folder))
+        (folders.supersede if self.task.resumes else folders.save_as_folder)(folder, record)
+        return record
+
+
+def call_for_effect(work: Callable[[], Record]) -> None:
+    """The record is on disk, and need not be sent back."""
+    work()
 
 
 def _hashes(task: Task) -> dict[str, str]:

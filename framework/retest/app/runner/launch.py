@@ -6,7 +6,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -108,6 +107,7 @@ class Launcher:
         if self.is_basic:
             return self._worker.work(job.queue, range(job.size))
         config = whole_config(self._request)
+        config.pop("sweep", None)  # or it would be sent with every job
         config.hydra.sweep.dir = escaped(str(job.queue))
         config.hydra.job.env_set = escaped(dict(config.hydra.job.env_set))  # Hydra reads it apart
         if job.shared:
@@ -160,18 +160,14 @@ def _keep_logs(queue: Path, target: Path) -> None:
 def _progress_of(queue: Path, size: int) -> Iterator[None]:
     ended = threading.Event()
 
-    def finished() -> Iterator[None]:
+    def finished() -> Iterator[int]:
         seen = 0
         while not ended.wait(0.5):
-            done = len(list(queue.glob("*.done")))
-            yield from [None] * (done - seen)
-            seen = done
+            before, seen = seen, len(list(queue.glob("*.done")))
+            yield from range(before, seen)
 
-    def watch() -> None:
-        for _ in progress(finished(), "Jobs", size):
-            pass
-
-    watcher = threading.Thread(target=copy_context().run, args=(watch,), daemon=True)
+    bar = progress(finished(), "Jobs", size)
+    watcher = threading.Thread(target=list, args=(bar,), daemon=True)
     watcher.start()
     try:
         yield

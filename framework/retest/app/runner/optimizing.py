@@ -85,7 +85,8 @@ class Optimization(Sweep):
             try:
                 sweeper.sweep(space)
             except ValueError as error:  # Optuna raises one at the end if no trial gave a value
-                if isinstance(error, InputError) or len(self.slots) == 0:
+                values = [self._value(slot) for slot in self.slots.values()]
+                if isinstance(error, InputError) or not (values and all(map(math.isnan, values))):
                     raise InputError(str(error)) from None
 
     def launch(self, trials: Sequence[Sequence[str]], initial_job_idx: int) -> list[JobReturn]:
@@ -96,10 +97,12 @@ class Optimization(Sweep):
             point = {key: self._values[key].get(text, text) for key, text in drawn}
             slots.append(self._add(self.request.fixed | point))
         self._run_trials(list(self.slots.values())[known:])
-        return [JobReturn(status=JobStatus.COMPLETED, _return_value=self._value(s)) for s in slots]
+        # The sweeper takes None for a failed trial, and carries on. NaN would end it.
+        values = [None if math.isnan(value) else value for value in map(self._value, slots)]
+        return [JobReturn(status=JobStatus.COMPLETED, _return_value=value) for value in values]
 
     def _value(self, slot: Slot) -> float:
-        """NaN, which Optuna takes for a failed trial, if the job gave none."""
+        """NaN if the job gave none."""
         if not slot.record:
             return math.nan
         figures = scalar_figures(slot.record.figures)

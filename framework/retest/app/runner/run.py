@@ -45,24 +45,24 @@ def carry_out(compose: Callable[[str, Namespace], Request], name: str, flags: Na
             show(request, flags)
             return 0
         _check_inputs(request)
-        # Each is set up, and so checked, before any folder is made.
-        work = (Optimization if request.optimizes else Sweep if request.is_sweep else _Single)(
-            request
-        )
-        config = (
-            whole_config(request) if request.hydra.callbacks or request.hydra.job.env_set else None
-        )
+        runner = Optimization if request.optimizes else Sweep if request.is_sweep else _Single
+        work = runner(request)  # which checks it, before any folder is made
+        callbacks, environment = Callbacks(), {}
+        if request.hydra.callbacks or request.hydra.job.env_set:
+            config = whole_config(request)
+            callbacks, environment = Callbacks(config), config.hydra.job.env_set
         with (
-            variables(**config.hydra.job.env_set if config else {}),
+            variables(**environment),
             folders.claimed(request.out, request.task.name) as folder,
             closing(Launcher(request, folder)) as launcher,
         ):
-            record = work.run(folder, launcher, Callbacks(config))
+            record = work.run(folder, launcher, callbacks)
             hashes = set(record.provenance["inputs"].values())
             if request.earlier_hashes and hashes != set(request.earlier_hashes):
                 console.warn("Warning: the inputs are not those of the result that was rerun.")
             console.say(f"\nResults: {folder}")
-            if (not request.report or _draw(folder, request.tracking)) and request.tracking.enabled:
+            has_room = _draw(folder, request.tracking) if request.report else True
+            if has_room and request.tracking.enabled:
                 _track(folder, request.tracking)
     return record.exit_status
 

@@ -21,12 +21,11 @@ from retest.app.config.showing import sweep_config, whole_config
 from retest.app.faults import Failure
 from retest.app.runner import folders
 from retest.app.runner.callbacks import Watched
-from retest.app.runner.job import Job, digest, stamp
+from retest.app.runner.job import Job, call_for_effect, digest, stamp
 from retest.app.runner.launch import Launcher
 from retest.app.runner.versions import library_versions, third_party
 from retest.app.secrets import redact
 from retest.errors import InputError
-from retest.interfaces import Context
 from retest.io.records import RESULT, read_record
 from retest.results import Record
 from retest.results.cells import cell_text
@@ -56,8 +55,8 @@ class Sweep:
     def run(self, folder: Path, launcher: Launcher, callbacks: Callbacks) -> Record:
         """Run the jobs that `folder` does not hold yet, and save the table of them all."""
         started, earlier = time.monotonic(), folders.earlier_record(folder, "sweep")
-        config = whole_config(self.request)
-        callbacks.on_multirun_start(config, config_name=config.task)
+        config: Any = callbacks.callbacks and whole_config(self.request)
+        callbacks.on_multirun_start(config, config_name=self.request.task.name)
         self._run_all(partial(self._run_slots, folder, launcher, callbacks))
         for leftover in (folder / folders.JOBS).glob(".partial-*"):
             shutil.rmtree(leftover, ignore_errors=True)
@@ -69,7 +68,7 @@ class Sweep:
         # If nothing changed, the files stand.
         if not (earlier and labelled_alike and earlier.figures["jobs"] == record.figures["jobs"]):
             folders.supersede(folder, replace(record, provenance=provenance))
-        callbacks.on_multirun_end(config, config_name=config.task)
+        callbacks.on_multirun_end(config, config_name=self.request.task.name)
         record, reused = read_record(folder), sum(slot.reused for slot in self.slots.values())
         shown = for_terminal(record, self.request.task.shown, console.MOST_ROWS, reused, folder)
         console.show(shown, most_rows=len(self.slots))
@@ -130,13 +129,13 @@ class Sweep:
             place = folder / slot.place
             slot.reused = not slot.job.task.resumes and _is_whole(place)
             if not slot.reused:
-                work: Callable[[], Record] = partial(_run_and_save, slot.job, place)
+                work: Callable[[], Record] = partial(slot.job.run_in, place)
                 if callbacks.callbacks:
                     config = whole_config(self.request, slot.config, slot.varied)
                     work = Watched(work, callbacks, config, place, numbers[id(slot)])
                 pending.append(slot)
                 calls.append(work)
-        for slot, failure in zip(pending, launcher.outcomes(_call, calls), strict=True):
+        for slot, failure in zip(pending, launcher.outcomes(call_for_effect, calls), strict=True):
             if failure:
                 slot.fail(failure)
         for slot in slots:
@@ -152,19 +151,6 @@ class Sweep:
             "series": _series(folder),
             **self.request.tracking.provenance,
         }
-
-
-def _call(work: Callable[[], Record]) -> None:
-    """The record is on disk, and need not be sent back."""
-    work()
-
-
-def _run_and_save(job: Job, folder: Path) -> Record:
-    if job.task.resumes:
-        folder.mkdir(parents=True, exist_ok=True)
-    record = job.run(Context(folder))
-    (folders.supersede if job.task.resumes else folders.save_as_folder)(folder, record)
-    return record
 
 
 def _assign_places(slots: list[Slot], folder: Path) -> None:

@@ -1,8 +1,10 @@
 """Makes MLflow match a result folder. Doing it again, or after a kill, adds no duplicate."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,14 +68,11 @@ def experiment_holding(client: "MlflowClient", record: Record) -> str | None:
     """The ID of an experiment in which a result is logged already."""
     series = record.provenance.get("series")
     wanted = _has_tag(_SERIES, series) if series else _has_tag(_ID, record.provenance["id"])
-    token = None
-    while True:
-        page = client.search_experiments(max_results=100, page_token=token)
+    for page in _pages(partial(client.search_experiments, max_results=100)):
         ids = [experiment.experiment_id for experiment in page]
         if ids and (found := client.search_runs(ids, wanted, max_results=1)):
             return found[0].info.experiment_id
-        if not (token := page.token):
-            return None
+    return None
 
 
 def _mirror_sweep(
@@ -130,15 +129,15 @@ def _runs(experiment: _Experiment, tag: str, value: str) -> "dict[str, Run]":
     """The runs with a tag, deleted ones too, by our ID."""
     from mlflow.entities import ViewType
 
-    runs: dict[str, Run] = {}
-    token = None
-    while True:
-        page = experiment.client.search_runs(
-            [experiment.id], _has_tag(tag, value), ViewType.ALL, page_token=token
-        )
-        runs |= {run.data.tags[_ID]: run for run in page}
-        if not (token := page.token):
-            return runs
+    search = partial(experiment.client.search_runs, [experiment.id], _has_tag(tag, value))
+    pages = _pages(partial(search, ViewType.ALL))
+    return {run.data.tags[_ID]: run for page in pages for run in page}
+
+
+def _pages(search: Callable[..., Any]) -> Iterator[Any]:
+    yield (page := search())
+    while page.token:
+        yield (page := search(page_token=page.token))
 
 
 def _has_tag(tag: str, value: str) -> str:
