@@ -18,13 +18,16 @@ def write(tmp_path):
 
 @pytest.fixture
 def read():
-    def measurements(path, covariates=(), precomputed=False, strings=False, **options):
+    def measurements(
+        path, covariates=(), precomputed=False, strings=False, categories=False, **options
+    ):
         return read_measurements(
             path,
             ReadOptions(**options),
             covariates=covariates,
             precomputed=precomputed,
             strings=strings,
+            categories=categories,
         )
 
     return measurements

@@ -41,13 +41,30 @@ def checked(
         missing, cure = "stop", "Give every distance, or remove those measurements."
     problems = [*duplicates(data), *problems]
     gaps, infinities = _odd_cells(data)
+    if data.levels is not None and missing == "median":
+        raise data.error("categories have no median. Leave missing= out: a gap then stays a gap.")
+    if data.levels is not None and missing == "stop" and not (problems or len(infinities[0])):
+        return _without_absent(data)
     if len(infinities[0]):
         problems.append(f"{_where(data, 'infinite value', *infinities)}\n{cure or _FOR_INFINITIES}")
-    if len(gaps[0]) and missing == "stop":
+    if len(gaps[0]) and missing == "stop" and data.levels is None:
         problems.append(f"{_where(data, gap, *gaps)}\n{cure or _FOR_GAPS}")
     if problems:
         raise data.error("\n".join(problems))
     return checked(_repaired(data, missing, *gaps)) if len(gaps[0]) else data
+
+
+def _without_absent(data: Measurements) -> Measurements:
+    """A rating that was not given is no measurement."""
+    absent = np.isnan(data.values).all(axis=1)
+    if absent.all():
+        raise data.error("every value is missing. Name the column of categories with value=.")
+    if not absent.any():
+        return data
+    return data.take(np.flatnonzero(~absent)).noted(
+        f"Empty cells were taken as {count(absent.sum(), 'absent measurement')}: "
+        f"{listing(data.where[absent])}."
+    )
 
 
 def without_features(data: Measurements, patterns: Sequence[str]) -> Measurements:

@@ -38,6 +38,10 @@ class Measurements:
     """What was assumed, left out or filled in on the way here, in sentences."""
     source: str = ""
     """The file, folder or table that was read."""
+    levels: Mapping[float, str] | None = None
+    """If the values are categories, the name of each code, in rising order. A gap is then NaN."""
+    ordered: bool = False
+    """Whether those codes have an order: they were numbers, or the user listed the levels."""
 
     def __post_init__(self) -> None:
         shape = getattr(self.values, "shape", None)

@@ -26,7 +26,7 @@ def array_measurements(
     path, values, rows, columns = request.path, array.values, array.rows, array.columns
     if values.ndim <= 2:
         request.options.refuse_for_one_table(path)
-    is_strings = values.ndim == 1 and values.dtype.kind in "USO"
+    is_strings = values.dtype.kind in "USO" and values.ndim <= 1 + request.categories
     if not is_strings and (request.precomputed or not is_sparse(values)):
         values = dense_numbers(path, values)
     if not all(values.shape):
@@ -49,7 +49,7 @@ def array_measurements(
             data, [masked(Array(one, space=space), str(path)) for one in values], request
         )
     if is_strings:
-        return replace(data, values=texts_of(values))
+        return replace(data, values=texts_of(values.flat).reshape(values.shape))
     if is_sparse(values):
         from scipy.sparse import csr_array
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from retest.data.categories import coded, order_of
 from retest.data.checks import checked, without_features
 from retest.data.features import is_text
 from retest.data.measurements import Measurements
@@ -37,17 +38,24 @@ def as_measurements(
     *,
     covariates: Any = (),
     distance: Distance | None = None,
+    categories: bool = False,
     options: Mapping[str, Any] = {},
 ) -> Measurements:
     """Checked measurements. A DataFrame that holds any of its labels is read as a file is.
 
     A label is a column's name, or has a value per row; a Series is matched by index. `covariates`
     are columns' names, or a table with a row per row. `options` are fields of `ReadOptions`.
+    With `categories`, the values are words or codes, and get one codebook.
     """
     given = zip(_ROLES, (items, sessions, strata, clusters), strict=True)
     labels = {role: label for role, label in given if label is not None}
     needs = (distance.takes_distances, distance.takes_text) if distance else (False, False)
-    request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs)
+    request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs, categories)
+    if categories and not request.options.levels and isinstance(X, pd.DataFrame | pd.Series):
+        table = pd.DataFrame(X)
+        named = [label for label in labels.values() if isinstance(label, str)]
+        order = order_of(table.drop(columns=[*named, *request.covariates], errors="ignore"))
+        request.options = replace(request.options, levels=order)
     apart = dict(covariates) if isinstance(covariates, Mapping | pd.DataFrame) else {}
     names_covariates, notes = len(request.covariates) > len(apart), []
     if isinstance(X, pd.DataFrame):
@@ -59,7 +67,7 @@ def as_measurements(
         names_labels = items is None or any(isinstance(label, str) for label in labels.values())
         if (names_labels or names_covariates or has_copies) and _is_like_a_file(X, request):
             return _from_table(X, labels, apart, request).noted(*notes)
-    if unused := sorted(options.keys() - {"exclude", "missing", "loose_ids"}):
+    if unused := sorted(options.keys() - {"exclude", "missing", "loose_ids", "levels"}):
         raise InputError(f"{unused[0]}= is for a file, or a DataFrame that holds its labels.")
     if names_covariates:
         raise InputError("Give the covariates as a table with a row per measurement.")
@@ -70,7 +78,10 @@ def as_measurements(
     else:
         data = replace(X, values=as_values(X.values))
     data = replace(data, precomputed=True) if request.precomputed else data
-    return checked(without_features(data, request.patterns), request.options.missing)
+    data = without_features(data, request.patterns)
+    if categories:
+        data = coded(data, request.options.levels)
+    return checked(data, request.options.missing)
 
 
 def _read_options(given: Mapping[str, Any]) -> ReadOptions:
@@ -79,7 +90,7 @@ def _read_options(given: Mapping[str, Any]) -> ReadOptions:
     for key, value in given.items():
         if key not in _DEFAULTS:
             raise TypeError(f"There is no argument '{key}'.{suggestion(key, _DEFAULTS)}")
-        if key in ("exclude", "include", "session_columns"):
+        if key in ("exclude", "include", "session_columns", "levels"):
             options[key] = tuple(texts_of([value] if np.isscalar(value) else value))
         if key == "missing" and value not in get_args(Missing):
             raise InputError(f"missing must be one of {listing(get_args(Missing))}, not {value!r}.")
@@ -151,7 +162,8 @@ def _from_rows(
             labels[role], left_out[column] = X.iloc[:, column], True
         X = X.loc[:, ~left_out] if left_out.any() else X
         space = Names(np.array(names, object)[~left_out])
-    size = (values := as_values(X)).shape[0]
+    values = _as_categories(X) if request.categories else as_values(X)
+    size = values.shape[0]
     about: dict[str, Any] = {role: _as_labels(role, labels[role], size, index) for role in labels}
     origins = None if index is None else np.array([f"row {key}" for key in index], object)
     typed = {}
@@ -188,6 +200,15 @@ def as_values(X: Any) -> Any:
     if 0 in X.shape:
         raise InputError(f"X is empty: it has {X.shape[0]} measurements of {X.shape[1]} features.")
     return X
+
+
+def _as_categories(X: Any) -> Any:
+    if sparse.issparse(X) or np.ma.isMaskedArray(X):
+        return as_values(X)
+    cells = X if isinstance(X, np.ndarray) else np.asarray(X, object)
+    if cells.dtype.kind not in "USO" or not cells.size or not cells.ndim:
+        return as_values(X)
+    return cells.astype(object).reshape(len(cells), -1)
 
 
 def _table_values(table: pd.DataFrame) -> Any:

@@ -30,6 +30,7 @@ class ReadOptions:
     feature: str | None = option(None, "Long table: the column that names the feature.")
     value: str | None = option(None, "The one column that holds the measured value.")
     session_columns: tuple[str, ...] = option((), "A row per subject: its repeats' columns.")
+    levels: tuple[str, ...] = option((), "Categories: their order, as [mild,moderate,severe].")
     transpose: bool | None = option(None, "Whether samples (or time points) are the columns.")
     id: str | None = option(None, "The column that names each measurement.")
     pattern: str | None = option(None, "Labels within IDs or file paths: '{item}_{session}'.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from retest.data.categories import coded
 from retest.data.checks import checked, without_features
 from retest.data.measurements import Measurements
 from retest.data.time_series import TimeSeries
@@ -32,6 +33,7 @@ def read_measurements(
     categorical: Sequence[str] = (),
     precomputed: bool = False,
     strings: bool = False,
+    categories: bool = False,
 ) -> Measurements:
     """Read a file, or a folder with a file per measurement.
 
@@ -43,6 +45,8 @@ def read_measurements(
         They are not features. Numbers stay numbers, unless the column is `categorical`.
     precomputed, strings : bool
         The file is a matrix of distances; or its one feature is text, even if that is '0110'.
+    categories : bool
+        The values are words or codes. They get one codebook, `levels`, and gaps stay gaps.
 
     Returns
     -------
@@ -58,7 +62,7 @@ def read_measurements(
     >>> data.covariates["age"].tolist(), data.space.unflatten(data.values[0]).to_dict()
     ([31.0, 32.0], {'x': 1.0, 'y': 5.0})
     """
-    wanted = covariates, categorical, precomputed, strings
+    wanted = covariates, categorical, precomputed, strings, categories
     ((_, data),) = read_versions(Path(path), options or ReadOptions(), *wanted)
     return data
 
@@ -111,10 +115,12 @@ def _read_file(request: Request) -> Measurements | TimeSeries:
 def _finished(data: Measurements, request: Request) -> Measurements:
     """What every input goes through, once it has its labels and values."""
     data = without_features(data, request.patterns)
+    if request.categories:
+        data = coded(data, request.options.levels)
     data = checked(data, request.options.missing, request.problems)
     if data.precomputed:
         what = "their distances"
-    elif _looks_like_distances(data.values):
+    elif not request.categories and _looks_like_distances(data.values):
         raise InputError(
             f"{data.source} is square and symmetric with a constant diagonal, so it is not a table "
             "of features. If it holds distances, add distance=precomputed; convert similarities "

@@ -10,6 +10,7 @@ from retest.data.checks import duplicates, without_features
 from retest.data.measurements import Measurements
 from retest.data.names import SESSION, called, is_unnamed, named_like, selected
 from retest.data.stray_labels import find_stray_labels
+from retest.errors import InputError
 from retest.io.labels.joining import Metadata
 from retest.io.options import ReadOptions
 from retest.utils.text import list_argument
@@ -25,9 +26,12 @@ class Request:
     categorical: Sequence[str] = ()
     precomputed: bool = False
     strings: bool = False
+    categories: bool = False
 
     def __post_init__(self) -> None:
         self.options.check_reading()
+        if self.options.levels and not self.categories:
+            raise InputError("levels= is for a statistic that takes categories, such as kappa.")
         self.metadata = Metadata(self.options) if self.options.metadata else None
         self.patterns = list(self.options.exclude)
         """What `exclude=` has yet to find. In the end it must name features."""
@@ -49,6 +53,8 @@ class Request:
         data, self.patterns = without_features(data, self.patterns), []
         if duplicates(data):
             return data  # That is the fault to report.
+        if self.categories and data.space.size == 1:
+            return data  # Raters may well agree throughout.
         names, include = list(np.asarray(data.feature_names)), self.options.include
         kept = selected(names, include, self.path)
         found, why = find_stray_labels(data.values, names, data.items, kept)

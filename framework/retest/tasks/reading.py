@@ -1,10 +1,11 @@
 """What the tasks that read measurements share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from retest import io
-from retest.interfaces import Distance, Measurements, Task
+from retest.interfaces import Distance, Measurements, Statistic, Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,10 +14,24 @@ class ReadingTask(io.ReadOptions, Task):
 
     headings = {"Reading the input": io.ReadOptions}
 
-    def read(self, path: Path, distance: Distance) -> Measurements:
-        """An input, in the form that this distance takes."""
+    def read(
+        self,
+        path: Path,
+        distance: Distance | None = None,
+        statistic: Statistic | None = None,
+        *,
+        covariates: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+    ) -> Measurements:
+        """An input with these further columns, in the form that the distance and statistic take."""
         return io.read_measurements(
-            path, self, precomputed=distance.takes_distances, strings=distance.takes_text
+            path,
+            self,
+            covariates=covariates,
+            categorical=categorical,
+            precomputed=bool(distance and distance.takes_distances),
+            strings=bool(distance and distance.takes_text),
+            categories=getattr(statistic, "takes_categories", False),
         )
 
     def sources(self) -> dict[str, Path | str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from retest.data.categories import coded
 from retest.data.measurements import Measurements
 from retest.data.names import ID, SESSION, SUBJECT, is_unnamed, named_like, plain, selected
 from retest.data.spaces import Names
@@ -12,6 +13,7 @@ from retest.data.stray_labels import are_whole
 from retest.errors import InputError
 from retest.io.labels.finding import Labeller
 from retest.io.request import Request
+from retest.io.tables.numbers import MISSING
 from retest.io.tables.reshaping import split_names
 from retest.io.tables.table import Table
 from retest.utils.text import count, is_number, listing
@@ -42,7 +44,7 @@ class Columns:
             numbered = are_whole(table.numbers[:, 0]).all()
             named = options.item or options.metadata or named_like(table.names, SUBJECT, ID)
             ids = None if numbered and named else table.text(0)
-        elif ids is None and not self.is_text.any() and not self.options.metadata:
+        elif ids is None and not options.metadata and self._may_lack_ids():
             sessions_only = self.options.session_columns or split_names(table.names)
             ids = table.origins if sessions_only else None
         names = np.array(table.names, object)
@@ -50,6 +52,11 @@ class Columns:
         open_to_roles = texts if table.row_word == "column" else list(names[~self.excluded])
         sessions = open_to_roles if self.options.feature else texts
         return Labeller(self.request, table, table.origins, ids, open_to_roles, sessions)
+
+    def _may_lack_ids(self) -> bool:
+        if not self.request.categories:
+            return not self.is_text.any()
+        return not (self.options.item or named_like(self.table.names, SUBJECT, ID))
 
     def free(self, used: set[str]) -> list[int]:
         """The columns that have no role and are not excluded."""
@@ -68,6 +75,8 @@ class Columns:
             chosen = np.array([table.find(options.value)])
         elif options.session_columns:
             chosen = np.flatnonzero(selected(table.names, options.session_columns, table.path))
+        elif self.request.categories:
+            chosen = self._rated(free[~(self.row_numbers | empty)[free]])
         else:
             chosen = free[numeric[free]]
             if not strings:
@@ -94,6 +103,9 @@ class Columns:
             if len(found := rest[holds[rest]])
         ]
         names = np.array(table.names, object)[chosen]
+        if self.request.categories:
+            data = replace(data, values=self._categories(chosen), space=Names(names))
+            return coded(data.noted(*notes), options.levels)
         is_text = strings or (self.is_text[chosen[0]] and not self._is_decorated(chosen[0]))
         if len(chosen) == 1 and is_text and not options.feature:
             return replace(data, values=table.text(chosen[0]), space=Names(names)).noted(*notes)
@@ -101,6 +113,30 @@ class Columns:
         return replace(data, values=values, space=Names(names)).noted(
             *notes, *_uncode(values, names)
         )
+
+    def _rated(self, columns: np.ndarray) -> np.ndarray:
+        """These columns, if they are all numbers or are linked by shared categories."""
+        table = self.table
+        used = [set(map(str.casefold, table.text(column))) - MISSING for column in columns]
+        texts = [own for own, column in zip(used, columns, strict=True) if self.is_text[column]]
+        linked = set(texts[0]) if texts else set()
+        for own in 2 * used:
+            linked |= own if own & linked else set()
+        if not used or (texts and not all(own <= linked for own in used)):
+            raise InputError(
+                f"{table.path}: it is unclear which of {listing(table.names[c] for c in columns)} "
+                "hold the categories. Name one with value=, or a column for each rater with "
+                "session_columns=, or leave the others out with exclude=."
+            )
+        return columns
+
+    def _categories(self, chosen: np.ndarray) -> np.ndarray:
+        table = self.table
+        numbers = table.numbers[:, chosen]
+        if not table.words[:, chosen].any() and not self.options.levels:
+            return numbers
+        texts = table.cells(np.arange(len(table.rows)), chosen)
+        return np.where(np.isnan(numbers), texts, numbers.astype(object))
 
     def refuse_long(self, data: Measurements) -> None:
         """Stop if a few columns of values hold many features, named by a column of text."""
