@@ -10,7 +10,7 @@ import pytest
 
 import retest
 from retest.app.reporting import draw
-from retest.data.prefix import Prefix
+from retest.data.target import Target
 from retest.io.matrices.plans import read_plan
 from retest.io.records import read_record
 from retest.reproducibility.diff import Comparison
@@ -28,9 +28,9 @@ def test_a_result_of_format_1_opens_and_is_drawn(tmp_path):
 
 def test_a_plan_of_format_1_opens():
     assert set(read_plan(FORMAT_1 / "plan")) == {
-        Prefix("p", 2, "f2"),
-        Prefix("q", 1, "f1"),
-        Prefix("r", 1, "f1"),
+        Target("p", 2, "f2"),
+        Target("q", 1, "f1"),
+        Target("r", 1, "f1"),
     }
 
 

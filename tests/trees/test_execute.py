@@ -16,7 +16,7 @@ import pytest
 
 from retest import InputError
 from retest.io import read_matrix
-from retest.reproducibility.execute import PipelineCommand, Prefix, execute_plan, keeper
+from retest.reproducibility.execute import Pipeline, Target, execute_plan, keeper
 
 TOY = [sys.executable, "-S", str(Path(__file__).with_name("toy_pipeline.py"))]
 COMMAND = [*TOY, "{subject}", "{out}", "{condition}"]
@@ -60,8 +60,8 @@ def wait_for(condition):
 
 
 def execute(plan, pilots=1, **options):
-    targets = [Prefix(subject, length) for subject, length in plan.items()]
-    pipeline = PipelineCommand(COMMAND, **{"grace": 0.2} | options)
+    targets = [Target(subject, length) for subject, length in plan.items()]
+    pipeline = Pipeline(COMMAND, **{"grace": 0.2} | options)
     return execute_plan(targets, pipeline, "study", pilots=pilots)
 
 
@@ -229,7 +229,7 @@ def test_names_reach_the_command_as_they_are_and_stay_inside_the_folder(cli):
 )
 def test_bad_commands_are_refused_before_anything_runs(command, message):
     with pytest.raises(InputError, match=message):
-        execute_plan([Prefix("a b")], PipelineCommand(command), "study")
+        execute_plan([Target("a b")], Pipeline(command), "study")
     assert not Path("study").exists()
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from retest import InputError
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.data.prefix import Prefix
+from retest.data.target import Target
 from retest.io.matrices.plans import read_plan
 from retest.io.records import read_record
 from retest.io.writing import write_csv
@@ -91,7 +91,7 @@ def test_bad_plans_are_refused(tmp_path, text, message):
 
 def test_a_plan_may_name_just_the_last_file(tmp_path):
     (tmp_path / "plan.csv").write_text("subject,last_file\n01,mask.nii\n")
-    assert read_plan(tmp_path) == [Prefix("01", None, "mask.nii")]
+    assert read_plan(tmp_path) == [Target("01", None, "mask.nii")]
 
 
 def test_a_prediction_is_marked_and_never_comes_back_as_observed(cli):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from retest import InputError
-from retest.reproducibility.execute import PipelineCommand, Prefix, execute_plan
+from retest.reproducibility.execute import Pipeline, Target, execute_plan
 
 SHELL = '#!/bin/sh\necho 1 > "$1/x"\n'
 PYTHON = "import sys\nopen(sys.argv[1] + '/x', 'w')\n"
@@ -58,7 +58,7 @@ def write(files):
 
 
 def execute(subjects, command, **options):
-    return execute_plan(list(map(Prefix, subjects)), PipelineCommand(command, **options), "study")
+    return execute_plan(list(map(Target, subjects)), Pipeline(command, **options), "study")
 
 
 @pytest.mark.parametrize("kind", PIPELINES)

@@ -130,13 +130,13 @@ done
 
 def stopped_runs(design: str, trials: int) -> Rate:
     """A trial is a subject that is stopped at a random file, after two pilots."""
-    from retest.reproducibility.execute import PipelineCommand, Prefix, execute_plan
+    from retest.reproducibility.execute import Pipeline, Target, execute_plan
 
     lengths = [None, None, *generator(design).integers(1, 6, trials).tolist()]
     command = ["sh", "-c", _REWRITING, "sh", "{subject}", "{out}", "{condition}"]
-    plan = [Prefix(str(10 + number), length) for number, length in enumerate(lengths)]
+    plan = [Target(str(10 + number), length) for number, length in enumerate(lengths)]
     with TemporaryDirectory() as name:
-        matrix = execute_plan(plan, PipelineCommand(command), name).matrix
+        matrix = execute_plan(plan, Pipeline(command), name).matrix
     steps = np.array([int(file[1:]) for file in matrix.files])[:, None]
     truth = ((steps + np.array(matrix.subjects, int)) % 4 == 0) & (steps > 1)
     observed = ~np.isnan(matrix.values)

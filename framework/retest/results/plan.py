@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from retest.data.prefix import WHOLE
+from retest.data.target import WHOLE
 from retest.interfaces import FileMatrix, Sampler
 from retest.results.record import Record
 from retest.results.result import Result

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from retest.interfaces import Context, InputError
 from retest.io import read_plan
 from retest.options import command_option, option
-from retest.reproducibility.execute import PipelineCommand, execute_plan
+from retest.reproducibility.execute import Pipeline, execute_plan
 from retest.results import Record
 from retest.tasks.diff import ComparingTask
 
@@ -60,7 +60,7 @@ class Execute(ComparingTask):
                 f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
                 "The command goes after two dashes."
             )
-        pipeline = PipelineCommand(
+        pipeline = Pipeline(
             self.command,
             self.command_b,
             self.conditions,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.data.names import find_column
-from retest.data.prefix import WHOLE, Prefix
+from retest.data.target import WHOLE, Target
 from retest.errors import InputError
 from retest.io.formats import read_table
 from retest.io.matrices.reading import read_matrix, refuse_repeats
@@ -45,7 +45,7 @@ def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
     return names
 
 
-def read_plan(path: Path) -> list[Prefix]:
+def read_plan(path: Path) -> list[Target]:
     """A table with `subject`, and `n_files` or `last_file` or both; or the folder of a plan."""
     path = path / "plan.csv" if path.is_dir() else path
     if not path.is_file():
@@ -54,7 +54,7 @@ def read_plan(path: Path) -> list[Prefix]:
     return read_saved(path, "subject,n_files", parse) or parse(read_table(path).to_frame())
 
 
-def _prefixes(path: Path, table: pd.DataFrame) -> list[Prefix]:
+def _prefixes(path: Path, table: pd.DataFrame) -> list[Target]:
     table = table.rename(columns={find_column(table.columns, "subject", path): "subject"})
     table = table.rename(columns=str.lower)
     if not {"n_files", "last_file"} & set(table.columns):
@@ -73,7 +73,7 @@ def _prefixes(path: Path, table: pd.DataFrame) -> list[Prefix]:
             )
         whole = length.lower() == WHOLE
         n_files = int(number) if number.isdecimal() else None
-        prefixes.append(Prefix(subject, n_files, None if whole else last_file or None))
+        prefixes.append(Target(subject, n_files, None if whole else last_file or None))
     if not prefixes:
         raise InputError(f"{path} has no subjects. Add a row for each.")
     refuse_repeats(table["subject"], "subject", path)

@@ -20,7 +20,7 @@ _EXAMPLE = "-- python run.py {subject} {out} {condition}"
 
 
 @dataclass(frozen=True)
-class PipelineCommand:
+class Pipeline:
     """An argument list with the placeholders `{subject}`, `{out}` and `{condition}`."""
 
     command: Sequence[str] = field(repr=False)

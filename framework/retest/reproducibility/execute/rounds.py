@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.data.prefix import Prefix
+from retest.data.target import Target
 from retest.errors import InputError
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.naming import templates
 from retest.reproducibility.execute.evidence import Evidence
-from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.state import SIDES, SubjectState, enrol
 from retest.reproducibility.execute.subject import SubjectJob
 from retest.reproducibility.execute.version import Version
@@ -29,8 +29,8 @@ _RUN_COLUMNS = ["outcome", "status", "carried_on", "seconds", "cpu_seconds", "le
 
 
 def execute_plan(
-    plan: Sequence[Prefix],
-    pipeline: PipelineCommand,
+    plan: Sequence[Target],
+    pipeline: Pipeline,
     folder: str | PathLike[str],
     comparison: Comparison | None = None,
     *,
@@ -53,19 +53,19 @@ def execute_plan(
 
     Examples
     --------
-    >>> pipeline = PipelineCommand(["sh", "-c", "echo {condition} > {out}/result.txt"])
-    >>> execute_plan([Prefix("sub-1")], pipeline, "study").matrix.values.tolist()
+    >>> pipeline = Pipeline(["sh", "-c", "echo {condition} > {out}/result.txt"])
+    >>> execute_plan([Target("sub-1")], pipeline, "study").matrix.values.tolist()
     [[1.0]]
     """
     if pilots < 1:
         raise InputError(f"pilots must be 1 or more, not {pilots}: they show when a file is final.")
     comparison, root = comparison or Comparison(), Path(folder).absolute()
-    active = [prefix for prefix in plan if prefix.n_files != 0]
-    for prefix in active:
+    active = [target for target in plan if target.n_files != 0]
+    for target in active:
         for side in SIDES:
-            pipeline.arguments(side, prefix.subject, SubjectState(root, prefix.subject).out(side))
+            pipeline.arguments(side, target.subject, SubjectState(root, target.subject).out(side))
     version = Version.of(pipeline, root)
-    subjects = enrol(root, [prefix.subject for prefix in plan], pipeline, comparison.exclude)
+    subjects = enrol(root, [target.subject for target in plan], pipeline, comparison.exclude)
     states = {subject: SubjectState(root, subject, comparison.exclude) for subject in subjects}
     version = version.confirmed_by(states.values())
     study = _Round(states, pipeline, version, comparison, launch, _evidence(states.values()))
@@ -79,7 +79,7 @@ class _Round:
     """Jobs run in waves, and evidence is renewed between them: the workers' number has no say."""
 
     states: dict[str, SubjectState]
-    pipeline: PipelineCommand
+    pipeline: Pipeline
     version: Version
     comparison: Comparison
     launch: Launch
@@ -87,9 +87,9 @@ class _Round:
     failed: dict[str, str] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
 
-    def run_pilots(self, plan: Sequence[Prefix], pilots: int) -> None:
-        def length(prefix: Prefix) -> float:
-            return prefix.n_files or (1 if prefix.last_file else math.inf)
+    def run_pilots(self, plan: Sequence[Target], pilots: int) -> None:
+        def length(target: Target) -> float:
+            return target.n_files or (1 if target.last_file else math.inf)
 
         # Those planned to go furthest make the cheapest pilots.
         ranked = sorted(plan, key=length, reverse=True)
@@ -99,7 +99,7 @@ class _Round:
             self._wave(self._jobs(dict.fromkeys(waiting[:lacking])))
             waiting = waiting[lacking:]
 
-    def run_planned(self, plan: Sequence[Prefix]) -> None:
+    def run_planned(self, plan: Sequence[Target]) -> None:
         evidence = self.evidence
         ends = {p.subject: _last_file(p, evidence) for p in plan if p.subject not in self.failed}
         for subject, state in self.states.items():
@@ -207,14 +207,14 @@ class _Round:
             self.version = self.version.confirmed_by(job.state for job in jobs)
 
 
-def _last_file(prefix: Prefix, evidence: Evidence) -> str | None:
-    """Where a prefix ends, among the files that the pipeline was seen to write."""
-    if length := evidence.length(prefix.last_file) or prefix.n_files:
+def _last_file(target: Target, evidence: Evidence) -> str | None:
+    """Where a target ends, among the files that the pipeline was seen to write."""
+    if length := evidence.length(target.last_file) or target.n_files:
         return evidence.files[length - 1] if length < len(evidence.files) else None
-    if prefix.last_file:
+    if target.last_file:
         raise InputError(
-            f"The plan runs '{prefix.subject}' as far as '{prefix.last_file}', which no pilot "
-            f"wrote.{suggestion(prefix.last_file, evidence.files)} The pilots are kept: mend the "
+            f"The plan runs '{target.subject}' as far as '{target.last_file}', which no pilot "
+            f"wrote.{suggestion(target.last_file, evidence.files)} The pilots are kept: mend the "
             "plan and run again with the same out=."
         )
     return None

@@ -14,7 +14,7 @@ import psutil
 
 from retest.reproducibility.execute import keeper
 from retest.reproducibility.execute.evidence import Evidence, by_template
-from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.state import Run, SubjectState
 from retest.reproducibility.execute.watching import Watch
 
@@ -53,7 +53,7 @@ class Goal:
 
 
 def run_once(
-    pipeline: PipelineCommand,
+    pipeline: Pipeline,
     state: SubjectState,
     side: int,
     watch: Watch,

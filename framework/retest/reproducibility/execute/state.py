@@ -15,7 +15,7 @@ from retest.errors import InputError
 from retest.reproducibility.diff.listing import excluder
 from retest.reproducibility.execute.keeper import save_json
 from retest.reproducibility.execute.migration import close_logs, comparison_settings
-from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.pipeline import Pipeline
 
 FORMAT = 2
 """The version of everything under `state/`."""
@@ -181,9 +181,7 @@ class SubjectState:
         return json.loads(path.read_text()) if path.exists() else None
 
 
-def enrol(
-    root: Path, subjects: list[str], pipeline: PipelineCommand, exclude: Sequence[str]
-) -> list[str]:
+def enrol(root: Path, subjects: list[str], pipeline: Pipeline, exclude: Sequence[str]) -> list[str]:
     """All the subjects of this folder's plans. One folder never mixes two pipelines."""
     path = root / "state" / ".study.json"
     # A command may hold a password, so only its hash is kept.

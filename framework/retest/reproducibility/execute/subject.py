@@ -8,7 +8,7 @@ from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.listing import list_files
 from retest.reproducibility.diff.trees import Pairs
 from retest.reproducibility.execute.evidence import Evidence
-from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.running import Goal, run_once, settle
 from retest.reproducibility.execute.state import SIDES, Observation, Run, SubjectState
 from retest.reproducibility.execute.version import EditedError, Version
@@ -20,7 +20,7 @@ _CUT_OFF = "a process that outlived the command was still writing it"
 @dataclass(frozen=True)
 class SubjectJob:
     state: SubjectState
-    pipeline: PipelineCommand
+    pipeline: Pipeline
     version: Version
     comparison: Comparison
     evidence: Evidence

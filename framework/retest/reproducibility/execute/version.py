@@ -11,7 +11,7 @@ from pathlib import Path
 from retest.errors import InputError
 from retest.io.hashing import content_hash
 from retest.reproducibility.execute import mentions
-from retest.reproducibility.execute.pipeline import PipelineCommand
+from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.state import SIDES, Stamp, SubjectState
 from retest.utils.text import list_argument, listing
 
@@ -51,7 +51,7 @@ class Version:
     allowed: Sequence[str]
 
     @classmethod
-    def of(cls, pipeline: PipelineCommand, study: Path) -> "Version":
+    def of(cls, pipeline: Pipeline, study: Path) -> "Version":
         return cls([_parts(pipeline, side, study) for side in SIDES], pipeline.allow_edits)
 
     def confirmed_by(self, states: Iterable[SubjectState]) -> "Version":
@@ -92,7 +92,7 @@ class Version:
         return name in self.allowed or any(map(Path(name).resolve().is_relative_to, places))
 
 
-def _parts(pipeline: PipelineCommand, side: int, study: Path) -> dict[str, PipelinePart]:
+def _parts(pipeline: Pipeline, side: int, study: Path) -> dict[str, PipelinePart]:
     """What the command names, and the code that this leads to in turn."""
     condition = pipeline.conditions[side]
     command = [word.replace("{condition}", condition) for word in pipeline.commands[side]]

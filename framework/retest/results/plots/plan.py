@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from retest.data.prefix import WHOLE
+from retest.data.target import WHOLE
 from retest.results.plots.file_matrices import file_rows
 from retest.results.plots.style import BLUE, ORANGE, Panel, name_ticks
 from retest.results.record import Record

@@ -7,7 +7,7 @@ WHOLE = "all"
 
 
 @dataclass(frozen=True)
-class Prefix:
+class Target:
     """How far to run a subject: to `last_file`, else for `n_files` files, else to the end."""
 
     subject: str
