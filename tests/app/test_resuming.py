@@ -107,6 +107,8 @@ def test_a_sweep_of_execute_keeps_its_runs_when_retest_changes(shell, edit_retes
         saved = json.loads((job / "result.json").read_text())
         del saved["config"]["grace"]
         (job / "result.json").write_text(json.dumps(saved))
+        if number:  # it was killed before it had a result
+            (job / "result.json").unlink()
         job.rename(job.with_name(f"old{number}"))
     edit_retest("retest/errors.py")
     assert shell(*command).returncode == 0

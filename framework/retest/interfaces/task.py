@@ -74,6 +74,10 @@ class Task(Component):
         values = [value if isinstance(value, tuple) else (value,) for value in options.values()]
         return {str(path): path for paths in values for path in paths if isinstance(path, Path)}
 
+    def began(self, folder: Path) -> bool:
+        """For a task that `resumes`: whether a folder with no result yet holds this job's state."""
+        return False
+
     def declared_by(self, cls: type) -> dict[str, Any]:
         """The options that one class adds, for a function that has the same parameters."""
         return {name: v for name, v in self.parameters.items() if name in get_annotations(cls)}

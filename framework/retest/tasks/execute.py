@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from retest.interfaces import Context, InputError
 from retest.io import read_plan
 from retest.options import command_option, option
-from retest.reproducibility.execute import Pipeline, execute_plan
+from retest.reproducibility.execute import Pipeline, execute_plan, is_study_of
 from retest.results import Record
 from retest.tasks.diff import ComparingTask
 
@@ -60,7 +61,21 @@ class Execute(ComparingTask):
                 f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
                 "The command goes after two dashes."
             )
-        pipeline = Pipeline(
+        return execute_plan(
+            read_plan(self.inputs[0]),
+            self._pipeline(),
+            context.folder,
+            self.comparison(),
+            pilots=self.pilots,
+            launch=context.map,
+        ).to_record()
+
+    def began(self, folder: Path) -> bool:
+        subjects = [target.subject for plan in self.inputs for target in read_plan(plan)]
+        return is_study_of(folder, subjects, self._pipeline(), self.comparison().exclude)
+
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(
             self.command,
             self.command_b,
             self.conditions,
@@ -70,11 +85,3 @@ class Execute(ComparingTask):
             self.code,
             self.allow_edits,
         )
-        return execute_plan(
-            read_plan(self.inputs[0]),
-            pipeline,
-            context.folder,
-            self.comparison(),
-            pilots=self.pilots,
-            launch=context.map,
-        ).to_record()

@@ -159,20 +159,29 @@ def _assign_places(slots: list[Slot], folder: Path) -> None:
     That state may hold weeks of a pipeline's runs, which a new version of retest leaves valid.
     """
     jobs = [(slot, slot.job) for slot in slots if slot.job]
-    earlier = {}
-    for path in (
-        folder.glob(f"{folders.JOBS}/*/{RESULT}") if jobs and jobs[0][1].task.resumes else ()
-    ):
-        with suppress(InputError):
-            earlier[path.parent.name] = read_record(path.parent, tables=False).provenance
-    for slot, job in jobs:
-        name = job.key
-        if job.task.resumes:
-            name = digest([job.config, job.hashes, third_party(job.versions)])
-            if name not in earlier:
-                name = next((old for old in earlier if _is_same_work(job, earlier[old])), name)
-            earlier.pop(name, None)
+    names = [
+        digest([job.config, job.hashes, third_party(job.versions)]) if job.task.resumes else job.key
+        for _, job in jobs
+    ]
+    resumes = any(job.task.resumes for _, job in jobs)
+    found = sorted(folder.glob(f"{folders.JOBS}/*/")) if resumes else []
+    unclaimed = [place for place in found if place.name not in names]
+    unclaimed.sort(key=lambda place: not (place / RESULT).exists())  # a result is a surer match
+    for (slot, job), name in zip(jobs, names, strict=True):
+        is_new = folder / folders.JOBS / name not in found
+        if is_new and (old := next(filter(partial(_holds, job), unclaimed), None)):
+            unclaimed.remove(old)
+            name = old.name
         slot.place = f"{folders.JOBS}/{name}"
+
+
+def _holds(job: Job, place: Path) -> bool:
+    """Whether another version of retest ran this job there, or was killed while doing so."""
+    with suppress(InputError):
+        if (place / RESULT).exists():
+            return _is_same_work(job, read_record(place, tables=False).provenance)
+        return job.task.began(place)
+    return False
 
 
 def _is_same_work(job: Job, saved: Mapping[str, Any]) -> bool:

@@ -20,6 +20,7 @@ from retest.reproducibility.execute.pipeline import Pipeline
 FORMAT = 2
 """The version of everything under `state/`."""
 SIDES = (0, 1)
+_STUDY = "state/.study.json"
 
 
 class Stamp(NamedTuple):
@@ -183,15 +184,8 @@ class SubjectState:
 
 def enrol(root: Path, subjects: list[str], pipeline: Pipeline, exclude: Sequence[str]) -> list[str]:
     """All the subjects of this folder's plans. One folder never mixes two pipelines."""
-    path = root / "state" / ".study.json"
-    # A command may hold a password, so only its hash is kept.
-    first, second = (sha256(json.dumps(words).encode()).hexdigest() for words in pipeline.commands)
-    settings = {
-        "command": first,
-        "command_b": second,
-        "conditions": list(pipeline.conditions),
-        "exclude": sorted(exclude),
-    }
+    path = root / _STUDY
+    settings = _settings(pipeline, exclude)
     if path.exists():
         saved = json.loads(path.read_text())
         if saved["format"] > FORMAT:
@@ -214,3 +208,23 @@ def enrol(root: Path, subjects: list[str], pipeline: Pipeline, exclude: Sequence
     path.parent.mkdir(parents=True, exist_ok=True)
     save_json(path, {"format": FORMAT, **settings, "subjects": subjects})
     return subjects
+
+
+def is_study_of(
+    root: Path, subjects: list[str], pipeline: Pipeline, exclude: Sequence[str]
+) -> bool:
+    """Whether a folder was begun for just these subjects, with this pipeline."""
+    wanted = _settings(pipeline, exclude) | {"subjects": subjects}
+    path = root / _STUDY
+    return path.exists() and wanted.items() <= json.loads(path.read_text()).items()
+
+
+def _settings(pipeline: Pipeline, exclude: Sequence[str]) -> dict[str, Any]:
+    # A command may hold a password, so only its hash is kept.
+    first, second = (sha256(json.dumps(words).encode()).hexdigest() for words in pipeline.commands)
+    return {
+        "command": first,
+        "command_b": second,
+        "conditions": list(pipeline.conditions),
+        "exclude": sorted(exclude),
+    }
