@@ -64,6 +64,9 @@ from retest.interfaces.sampler import Sampler as Sampler
 from retest.interfaces.simulation import Simulation as Simulation
 from retest.interfaces.statistic import PreparedStatistic as PreparedStatistic
 from retest.interfaces.statistic import Statistic as Statistic
+from retest.interfaces.strategy import Race as Race
+from retest.interfaces.strategy import Round as Round
+from retest.interfaces.strategy import Step as Step
 from retest.interfaces.strategy import Strategy as Strategy
 from retest.interfaces.task import Context as Context
 from retest.interfaces.task import Task as Task

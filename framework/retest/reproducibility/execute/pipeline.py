@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import pbkdf2_hmac
@@ -14,6 +14,7 @@ from pathlib import Path
 from retest.errors import InputError
 
 _PLACEHOLDER = re.compile(r"\{(subject|out|condition)\}")
+ANY_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _PROGRAM = re.compile(r"[^\s=:]+")
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish"}
 _EXAMPLE = "-- python run.py {subject} {out} {condition}"
@@ -35,6 +36,8 @@ class Pipeline:
     """Files and folders that belong to the pipeline, beside those that the command leads to."""
     allow_edits: Sequence[str] = ()
     """Its parts that may change between runs."""
+    values: Mapping[str, str] = field(default_factory=dict)
+    """Further placeholders, with what stands for each."""
 
     def __post_init__(self) -> None:
         if len(self.conditions) != 2 or self.conditions[0] == self.conditions[1]:
@@ -70,14 +73,14 @@ class Pipeline:
     def arguments(self, side: int, subject: str, out: Path) -> list[str]:
         """Placeholders are replaced in one pass: what a name holds is never looked at."""
         values = {"subject": subject, "out": str(out), "condition": self.conditions[side]}
-        command = self.commands[side]
-        for name in _PLACEHOLDER.findall(_shell_script(command)):
-            if shlex.quote(values[name]) != values[name]:
+        command, values = self.commands[side], {**values, **self.values}
+        for name in ANY_PLACEHOLDER.findall(_shell_script(command)):
+            if name in values and shlex.quote(values[name]) != values[name]:
                 raise InputError(
                     f"The shell would read '{values[name]}' as code, since {{{name}}} is inside "
                     'its script. Pass it as an argument: sh -c \'run "$1" "$2"\' sh {subject} {out}'
                 )
-        arguments = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in command]
+        arguments = filled(command, values)
         if shutil.which(arguments[0]):
             return arguments
         if not _PROGRAM.fullmatch(arguments[0]):
@@ -89,6 +92,11 @@ class Pipeline:
             f"The program '{arguments[0]}' was not found, or is not executable. "
             "Give its path, or put its interpreter first."
         )
+
+
+def filled(command: Sequence[str], values: Mapping[str, str]) -> list[str]:
+    """Braces around any other word stay as they are."""
+    return [ANY_PLACEHOLDER.sub(lambda m: values.get(m[1], m[0]), word) for word in command]
 
 
 def outline(command: Sequence[str], gap: str) -> list[str]:
