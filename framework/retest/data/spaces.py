@@ -29,7 +29,7 @@ class FeatureSpace(ABC):
     def _names_at(self, places: np.ndarray) -> Sequence[str] | np.ndarray: ...
 
     @abstractmethod
-    def _shaped(self, values: np.ndarray) -> Any:
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
         """A value for every place, in the input's form."""
 
     @property
@@ -40,6 +40,11 @@ class FeatureSpace(ABC):
     def is_named(self) -> bool:
         """Whether results list the features by name."""
         return False
+
+    @property
+    def image_suffix(self) -> str | None:
+        """If it unflattens to a nibabel image: how the name of that image's file ends."""
+        return None
 
     @cached_property
     def names(self) -> np.ndarray | None:
@@ -53,14 +58,14 @@ class FeatureSpace(ABC):
         """The space of the features at these positions."""
         return replace(self, kept=self._places(features))
 
-    def unflatten(self, values: Any) -> Any:
+    def unflatten(self, values: Any, name: str = "") -> Any:
         """A value per feature in the input's shape, with NaN in each place that is no feature."""
         values = np.asarray(values)
         if values.shape != (self.size,):
             raise ValueError(f"Give a value for each of {self.size} features, not {values.shape}.")
         everywhere = np.full(self.n_places, np.nan, np.result_type(values, np.float32))
         everywhere[slice(None) if self.kept is None else self.kept] = values
-        return self._shaped(everywhere)
+        return self._shaped(everywhere, name)
 
     def agrees_with(self, other: "FeatureSpace | None") -> bool:
         """False if the two are known to lie differently."""
@@ -88,11 +93,11 @@ class Names(FeatureSpace):
         cells = zip(*np.divmod(places, len(self.columns)), strict=True)
         return [f"{self.rows[row]} {self.columns[column]}" for row, column in cells]
 
-    def _shaped(self, values: np.ndarray) -> Any:
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
         import pandas as pd
 
         if not self.columns:
-            return pd.Series(values, self.rows)
+            return pd.Series(values, self.rows, name=name or None)
         return pd.DataFrame(values.reshape(len(self.rows), -1), self.rows, self.columns)
 
 
@@ -127,7 +132,7 @@ class Edges(FeatureSpace):
         nodes, (rows, columns) = np.array(self.nodes, object), self.ends(places)
         return nodes[rows] + "-" + nodes[columns]
 
-    def _shaped(self, values: np.ndarray) -> Any:
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
         import pandas as pd
 
         matrix, (rows, columns) = np.full((len(self.nodes),) * 2, np.nan), self.ends()
@@ -156,7 +161,7 @@ class Grid(FeatureSpace):
     def _names_at(self, places: np.ndarray) -> Sequence[str] | np.ndarray:
         return (places + self.first).astype(str)
 
-    def _shaped(self, values: np.ndarray) -> Any:
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
         return values.reshape(self.shape)
 
 
@@ -169,6 +174,10 @@ class Voxels(Grid):
     """The file's own nibabel header."""
     image_class: type
     mismatch = "another affine"
+
+    @property
+    def image_suffix(self) -> str:
+        return ".mgz" if self.image_class.__name__ == "MGHImage" else ".nii.gz"
 
     @property
     def mask(self) -> np.ndarray:
@@ -185,7 +194,7 @@ class Voxels(Grid):
         points = voxels @ self.affine[:3, : voxels.shape[1]].T + self.affine[:3, 3]
         return ["({:g}, {:g}, {:g}) mm".format(*point) for point in points]
 
-    def _shaped(self, values: np.ndarray) -> Any:
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
         from nibabel.orientations import apply_orientation, io_orientation, ornt_transform
 
         own_affine = self.header.get_best_affine()
@@ -195,6 +204,7 @@ class Voxels(Grid):
         image.set_data_dtype(np.float32)
         if "cal_max" in image.header:  # NIfTI also says what the input's values were.
             image.header["cal_min"] = image.header["cal_max"] = image.header["intent_code"] = 0
+            image.header["descrip"], image.header["intent_name"] = name.encode(), b""
             image.header.extensions.clear()
         return image
 
@@ -206,14 +216,21 @@ class Grayordinates(Grid):
     axis: Any
     """nibabel's `BrainModelAxis` or `ParcelsAxis`."""
 
+    @property
+    def has_parcels(self) -> bool:
+        return hasattr(self.axis, "voxels")
+
+    @property
+    def image_suffix(self) -> str:
+        return ".pscalar.nii" if self.has_parcels else ".dscalar.nii"
+
     def agrees_with(self, other: FeatureSpace | None) -> bool:
         return not isinstance(other, Grayordinates) or self.axis == other.axis
 
-    def _shaped(self, values: np.ndarray) -> Any:
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
         from nibabel.cifti2 import cifti2, cifti2_axes
 
         maps = values.reshape(-1, len(self.axis)).astype(np.float32)
-        image = cifti2.Cifti2Image(maps, (cifti2_axes.ScalarAxis([""] * len(maps)), self.axis))
-        has_parcels = isinstance(self.axis, cifti2_axes.ParcelsAxis)
-        image.nifti_header.set_intent("ConnParcelScalr" if has_parcels else "ConnDenseScalar")
+        image = cifti2.Cifti2Image(maps, (cifti2_axes.ScalarAxis([name] * len(maps)), self.axis))
+        image.nifti_header.set_intent("ConnParcelScalr" if self.has_parcels else "ConnDenseScalar")
         return image
