@@ -34,7 +34,8 @@ _SIDECAR = re.compile(
 )
 
 
-def folder_measurements(request: Request) -> Measurements | TimeSeries:
+def labelled_files(request: Request) -> Measurements:
+    """The folder's measurements without values. `where` gives each one's relative path."""
     folder, options, formats = request.path, request.options, Formats(request.options)
     if request.precomputed:
         raise InputError(f"{folder} is a folder, and distance=precomputed needs one square matrix.")
@@ -56,7 +57,13 @@ def folder_measurements(request: Request) -> Measurements | TimeSeries:
         data = data.noted(
             f"Took the labels from file names: {files[0]} is item '{data.items[0]}'{session}."
         )
+    return data
 
+
+def folder_measurements(request: Request) -> Measurements | TimeSeries:
+    folder, options, formats = request.path, request.options, Formats(request.options)
+    data = labelled_files(request)
+    files = data.where
     contents: list[Array | Graph | str] = []
     masked, total = masking(options.mask), 0
     for name in progress(files, f"Reading {folder.name}"):
