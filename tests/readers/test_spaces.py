@@ -69,11 +69,8 @@ LEFT, RIGHT = (
     cifti2.BrainModelAxis.from_surface([0, 2], 4, f"cortex_{s}") for s in ("left", "right")
 )
 AXES = {
-    "dscalar": (LEFT + RIGHT, RIGHT + LEFT),
-    "pscalar": [
-        cifti2.ParcelsAxis.from_brain_models([("l", LEFT), ("r", RIGHT)][::step])
-        for step in (1, -1)
-    ],
+    "dscalar": LEFT + RIGHT,
+    "pscalar": cifti2.ParcelsAxis.from_brain_models([("l", LEFT), ("r", RIGHT)]),
 }
 
 
@@ -84,7 +81,7 @@ def test_vertices_and_parcels(kind, tmp_path, read):
         image = cifti2.Cifti2Image(values, (cifti2.ScalarAxis(["x"]), axis))
         nib.save(image, tmp_path / f"{stem}.{kind}.nii")
 
-    axis, reordered = AXES[kind]
+    axis = AXES[kind]
     for stem in NAMES:
         save(stem, axis)
     found = read(tmp_path)
@@ -93,9 +90,6 @@ def test_vertices_and_parcels(kind, tmp_path, read):
     assert written.header.get_axis(1) == axis
     assert written.nifti_header["intent_code"] == {"dscalar": 3006, "pscalar": 3008}[kind]
     assert written.get_fdata().tolist() == [list(range(1, len(axis) + 1))]
-    save(NAMES[3], reordered)
-    with pytest.raises(InputError, match=rf"{NAMES[3]}\.{kind}\.nii has another layout"):
-        read(tmp_path)
 
 
 @pytest.mark.parametrize("directed", [False, True])

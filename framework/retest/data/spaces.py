@@ -1,15 +1,17 @@
 """What the features are, and where each lies in the input."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 _MOST_NAMES = 10**6
+MOST_LISTED = 25_000
+"""Beyond this many features, maps take the place of long tables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +56,29 @@ class FeatureSpace(ABC):
         """Some features by name, or else by position, as messages and `exclude=` spell them."""
         return np.array(self._names_at(self._places(features)), object)
 
+    @property
+    def listed_names(self) -> np.ndarray | None:
+        """For a table's rows: the names, or else the positions if there are few enough to list."""
+        if self.is_named or self.size > MOST_LISTED:
+            return self.names
+        return self.names_of(np.arange(self.size))
+
     def take(self, features: np.ndarray) -> Self:
         """The space of the features at these positions."""
         return replace(self, kept=self._places(features))
 
     def unflatten(self, values: Any, name: str = "") -> Any:
         """A value per feature in the input's shape, with NaN in each place that is no feature."""
+        return self._shaped(self.scattered(values), name)
+
+    def scattered(self, values: Any) -> np.ndarray:
+        """From a value per feature, one per place."""
         values = np.asarray(values)
         if values.shape != (self.size,):
             raise ValueError(f"Give a value for each of {self.size} features, not {values.shape}.")
         everywhere = np.full(self.n_places, np.nan, np.result_type(values, np.float32))
         everywhere[slice(None) if self.kept is None else self.kept] = values
-        return self._shaped(everywhere, name)
+        return everywhere
 
     def agrees_with(self, other: "FeatureSpace | None") -> bool:
         """False if the two are known to lie differently."""
@@ -191,16 +204,20 @@ class Voxels(Grid):
 
     def _names_at(self, places: np.ndarray) -> list[str]:
         voxels = np.transpose(np.unravel_index(places, self.shape)[:3])
-        points = voxels @ self.affine[:3, : voxels.shape[1]].T + self.affine[:3, 3]
-        return ["({:g}, {:g}, {:g}) mm".format(*point) for point in points]
+        n_volumes = prod(self.shape[3:])
+        return _in_maps(_points(voxels, self.affine), places % n_volumes, n_volumes)
 
     def _shaped(self, values: np.ndarray, name: str) -> Any:
+        import nibabel
         from nibabel.orientations import apply_orientation, io_orientation, ornt_transform
 
         own_affine = self.header.get_best_affine()
         back = ornt_transform(io_orientation(self.affine), io_orientation(own_affine))
         volume = apply_orientation(np.atleast_3d(values.reshape(self.shape)), back)
-        image = self.image_class(volume.astype(np.float32), own_affine, self.header)
+        image_class = self.image_class
+        if image_class.__name__.endswith("Pair"):  # One file is easier to hand on than two.
+            image_class = getattr(nibabel, image_class.__name__.replace("Pair", "Image"))
+        image = image_class(volume.astype(np.float32), own_affine, self.header)
         image.set_data_dtype(np.float32)
         if "cal_max" in image.header:  # NIfTI also says what the input's values were.
             image.header["cal_min"] = image.header["cal_max"] = image.header["intent_code"] = 0
@@ -224,8 +241,22 @@ class Grayordinates(Grid):
     def image_suffix(self) -> str:
         return ".pscalar.nii" if self.has_parcels else ".dscalar.nii"
 
+    @property
+    def is_named(self) -> bool:
+        return self.has_parcels
+
     def agrees_with(self, other: FeatureSpace | None) -> bool:
         return not isinstance(other, Grayordinates) or self.axis == other.axis
+
+    def _names_at(self, places: np.ndarray) -> list[str]:
+        axis, (maps, at) = self.axis, np.divmod(places, len(self.axis))
+        names = [str(name).removeprefix("CIFTI_STRUCTURE_") for name in axis.name[at]]
+        if not self.has_parcels:
+            spots = np.array([f"vertex {vertex}" for vertex in axis.vertex[at]], object)
+            if (deep := axis.vertex[at] < 0).any():
+                spots[deep] = _points(axis.voxel[at][deep], axis.affine)
+            names = [f"{name} {spot}" for name, spot in zip(names, spots, strict=True)]
+        return _in_maps(names, maps, self.n_places // len(axis))
 
     def _shaped(self, values: np.ndarray, name: str) -> Any:
         from nibabel.cifti2 import cifti2, cifti2_axes
@@ -234,3 +265,84 @@ class Grayordinates(Grid):
         image = cifti2.Cifti2Image(maps, (cifti2_axes.ScalarAxis([name] * len(maps)), self.axis))
         image.nifti_header.set_intent("ConnParcelScalr" if self.has_parcels else "ConnDenseScalar")
         return image
+
+
+@dataclass(frozen=True, eq=False)
+class Vertices(Grid):
+    """One surface's vertices, or maps × vertices. They unflatten to a GIFTI image; those of
+    FreeSurfer's 'curv' files unflatten to its other form of overlay, an MGH image."""
+
+    form: Literal["gifti", "curv"] = field(default="gifti", kw_only=True)
+    meta: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """What a GIFTI file says of its surface, such as 'AnatomicalStructurePrimary'."""
+
+    @property
+    def image_suffix(self) -> str:
+        return ".func.gii" if self.form == "gifti" else ".mgz"
+
+    def _names_at(self, places: np.ndarray) -> list[str]:
+        maps, vertices = np.divmod(places, self.shape[-1])
+        return _in_maps([f"vertex {vertex}" for vertex in vertices], maps, prod(self.shape[:-1]))
+
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
+        from nibabel.freesurfer.mghformat import MGHImage
+        from nibabel.gifti import gifti
+
+        maps = values.reshape(-1, self.shape[-1]).astype(np.float32)
+        if self.form == "curv":
+            return MGHImage(maps.reshape(-1, 1, 1), np.eye(4))
+        arrays = [gifti.GiftiDataArray(each, meta={"Name": name}) for each in maps]
+        return gifti.GiftiImage(meta=gifti.GiftiMetaData(self.meta), darrays=arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(FeatureSpace):
+    """The features of several files end to end, such as hemispheres. It unflattens to a dict."""
+
+    parts: Mapping[str, FeatureSpace]
+
+    @property
+    def n_places(self) -> int:
+        return sum(part.size for part in self.parts.values())
+
+    @property
+    def is_named(self) -> bool:
+        return all(part.is_named for part in self.parts.values())
+
+    def split(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """From a value per feature, one for each feature of each part; NaN if it was left out."""
+        return self._by_part(self.scattered(values))
+
+    def agrees_with(self, other: FeatureSpace | None) -> bool:
+        return not isinstance(other, Joined) or (
+            list(self.parts) == list(other.parts)
+            and all(part.agrees_with(other.parts[key]) for key, part in self.parts.items())
+        )
+
+    def _by_part(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        ends = np.cumsum([part.size for part in self.parts.values()])
+        return dict(zip(self.parts, np.split(values, ends[:-1]), strict=True))
+
+    def _names_at(self, places: np.ndarray) -> np.ndarray:
+        names, start = np.empty(len(places), object), 0
+        for key, part in self.parts.items():
+            own = (start <= places) & (places < start + part.size)
+            names[own] = f"{key} " + part.names_of(places[own] - start)
+            start += part.size
+        return names
+
+    def _shaped(self, values: np.ndarray, name: str) -> Any:
+        by_part = self._by_part(values)
+        return {key: part.unflatten(by_part[key], name) for key, part in self.parts.items()}
+
+
+def _points(voxels: np.ndarray, affine: np.ndarray) -> list[str]:
+    points = voxels @ affine[:3, : voxels.shape[1]].T + affine[:3, 3]
+    return ["({:g}, {:g}, {:g}) mm".format(*point) for point in points]
+
+
+def _in_maps(names: list[str], maps: np.ndarray, n_maps: int) -> list[str]:
+    """The names with the number of each one's map, if a file has several."""
+    if n_maps == 1:
+        return names
+    return [f"{name}, map {number + 1}" for name, number in zip(names, maps, strict=True)]

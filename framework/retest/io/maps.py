@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from retest.data.spaces import FeatureSpace, Names
+from retest.data.spaces import FeatureSpace, Joined, Names
 from retest.errors import PluginError
 from retest.registry import installed
 from retest.results.maps import FeatureMaps
@@ -20,23 +20,25 @@ def feature_maps(space: FeatureSpace, columns: Mapping[str, Any]) -> FeatureMaps
     Nothing is written yet: give `.files` to a `Record`, or call `.save(folder)`.
     """
     maps = {name: np.asarray(values, float) for name, values in columns.items()}
-    writers = _writers(space, maps)
-    if maps and not writers:  # A plugin's own kind of space is still a list of features.
-        writers = _writers(Names(space.names_of(np.arange(space.size))), maps)
-    return FeatureMaps(space, maps, writers)
+    return FeatureMaps(space, maps, _writers(space, maps))
 
 
 def _writers(
-    space: FeatureSpace, maps: dict[str, np.ndarray]
+    space: FeatureSpace, maps: dict[str, np.ndarray], part: str = ""
 ) -> dict[str, Callable[[Path], object]]:
     found: dict[str, Callable[[Path], object]] = {}
-    for writer in installed("writer"):
-        if not (suffix := writer.suffix(space)):
-            continue
+    writers = [writer for writer in installed("writer") if writer.suffix(space)]
+    if not writers and isinstance(space, Joined):
+        split = {name: space.split(values) for name, values in maps.items()}
+        for key, own in space.parts.items():
+            found |= _writers(own, {name: split[name][key] for name in maps}, f"{part}.{key}")
+    elif not writers and not isinstance(space, Names):  # Any space is still a list of features.
+        return _writers(Names(space.names_of(np.arange(space.size))), maps, part)
+    for writer in writers:
         for name in list(maps)[:1] if writer.joins_maps else maps:
-            file = quote(name.replace(":", "_by_") + suffix, safe="")
+            file = quote(f"{name.replace(':', '_by_')}{part}{writer.suffix(space)}", safe="")
             if file in found:
                 raise PluginError(f"The writer '{writer.name}' would write over maps/{file}.")
-            own = maps if writer.joins_maps else {name: maps[name]}
-            found[file] = partial(writer.write, space=space, maps=own)
+            held = maps if writer.joins_maps else {name: maps[name]}
+            found[file] = partial(writer.write, space=space, maps=held)
     return found
