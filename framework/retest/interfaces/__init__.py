@@ -28,11 +28,14 @@ from retest.data.file_matrix import FileMatrix as FileMatrix
 from retest.data.file_matrix import is_binary as is_binary
 from retest.data.measurements import Measurements as Measurements
 from retest.data.names import find_column as find_column
+from retest.data.spaces import MOST_LISTED as MOST_LISTED
 from retest.data.spaces import Edges as Edges
 from retest.data.spaces import FeatureSpace as FeatureSpace
 from retest.data.spaces import Grayordinates as Grayordinates
 from retest.data.spaces import Grid as Grid
+from retest.data.spaces import Joined as Joined
 from retest.data.spaces import Names as Names
+from retest.data.spaces import Vertices as Vertices
 from retest.data.spaces import Voxels as Voxels
 from retest.errors import InputError as InputError
 from retest.errors import MeasurementError as MeasurementError

@@ -3,6 +3,7 @@
 from retest.io.formats import read_table as read_table
 from retest.io.hashing import content_hash as content_hash
 from retest.io.hashing import folder_hash as folder_hash
+from retest.io.maps import feature_maps as feature_maps
 from retest.io.matrices.plans import FILE_COLUMNS as FILE_COLUMNS
 from retest.io.matrices.plans import SUBJECT_COLUMNS as SUBJECT_COLUMNS
 from retest.io.matrices.plans import observed_file as observed_file

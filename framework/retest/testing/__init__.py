@@ -11,3 +11,4 @@ from retest.testing.statistic import check_statistic as check_statistic
 from retest.testing.task import check_task as check_task
 from retest.testing.tester import check_tester as check_tester
 from retest.testing.transform import check_transform as check_transform
+from retest.testing.writer import check_writer as check_writer
