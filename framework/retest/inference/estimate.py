@@ -107,8 +107,18 @@ class Estimate:
 
     @cached_property
     def value(self) -> float:
-        """What permutations are compared with. `jackknife.value` has any bias correction."""
+        """The plain value. `jackknife.value` has any bias correction."""
         return float(self._pool([part.prepared.value for part in self.parts]))
+
+    @property
+    def tested(self) -> float:
+        """What permutations are compared with."""
+        return float(self._pool([part.prepared.tested for part in self.parts]))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """How much each part counts."""
+        return self._weights / self._weights.sum()
 
     @property
     def chance(self) -> float:
