@@ -16,6 +16,12 @@ def encode(labels: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.argsort(order)[codes], names[order]
 
 
+def joint_codes(first: Any, second: Any) -> np.ndarray:
+    """A code for each pair of labels that occurs, in order of first appearance."""
+    codes = encode(second)[0]
+    return encode(encode(first)[0] * (codes.max() + 1) + codes)[0]
+
+
 def split_by(codes: np.ndarray) -> list[np.ndarray]:
     """The rows that hold each code."""
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])

@@ -22,6 +22,8 @@ class Statistic(Component):
     kind: ClassVar[str] = "statistic"
     needs: ClassVar[Literal["distances", "features"]] = "distances"
     accepts_sparse: ClassVar[bool] = False
+    takes_categories: ClassVar[bool] = False
+    """Whether the features are categories. They then come as codes, with NaN for a gap."""
     undefined_when: ClassVar[str] = "its formula has no value for these data"
     """The reason that is given when the value is NaN."""
     test_limit: ClassVar[int] = 20_000
