@@ -26,6 +26,8 @@ class Details:
     notes: tuple[str, ...] = ()
     warning: str = ""
     """A sentence without which the value would mislead. It joins the answer."""
+    maps: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """A value per feature each: NAME first, then NAME_low, NAME_high, NAME_pvalue and any more."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,11 @@ class Prepared:
     @cached_property
     def value(self) -> float:
         return float(self.statistic(self._array(), self.design))
+
+    @property
+    def tested(self) -> float:
+        """What `permuted` gives for the labels as they are: the value, or a cheaper stand-in."""
+        return self.value
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         """The value for each order, in which row `order[a]` has the labels of row `a`."""

@@ -30,6 +30,8 @@ class Statistic(Component):
     """The most measurements that a permutation test can hold in memory."""
     screens: ClassVar[bool] = False
     """Whether `contributions` are shares of rivals beaten, by which broken scans can be found."""
+    per_feature: ClassVar[bool] = False
+    """Whether it sums up a value of each feature, which its details give as `maps`."""
     scale_free: ClassVar[bool] = False
     """Whether rescaling one feature leaves the value alone."""
     bias: ClassVar[Literal["ignored", "allowed for", "corrected"]] = "ignored"

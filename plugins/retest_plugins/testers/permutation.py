@@ -35,14 +35,14 @@ class Permutation(Tester):
     ) -> Outcome:
         estimate = datasets[0].estimate(statistic)
         null = estimate.null(question.n_resamples, question.rng)
-        share = share_at_least(estimate.value, null, statistic)
+        share = share_at_least(estimate.tested, null, statistic)
         pvalue = resampling_pvalue(share, len(null))
         if estimate.design.clusters is not None:
             # Relatives may share their noise too, which permutations break up.
-            gain = replace(estimate.jackknife, value=estimate.value - null.mean())
+            gain = replace(estimate.jackknife, value=estimate.tested - null.mean())
             pvalue = float(np.maximum(pvalue, gain.pvalue("greater")))
         blocks = {"stratum": len(estimate.parts) > 1, "session": estimate.within_sessions}
         method = f"{len(null):,} random permutations of the item labels"
         if within := [name for name, holds in blocks.items() if holds]:
             method += f" within each {' and '.join(within)}"
-        return Outcome(estimate.value, pvalue, null_distribution=null, method=method)
+        return Outcome(estimate.tested, pvalue, null_distribution=null, method=method)

@@ -123,7 +123,7 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
         value=jackknife.value,
         interval=found.interval,
         other_forms={name: (found.forms[name].value, found.intervals[name]) for name in others},
-        tested_value=estimate.value,
+        tested_value=estimate.tested if outcome else estimate.value,
         standard_error=jackknife.standard_error,
         chance=_chance(data, estimate, null),
         pvalue=np.nan if outcome is None else outcome.pvalue,
