@@ -19,7 +19,7 @@ from retest.utils.text import suggestion
 
 SWEEP = "sweep."
 _RUN_KEYS = ("out", "report", "optimize", "tracking.enabled", "tracking.uri", "tracking.experiment")
-_ALIASES = {"input": "inputs", "tracking": "tracking.enabled"}
+_ALIASES = {"input": "inputs", "run": "runs", "tracking": "tracking.enabled"}
 
 
 @dataclass
