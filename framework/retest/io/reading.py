@@ -72,13 +72,19 @@ def read_versions(
 ) -> list[tuple[dict[str, str], Measurements]]:
     """As `read_measurements`, but for each extraction, with its stages. Files are read once."""
     request = Request(path, options, *wanted)
-    found = folder_measurements(request) if path.is_dir() else _read_file(request)
+    found = read_unextracted(request)
     if not isinstance(found, TimeSeries):
-        return [({}, _finished(found, request))]
+        return [({}, found)]
     return [
         (stages, _finished(found.extract(extractor, denoising, options.windows), request))
         for stages, extractor, denoising in options.extractions()
     ]
+
+
+def read_unextracted(request: Request) -> Measurements | TimeSeries:
+    """Checked measurements, or the time series from which they are yet to be taken."""
+    found = folder_measurements(request) if request.path.is_dir() else _read_file(request)
+    return found if isinstance(found, TimeSeries) else _finished(found, request)
 
 
 def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:

@@ -1,5 +1,6 @@
 """A job's config as plain data, and the task that it describes."""
 
+import json
 import re
 from types import NoneType
 from typing import Any, get_args
@@ -24,6 +25,8 @@ def job_config(request: Request, point: Config) -> Config:
     for key, option in options_of(request.task).items():
         if option.kind:
             config[key] = _chosen(request, option, point)
+        elif option.is_mapping and (entries := _entries(key, point)):
+            config[key] = _read(option, key, entries)
         elif key in point:
             config[key] = _read(option, key, point[key])
     if config["seed"] < 0:
@@ -36,7 +39,9 @@ def check_parameters(request: Request, configs: list[Config]) -> None:
     typed = request.settings.typed
     for key in [*request.values, *request.following]:
         head, *path = key.split(".")
-        if not path or (head in typed and key not in typed):  # its component was replaced
+        if not path or options_of(request.task)[head].is_mapping:
+            continue
+        if head in typed and key not in typed:  # its component was replaced
             continue
         nodes = {name: node for config in configs for name, node in _nodes(config[head]).items()}
         if not any(path in ([p], [name, p]) for name, node in nodes.items() for p in node):
@@ -63,6 +68,18 @@ def as_saved(task: type[Task], settings: Config) -> Config:
             words = given if isinstance(given, list) else [given]
             saved[key] = outline(list(map(str, words)), HIDDEN)
     return saved
+
+
+def _entries(key: str, point: Config) -> Config:
+    """The list under each `key.NAME`. YAML's null, true and false are spelled as they were."""
+    return {
+        name.removeprefix(f"{key}."): [
+            json.dumps(part) if part is None or isinstance(part, bool) else part
+            for part in (value if isinstance(value, list) else [value])
+        ]
+        for name, value in point.items()
+        if name.startswith(f"{key}.")
+    }
 
 
 def _chosen(request: Request, option: Option, point: Config) -> Config | None:

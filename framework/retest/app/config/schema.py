@@ -46,6 +46,11 @@ class Option:
         alternatives = get_args(self.annotation) if _is_union(self.annotation) else ()
         return self.many or any(get_origin(a) is tuple for a in (self.annotation, *alternatives))
 
+    @property
+    def is_mapping(self) -> bool:
+        """Whether it holds lists of text under the user's own names, given as `key.NAME=[a,b]`."""
+        return any(get_origin(a) is dict for a in (self.annotation, *get_args(self.annotation)))
+
     def validate(self, value: Any, key: str) -> Any:
         """The value in the annotated type."""
         try:
@@ -88,7 +93,7 @@ def _is_union(annotation: Any) -> bool:
 
 
 def _leaves(annotation: Any) -> list[Any]:
-    if _is_union(annotation) or get_origin(annotation) in (tuple, Literal):
+    if _is_union(annotation) or get_origin(annotation) in (tuple, dict, Literal):
         return [leaf for argument in get_args(annotation) for leaf in _leaves(argument)]
     return [] if annotation in (NoneType, Ellipsis, None) else [annotation]
 

@@ -40,7 +40,7 @@ class Settings:
     def has(self, key: str) -> bool:
         head, _, parameter = key.removeprefix(SWEEP).partition(".")
         if head in self.options:
-            return not parameter or bool(self.options[head].kind)
+            return not parameter or bool(self.options[head].kind) or self.options[head].is_mapping
         return is_for_run(key)
 
     def put(self, key: str, value: Any) -> None:
@@ -80,6 +80,8 @@ class Settings:
             return self.put_literally(key, values[0])
         if self.multirun:
             return self.put_literally(SWEEP + key, text)
+        if self.options[key.partition(".")[0]].is_mapping:
+            return self.put_literally(key, values)
         if not (option and option.is_list and values) or "interval(" in text:
             raise InputError(f"{key}={text} has several values. Add -m to sweep over them.")
         return self.put_literally(key, ",".join(map(chained, values)) if option.kind else values)
@@ -124,7 +126,7 @@ class Settings:
         head, _, parameter = key.partition(".")
         if head not in self.options:
             return head != "tracking"
-        if not parameter:
+        if not parameter or self.options[head].is_mapping:
             return self.options[head].is_text
         entries = registry().entries(str(self.options[head].kind))
         options = (options_of(entry.component).get(key.rpartition(".")[2]) for entry in entries)
