@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from retest import InputError
+from retest.io import read_measurements
+from retest.io.from_python import as_measurements
 
 CASE = "id,t1,t2\na,10,14\nb,12,17\nc,15,18\nd,19,25\ne,22,\n"
 
@@ -259,3 +261,18 @@ def test_features_are_not_read_as_distances(write, read):
 def test_an_option_that_cannot_apply_is_refused(write, read):
     with pytest.raises(InputError, match="windows= is for a file per measurement"):
         read(write("t.csv", CASE), windows=2)
+
+
+def test_facets_tell_repeats_apart(write):
+    frame = pd.DataFrame({"id": list("aaaabbbb"), "visit": list("uuvv" * 2), "run": [1, 2] * 4})
+    frame["x"], frame["y"] = np.random.default_rng(0).random((2, 8))
+    long = frame.melt(["id", "visit", "run"], var_name="feature")
+    found = [as_measurements(frame[["x", "y"]].to_numpy(), frame.id, facets=frame[["run"]])]
+    for own in (frame, long):
+        found.append(read_measurements(table(write, **own), facets=["session", "run"]))
+        assert list(found[-1].covariates["session"]) == list(frame.visit)
+    for data in found:
+        assert list(data.covariates["run"]) == ["1", "2"] * 4
+        np.testing.assert_array_equal(data.values, frame[["x", "y"]])
+    wide = read_measurements(write("t.csv", CASE), facets=["session"])
+    assert list(wide.covariates["session"][:2]) == ["t1", "t2"]

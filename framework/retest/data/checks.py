@@ -90,7 +90,7 @@ def _excluded(data: Measurements, patterns: Sequence[str]) -> np.ndarray:
 def duplicates(data: Measurements) -> list[str]:
     """A message if an item has the same session, or else the same ID, more than once."""
     kind, repeats = ("ID", data.ids) if data.sessions is None else ("session", data.sessions)
-    if repeats is None:
+    if repeats is None or data.facets:
         return []
     keys = list(zip(data.items.tolist(), repeats.tolist(), strict=True))
     if len(set(keys)) == len(keys):

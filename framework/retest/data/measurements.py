@@ -42,6 +42,8 @@ class Measurements:
     """If the values are categories, the name of each code, in rising order. A gap is then NaN."""
     ordered: bool = False
     """Whether those codes have an order: they were numbers, or the user listed the levels."""
+    facets: tuple[str, ...] = ()
+    """The covariates that say how a repeat was taken. With any, an item may repeat a session."""
 
     def __post_init__(self) -> None:
         shape = getattr(self.values, "shape", None)

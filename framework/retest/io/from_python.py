@@ -19,7 +19,7 @@ from retest.data.spaces import FeatureSpace, Grid, Names
 from retest.errors import InputError
 from retest.interfaces import Distance
 from retest.io.options import Missing, ReadOptions
-from retest.io.reading import read_frame
+from retest.io.reading import read_frame, with_session_facet
 from retest.io.request import Request
 from retest.io.tables.table import table_of_frame
 from retest.utils.text import FRAME, count, listing, suggestion
@@ -37,6 +37,7 @@ def as_measurements(
     clusters: Any = None,
     *,
     covariates: Any = (),
+    facets: Any = (),
     distance: Distance | None = None,
     categories: bool = False,
     options: Mapping[str, Any] = {},
@@ -44,7 +45,7 @@ def as_measurements(
     """Checked measurements. A DataFrame that holds any of its labels is read as a file is.
 
     A label is a column's name, or has a value per row; a Series is matched by index. `covariates`
-    are columns' names, or a table with a row per row. `options` are fields of `ReadOptions`.
+    and `facets` are columns' names, or a table with a row per row. `options` are `ReadOptions`.
     With `categories`, the values are words or codes, and get one codebook.
     """
     given = zip(_ROLES, (items, sessions, strata, clusters), strict=True)
@@ -53,11 +54,16 @@ def as_measurements(
     request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs, categories)
     if categories and not request.options.levels and isinstance(X, pd.DataFrame | pd.Series):
         table = pd.DataFrame(X)
-        named = [label for label in labels.values() if isinstance(label, str)]
-        order = order_of(table.drop(columns=[*named, *request.covariates], errors="ignore"))
+        roles = [label for label in labels.values() if isinstance(label, str)]
+        order = order_of(table.drop(columns=[*roles, *covariates, *facets], errors="ignore"))
         request.options = replace(request.options, levels=order)
     apart = dict(covariates) if isinstance(covariates, Mapping | pd.DataFrame) else {}
-    names_covariates, notes = len(request.covariates) > len(apart), []
+    request.facets = list(facets)
+    apart |= dict(facets) if isinstance(facets, Mapping | pd.DataFrame) else {}
+    named = {*request.covariates, *request.facets} - apart.keys()
+    if not isinstance(X, pd.DataFrame):
+        named -= {"session"} & {*request.facets}
+    names_covariates, notes = bool(named), []
     if isinstance(X, pd.DataFrame):
         # A label that is also a column would tell the items apart all by itself.
         copies = [*dict.fromkeys(name for own in labels.values() for name in _copies_of(own, X))]
@@ -70,7 +76,7 @@ def as_measurements(
     if unused := sorted(options.keys() - {"exclude", "missing", "loose_ids", "levels"}):
         raise InputError(f"{unused[0]}= is for a file, or a DataFrame that holds its labels.")
     if names_covariates:
-        raise InputError("Give the covariates as a table with a row per measurement.")
+        raise InputError("Give covariates and facets as a table with a row per measurement.")
     if not isinstance(X, Measurements):
         data = _from_rows(X, labels, apart, request).noted(*notes)
     elif labels or apart:
@@ -168,9 +174,13 @@ def _from_rows(
     origins = None if index is None else np.array([f"row {key}" for key in index], object)
     typed = {}
     for name, given in covariates.items():
+        if name in request.facets:
+            typed[name] = texts_of(_as_labels(name, given, size, index))
+            continue
         column = pd.DataFrame({name: _per_row(name, given, size, index)})
         typed[name] = table_of_frame(request.path, column).covariate(0, np.arange(size))
-    return Measurements(values, **about, origins=origins, covariates=typed, space=space)
+    data = Measurements(values, **about, origins=origins, covariates=typed, space=space)
+    return with_session_facet(replace(data, facets=tuple(request.facets)))
 
 
 def as_values(X: Any) -> Any:

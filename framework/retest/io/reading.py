@@ -34,6 +34,7 @@ def read_measurements(
     precomputed: bool = False,
     strings: bool = False,
     categories: bool = False,
+    facets: Sequence[str] = (),
 ) -> Measurements:
     """Read a file, or a folder with a file per measurement.
 
@@ -47,6 +48,8 @@ def read_measurements(
         The file is a matrix of distances; or its one feature is text, even if that is '0110'.
     categories : bool
         The values are words or codes. They get one codebook, `levels`, and gaps stay gaps.
+    facets : names of columns
+        Labels that tell an item's repeats apart, as its session does. They join `covariates`.
 
     Returns
     -------
@@ -62,7 +65,7 @@ def read_measurements(
     >>> data.covariates["age"].tolist(), data.space.unflatten(data.values[0]).to_dict()
     ([31.0, 32.0], {'x': 1.0, 'y': 5.0})
     """
-    wanted = covariates, categorical, precomputed, strings, categories
+    wanted = covariates, categorical, precomputed, strings, categories, facets
     ((_, data),) = read_versions(Path(path), options or ReadOptions(), *wanted)
     return data
 
@@ -93,6 +96,7 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
     if options.reader or options.part:
         raise InputError("reader= and part= are for files, and this is a DataFrame.")
     named = {*request.covariates, options.item, options.session, options.strata, options.cluster}
+    named.update(request.facets)
     needs_ids = not options.item or options.id or options.pattern or options.metadata
     if not (needs_ids or options.feature or named & set(filter(None, index.names))):
         frame = frame.set_axis(pd.RangeIndex(len(frame)))
@@ -120,7 +124,7 @@ def _read_file(request: Request) -> Measurements | TimeSeries:
 
 def _finished(data: Measurements, request: Request) -> Measurements:
     """What every input goes through, once it has its labels and values."""
-    data = without_features(data, request.patterns)
+    data = without_features(with_session_facet(data), request.patterns)
     if request.categories:
         data = coded(data, request.options.levels)
     data = checked(data, request.options.missing, request.problems)
@@ -138,6 +142,15 @@ def _finished(data: Measurements, request: Request) -> Measurements:
         f"Read {count(len(data.items), 'measurement')} of {count(len(set(data.items)), 'item')} "
         f"with {what} from {request.path.name} ({data.where[0]} to {data.where[-1]})."
     )
+
+
+def with_session_facet(data: Measurements) -> Measurements:
+    """Where no column is called so, the facet 'session' stands for the sessions."""
+    if "session" not in data.facets or "session" in data.covariates:
+        return data
+    if data.sessions is None:
+        raise data.error("there is no column 'session'. Name the facet's own column.")
+    return replace(data, covariates={**data.covariates, "session": data.sessions})
 
 
 def _looks_like_distances(values: np.ndarray) -> bool:

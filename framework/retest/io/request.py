@@ -27,6 +27,7 @@ class Request:
     precomputed: bool = False
     strings: bool = False
     categories: bool = False
+    facets: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self.options.check_reading()

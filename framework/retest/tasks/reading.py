@@ -22,6 +22,7 @@ class ReadingTask(io.ReadOptions, Task):
         *,
         covariates: Sequence[str] = (),
         categorical: Sequence[str] = (),
+        facets: Sequence[str] = (),
     ) -> Measurements:
         """An input with these further columns, in the form that the distance and statistic take."""
         return io.read_measurements(
@@ -29,6 +30,7 @@ class ReadingTask(io.ReadOptions, Task):
             self,
             covariates=covariates,
             categorical=categorical,
+            facets=facets,
             precomputed=bool(distance and distance.takes_distances),
             strings=bool(distance and distance.takes_text),
             categories=getattr(statistic, "takes_categories", False),

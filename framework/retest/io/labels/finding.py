@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
 import numpy as np
@@ -64,11 +64,18 @@ class Labeller:
         for name in (*self.request.covariates, *categorical):
             table, column, rows = self._locate(name, sessions, required=False)
             covariates[name] = table.covariate(column, rows, as_text=name in categorical)
-        for role in (items, sessions, strata, clusters):
+        known = [*self.fields, *self._others, *self.table.names]
+        facets = {
+            name: self.role(name, sessions)
+            for name in self.request.facets
+            if name != "session" or called(known, name)
+        }
+        for role in (items, sessions, strata, clusters, *facets.values()):
             self._check_spelling(() if role is None else role)
         notes = (*dict.fromkeys(self.metadata.notes if self.metadata else ()), *self.notes)
         labels = items, sessions, strata, clusters, self.ids, self.origins
-        return Measurements(None, *labels, covariates, notes=notes, source=str(self.path))
+        data = Measurements(None, *labels, covariates | facets, notes=notes, source=str(self.path))
+        return replace(data, facets=tuple(self.request.facets))
 
     def candidates(self) -> str:
         """A sentence that lists the columns whose values repeat."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,10 @@ _MOST_UNNAMED_SESSIONS = 10
 def from_long(data: Measurements, features: np.ndarray) -> Measurements:
     """Gather the rows of each (item, session), whose `values` are one column."""
     repeats = data.ids if data.sessions is None else data.sessions
+    if facets := [data.covariates[name] for name in data.facets if name in data.covariates]:
+        parts = [own for own in facets if not np.array_equal(own, repeats)]
+        parts = parts if repeats is None else [repeats, *parts]
+        repeats = reduce(lambda first, second: first + ", " + second, parts)
     if repeats is None:
         raise data.error("a long table needs session=, the column that names the repeat.")
     rows = pd.MultiIndex.from_arrays([data.items, repeats]).factorize()[0]
