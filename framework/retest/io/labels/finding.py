@@ -211,6 +211,7 @@ class Labeller:
                     if len(pairs) > fewest and len(set(texts)) < len(texts):
                         found.append(name)
             self.used = was_used
+            found = [name for name in found if not called(self.request.facets, name)] or found
             if len(found) == 1:
                 self.notes.append(f"Took '{found[0]}' as the session; session= names another.")
                 return self.role(found[0])
