@@ -39,14 +39,19 @@ class Squares:
             error = np.where(error > 1e-14 * self.within, error, 0)
         return self.between / (self.items - 1), error / df, df
 
-    def icc(self, model: int) -> np.ndarray:
-        """Of a single measurement."""
+    def variances(self, model: int) -> tuple[Any, Any]:
+        """The variance between items, and all the variance that the model counts."""
         with np.errstate(divide="ignore", invalid="ignore"):
             between, error, _ = self.mean_squares(model)
             total = between + (self.k - 1) * error
             if model == 2:
                 total = total + self.k * (self.sessions / (self.k - 1) - error) / self.items
-            return (between - error) / total
+            return (between - error) / self.k, total / self.k
+
+    def icc(self, model: int) -> np.ndarray:
+        """Of a single measurement."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.divide(*self.variances(model))
 
     def stepped_up(self, single: np.ndarray) -> np.ndarray:
         """The Spearman–Brown formula, for the mean of k measurements."""

@@ -1,5 +1,6 @@
 """Each feature's ICC, with its intervals and its test."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from retest.interfaces import group_sums, ratio_interval
 from retest_plugins.statistics._anova import Anova, Squares
+from retest_plugins.statistics._blocks import Blocks
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FEWEST_APART = 10
+Columns = dict[str, np.ndarray]
 
 
 def form_name(model: int | str, average: bool) -> str:
@@ -54,18 +57,28 @@ class FeatureTable:
         found[found] = (means[1:] == means[:-1]).any(axis=0)
         return found
 
-    def interval(self, model: int) -> np.ndarray:
-        """For a single measurement: the union of the F interval and the jackknife's."""
+    def columns(self, model: int) -> Columns:
+        """For a single measurement. The interval spans the F interval and the jackknife's."""
+        from scipy.special import stdtr
+
         left, value = self._left_out.icc(model), self.squares.icc(model)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             deviations = (left - left.mean(axis=0)) * np.sqrt((len(left) - 1) / len(left))
             low, high = ratio_interval(value, deviations, self.df, self.level)
+            error = np.sqrt(np.einsum("ij,ij->j", deviations, deviations))
+            t = np.arctanh(value) * (1 - value**2) / error
         f_low, f_high = self.squares.f_interval(model, self.level)
         ends = np.array([np.minimum(low, f_low), np.maximum(high, f_high)])
         ends[:, self._too_tied | self._agree_by_luck | np.isnan(ends).any(axis=0)] = np.nan
-        return ends
+        ratio, pvalues = self._test(model)
+        # Far out, where a correction for many tests looks, skew and relatives mislead the F test.
+        unanimous = np.where(value > 0, 0.5 ** (self.df + 1), 1)
+        robust = np.maximum(pvalues, np.where(np.abs(value) >= 1, unanimous, stdtr(self.df, -t)))
+        found = (value, *ends, ratio, pvalues, f_low, f_high, robust)
+        names = "value", "low", "high", "F", "pvalue", "F_low", "F_high", "pvalue_robust"
+        return dict(zip(names, found, strict=True))
 
-    def _test(self, model: int) -> dict[str, np.ndarray | float]:
+    def _test(self, model: int) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import fdtrc
 
         ratio, df1, df2 = self.squares.f_test(model)
@@ -73,37 +86,43 @@ class FeatureTable:
         if design.shared_sessions is not None and not design.is_crossed:
             # Items that were seen at other times would differ by a drift alone.
             pvalues = np.fmax(pvalues, self.anova.pvalues_given_sessions(design.shared_sessions))
-        return {
-            "F": ratio,
-            "df1": df1,
-            "df2": df2,
-            "pvalue": np.where(self._too_tied, np.nan, pvalues),
+        return ratio, np.where(self._too_tied, np.nan, pvalues)
+
+
+def feature_columns(
+    blocks: Blocks, models: Sequence[int], df: float, level: float
+) -> dict[int, Columns]:
+    """For each model, `FeatureTable.columns` of every feature."""
+
+    def work(anova: Anova) -> dict[int, Columns]:
+        table = FeatureTable(anova, df, level)
+        return {model: table.columns(model) for model in models}
+
+    each = blocks.map(work)
+    return {
+        model: {
+            name: blocks.everywhere(np.concatenate([own[model][name] for own in each]))
+            for name in each[0][model]
         }
+        for model in models
+    }
 
-    def frames(self, model: int, names: np.ndarray) -> list["pd.DataFrame"]:
-        """A row per feature: for a single measurement, and for the mean of k."""
-        import pandas as pd
 
-        squares, test = self.squares, self._test(model)
-        single = np.array(
-            [squares.icc(model), *self.interval(model), *squares.f_interval(model, self.level)]
-        )
-        return [
-            pd.DataFrame(
-                {
-                    "feature": names,
-                    "form": form_name(model, average),
-                    "value": value,
-                    "low": low,
-                    "high": high,
-                    **test,
-                    "n_items": int(squares.items),
-                    "F_low": f_low,
-                    "F_high": f_high,
-                }
-            )
-            for average, (value, low, high, f_low, f_high) in (
-                (False, single),
-                (True, squares.stepped_up(single)),
-            )
-        ]
+def for_the_mean(columns: Columns, squares: Squares) -> Columns:
+    """The same for the mean of k measurements."""
+    stepped = "value", "low", "high", "F_low", "F_high"
+    return columns | {name: squares.stepped_up(columns[name]) for name in stepped}
+
+
+def feature_frame(
+    names: np.ndarray, columns: Columns, squares: Squares, model: int, average: bool
+) -> "pd.DataFrame":
+    """One form, with a row per feature."""
+    import pandas as pd
+
+    _, df1, df2 = squares.f_test(model)
+    own = for_the_mean(columns, squares) if average else columns
+    cells = own | {"df1": df1, "df2": df2, "n_items": int(squares.items)}
+    order = "value", "low", "high", "F", "df1", "df2", "pvalue", "n_items", "F_low", "F_high"
+    labels = {"feature": names, "form": form_name(model, average)}
+    return pd.DataFrame(labels | {name: cells[name] for name in order})

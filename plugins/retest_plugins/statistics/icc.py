@@ -1,5 +1,6 @@
 """The six intraclass correlations of Shrout and Fleiss."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -16,15 +17,16 @@ from retest.interfaces import (
     Prepared,
     PreparedStatistic,
     Statistic,
-    count,
     degrees_of_freedom,
-    listing,
 )
 from retest_plugins.statistics._anova import Anova, Squares
+from retest_plugins.statistics._blocks import Blocks, LinearMean
+from retest_plugins.statistics._icc_report import Report, complete_rows
 from retest_plugins.statistics._icc_table import FeatureTable, form_name
 
 MODELS = {1: "one-way random", 2: "two-way absolute-agreement", 3: "two-way consistency"}
 _BATCH_CELLS = 2**21
+_MOST_PERMUTED = 1000  # features; for more, and more than there are rows, a Gram matrix is cheaper
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class ICC(PreparedStatistic):
     needs = "features"
     undefined_when = "no feature varies, other than by session"
     scale_free = True
+    per_feature = True
 
     model: int | None = None
     average: bool = False
@@ -104,7 +107,7 @@ class ICC(PreparedStatistic):
                 f"{self.title} is a two-way form and needs session labels. Name the sessions, or "
                 "use the one-way form, model=1."
             )
-        return _complete(design), "lacking a session, which the two-way forms need"
+        return complete_rows(design), "lacking a session, which the two-way forms need"
 
     def prepare(self, data: np.ndarray, design: Design) -> Prepared:
         return _Features(self, data, design)
@@ -143,150 +146,125 @@ class _Mean(_Summary):
         return f"{super().definition}, corrected for bias by the jackknife"
 
 
-def _complete(design: Design) -> np.ndarray:
-    assert design.sessions is not None
-    return design.sizes[design.items] > design.sessions.max()
-
-
 class _Features(Prepared):
     statistic: ICC
 
     @cached_property
-    def anova(self) -> Anova:
-        return Anova(self.data, self.design)
+    def blocks(self) -> Blocks:
+        return Blocks(self.data, self.design)
 
     @property
     def _model(self) -> int:
         return self.statistic.model or 1
 
-    def _summary(self, squares: Squares) -> np.ndarray:
+    def _stepped(self, single: np.ndarray, squares: Squares) -> np.ndarray:
         """Single ICCs are summarised first, since those of a mean have no lower bound."""
-        single = self.statistic.summarise(squares.icc(self._model))
-        if not self.statistic.average:
-            return single
-        return squares.stepped_up(single[..., None])[..., 0]
+        return squares.stepped_up(single[..., None])[..., 0] if self.statistic.average else single
+
+    def _summary(self, squares: Squares) -> np.ndarray:
+        return self._stepped(self.statistic.summarise(squares.icc(self._model)), squares)
+
+    def _summaries(self, varied: Callable[[Anova], Squares]) -> np.ndarray:
+        """The value for each row of the squares that `varied` gives for a block."""
+        is_mean = self.statistic.summary == "mean"
+
+        def work(anova: Anova) -> tuple[np.ndarray, Squares]:
+            squares = varied(anova)
+            values = squares.icc(self._model)
+            if is_mean:
+                defined = ~np.isnan(values)
+                values = np.array([values.sum(axis=1, where=defined), defined.sum(axis=1)])
+            return values, replace(squares, between=0.0, within=0.0, sessions=0.0)
+
+        values, counts = zip(*self.blocks.map(work), strict=True)
+        with np.errstate(invalid="ignore"):
+            single = np.divide(*sum(values)) if is_mean else _medians(values)
+        return self._stepped(single, counts[0])
 
     @cached_property
     def value(self) -> float:
-        return float(self._summary(self.anova.squares))
+        return float(self._summary(self.blocks.squares))
+
+    @property
+    def _is_wide(self) -> bool:
+        return len(self.blocks.columns) > max(_MOST_PERMUTED, len(self.design))
+
+    @cached_property
+    def _linear(self) -> LinearMean:
+        return LinearMean(self.blocks, self._model)
+
+    @property
+    def tested(self) -> float:
+        if not self._is_wide:
+            return self.value
+        return float(self.permuted(np.arange(len(self.design))[None])[0])
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
-        step = max(1, _BATCH_CELLS // self.data.shape[1])
+        if self._is_wide:
+            return self._stepped(self._linear(orders), self.blocks.squares)
+        anova, step = self.blocks.whole, max(1, _BATCH_CELLS // len(self.blocks.columns))
         batches = (orders[start : start + step] for start in range(0, len(orders), step))
-        return np.concatenate([self._summary(self.anova.permuted(batch)) for batch in batches])
+        return np.concatenate([self._summary(anova.permuted(batch)) for batch in batches])
 
     def without_items(self) -> np.ndarray:
         if self.design.n_items == 2:
             return np.full(2, np.nan)
-        return self._summary(self.anova.without(self.design.items))
+        return self._summaries(lambda anova: anova.without(self.design.items))
 
     def without_clusters(self) -> np.ndarray:
-        return self._summary(self.anova.without(self.design.units))
+        return self._summaries(lambda anova: anova.without(self.design.units))
 
     def without_measurements(self) -> np.ndarray:
         if self._model > 1 or 1 in self.design.sizes:
             return super().without_measurements()
-        return self._summary(self.anova.without_measurements())
-
-    def _table(self, anova: Anova, level: float) -> FeatureTable:
-        return FeatureTable(anova, degrees_of_freedom(self.statistic, anova.design), level)
+        return self._summaries(Anova.without_measurements)
 
     def interval(self, confidence_level: float) -> OwnInterval | None:
         if isinstance(self.statistic, _Summary) and self.statistic.summary == "median":
             return self._median_interval(confidence_level)
-        defined = np.flatnonzero(~np.isnan(self.anova.squares.icc(self._model)))
+        defined = self.blocks.columns[~np.isnan(self.blocks.squares.icc(self._model))]
         if isinstance(self.statistic, _Summary) or len(defined) != 1:
             return None
-        table = self._table(Anova(self.data[:, defined], self.design), confidence_level)
-        ends = table.interval(self._model)[:, 0]
-        low, high = table.squares.stepped_up(ends) if self.statistic.average else ends
+        df = degrees_of_freedom(self.statistic, self.design)
+        table = FeatureTable(Anova(self.data[:, defined], self.design), df, confidence_level)
+        columns = table.columns(self._model)
+        low, high = self._stepped(np.append(columns["low"], columns["high"]), table.squares)
         notes = (f"There is no interval: {FeatureTable.NO_INTERVAL}.",) if np.isnan(low) else ()
         method = "jackknife, widened to hold the interval from the F distribution"
         return OwnInterval((float(low), float(high)), method, notes)
 
+    @cached_property
+    def _median_pulls(self) -> tuple[np.ndarray, np.ndarray]:
+        """Without each unit: the median ICC, and the mean change of the features' ICCs."""
+        left = self.blocks.map(lambda anova: anova.without(self.design.units).icc(self._model))
+        single = self.blocks.squares.icc(self._model)
+        rows = (np.concatenate(row) for row in zip(*left, strict=True))
+        with catch_warnings(action="ignore", category=RuntimeWarning):
+            return _medians(left), np.array([np.nanmean(row - single) for row in rows])
+
     def _median_interval(self, level: float) -> OwnInterval | None:
         """A median's jackknife is rough. The features' mean shows their spread better, and their
         bias, which skew can double in a median."""
-        design, squares = self.design, self.anova.squares
+        design, squares = self.design, self.blocks.squares
         if design.units.max() < 2:
             return None
-        single, left = squares.icc(self._model), self.anova.without(design.units).icc(self._model)
-        pulls, median = np.nanmean(left - single, axis=1), float(np.nanmedian(single))
+        (medians, pulls), median = self._median_pulls, float(np.nanmedian(squares.icc(self._model)))
         df, bounds = degrees_of_freedom(self.statistic, design), self.statistic.bounds
-        rough = Jackknife(median, np.nanmedian(left, axis=1), "item", df, bounds)
+        rough = Jackknife(median, medians, "item", df, bounds)
         smooth = replace(
             rough, replicates=median + np.sqrt(np.pi / 2) * pulls, bias=2 * pulls.sum()
         )
         lows, highs = np.transpose([rough.interval(level), smooth.interval(level)])
-        ends = np.array([lows.min(), highs.max()])
-        low, high = squares.stepped_up(ends) if self.statistic.average else ends
+        low, high = self._stepped(np.array([lows.min(), highs.max()]), squares)
         return OwnInterval((float(low), float(high)), "jackknife, widened to allow for bias")
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
-        import pandas as pd
+        return Report(self.statistic, self.blocks, confidence_level, feature_names).details()
 
-        chosen, width = self.statistic, self.data.shape[1]
-        names = np.arange(width).astype(str) if feature_names is None else feature_names
-        tables, notes = self._tables(confidence_level)
-        frames, values = {}, {}
-        by_model = {model: table.frames(model, names) for model, table in tables.items()}
-        for average in (False, True):
-            for model, table in tables.items():
-                form = form_name(model, average)
-                frames[form] = by_model[model][average]
-                summary = chosen.summarise(table.squares.icc(model))
-                values[form] = float(table.squares.stepped_up(summary) if average else summary)
-        form = form_name(self._model, chosen.average)
-        own = frames[form].dropna(subset="value")
-        if len(undefined := names[frames[form]["value"].isna()]):
-            notes.append(
-                f"{form} is undefined for {count(len(undefined), 'constant feature')}, "
-                f"left out of the {chosen.summary}: {listing(undefined)}."
-            )
-        figures: dict[str, Any] = {
-            "forms": values,
-            "k": float(self.anova.squares.k),
-            "n_undefined_features": len(undefined),
-        }
-        listed = ", ".join(f"{form} = {value:.6f}" for form, value in values.items())
-        if len(own) == 1:
-            row = own.iloc[0]
-            figures |= {"F": row.F, "F_pvalue": row.pvalue, "F_interval": [row.F_low, row.F_high]}
-            notes += [
-                f"All forms: {listed}.",
-                f"F({row.df1:g}, {row.df2:g}) = {row.F:.6f}, p = {row.pvalue:.3g}. The F interval, "
-                f"which holds only for normal data, is {row.F_low:.6f} to {row.F_high:.6f}.",
-            ]
-        else:
-            figures[f"plain_{chosen.summary}"] = self.value
-            notes.append(f"The plain {chosen.summary} of each form, with its bias: {listed}.")
-            if lacking := int(own["low"].isna().sum()):
-                notes.append(
-                    f"There is no interval for {count(lacking, 'feature')}: "
-                    f"{FeatureTable.NO_INTERVAL}."
-                )
-        agreement, warning = values.get(form_name(2, chosen.average), np.nan), ""
-        if self._model == 1 and agreement > values[form] + 0.05:
-            warning = (
-                f"{form} takes a shift between sessions for noise. On the "
-                f"{tables[2].squares.items:,.0f} items that have every session, "
-                f"{form_name(2, chosen.average)} is {agreement:.2f}."
-            )
-        features = pd.concat(frames.values(), ignore_index=True)
-        return Details(figures, {"features": features}, tuple(notes), warning)
 
-    def _tables(self, level: float) -> tuple[dict[int, FeatureTable], list[str]]:
-        """One for each model that these data allow."""
-        design, one_way = self.design, self._table(self.anova, level)
-        if design.is_crossed:
-            return dict.fromkeys(MODELS, one_way), []
-        rows = np.flatnonzero(_complete(design) if design.sessions is not None else [])
-        if not (complete := design.take(rows)).scorable:
-            return {1: one_way}, []
-        two_way = self._table(Anova(self.data[rows], complete), level)
-        lacking = np.delete(design.item_names, design.items[rows])
-        return {1: one_way, 2: two_way, 3: two_way}, [
-            f"The one-way forms use every row, with k0 = {one_way.squares.k:.6f}. The two-way "
-            f"forms use {count(complete.n_items, 'item')}, and drop those lacking a session: "
-            f"{listing(lacking)}."
-        ]
+def _medians(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Of each row across blocks of columns, which are too large to join."""
+    with catch_warnings(action="ignore", category=RuntimeWarning):
+        if len(blocks) == 1:
+            return np.nanmedian(blocks[0], axis=1)
+        return np.array([np.nanmedian(np.concatenate(row)) for row in zip(*blocks, strict=True)])

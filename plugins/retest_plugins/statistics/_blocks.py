@@ -1,0 +1,91 @@
+"""The analysis of variance of a whole brain, a block of features at a time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from retest.interfaces import Design, map_threads
+from retest_plugins.statistics._anova import Anova, Squares
+
+T = TypeVar("T")
+_BLOCK_CELLS = 2**18
+_NARROWEST = 64
+
+
+class Blocks:
+    """The columns of `X` that vary. `design` is that of `rows`, if those are given."""
+
+    def __init__(self, X: np.ndarray, design: Design, rows: np.ndarray | None = None) -> None:
+        self.X, self.design, self._rows = X, design, slice(None) if rows is None else rows
+        varies = X.min(axis=0) < X.max(axis=0)
+        self.columns = np.flatnonzero(varies) if varies.any() else np.arange(1)
+
+    @cached_property
+    def whole(self) -> Anova:
+        """All in one block."""
+        return self._anova(self.columns)
+
+    def _anova(self, columns: np.ndarray) -> Anova:
+        span = self.X[self._rows, columns[0] : columns[-1] + 1]
+        return Anova(span.take(columns - columns[0], axis=1), self.design)
+
+    def map(self, work: Callable[[Anova], T], narrowest: int = _NARROWEST) -> list[T]:
+        width = max(narrowest, _BLOCK_CELLS // len(self.design))
+        if len(self.columns) <= width:
+            return [work(self.whole)]
+        blocks = np.split(self.columns, range(width, len(self.columns), width))
+        return map_threads(lambda columns: work(self._anova(columns)), blocks, "Features")
+
+    @cached_property
+    def squares(self) -> Squares:
+        each = self.map(lambda anova: anova.squares)
+        names = ("between", "within", "sessions")[: 3 if self.design.is_crossed else 2]
+        joined = {name: np.concatenate([getattr(own, name) for own in each]) for name in names}
+        return replace(each[0], **joined)
+
+    def everywhere(self, values: Any) -> np.ndarray:
+        """From a value for each varying column, one for every column; NaN for the constant ones."""
+        spread = np.full(self.X.shape[1], np.nan)
+        spread[self.columns] = values
+        return spread
+
+
+class LinearMean:
+    """The mean ICC with each feature's denominator held where the feature has an ICC of 0.
+
+    No permutation changes that denominator, so the test stays exact. What is left is a sum of
+    products within items, and one Gram matrix serves all permutations.
+    """
+
+    def __init__(self, blocks: Blocks, model: int) -> None:
+        self.design, size = blocks.design, len(blocks.design)
+
+        def terms(anova: Anova) -> tuple[np.ndarray, float, int]:
+            squares = anova.squares
+            _, error, df2 = squares.mean_squares(model)
+            df1 = squares.items - 1
+            at_zero = df1 * (squares.between + df2 * error) / (df1 + df2)
+            level = replace(
+                squares, between=at_zero, within=squares.within + squares.between - at_zero
+            )
+            total = squares.k * level.variances(model)[1]
+            defined = ~np.isnan(squares.icc(model)) & (total > 0)
+            slopes = np.divide(1 / df1 + 1 / df2, total, np.zeros(len(total)), where=defined)
+            scaled = anova.X * np.sqrt(slopes)
+            return scaled @ scaled.T, slopes @ at_zero, np.count_nonzero(defined)
+
+        # Blocks as wide as they are long keep their Gram matrices no larger than the data.
+        grams, offsets, counts = zip(*blocks.map(terms, narrowest=4 * size), strict=True)
+        n_features = sum(counts) or np.nan
+        self._gram, self._offset = sum(grams) / n_features, sum(offsets) / n_features
+
+    def __call__(self, orders: np.ndarray) -> np.ndarray:
+        values = np.full(len(orders), -self._offset)
+        for members in self.design.members:
+            rows, repeats = orders[:, members], members.shape[1]
+            for repeat in range(repeats):
+                values += self._gram[rows[..., repeat, None], rows].sum(axis=(1, 2)) / repeats
+        return values
