@@ -1,0 +1,229 @@
+"""`retest.variance`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.data.checks import checked_design
+from retest.data.design import Design, encode
+from retest.data.features import is_text
+from retest.data.measurements import Measurements
+from retest.errors import InputError, NotApplicableError
+from retest.io.from_python import as_measurements
+from retest.io.maps import feature_maps
+from retest.reliability.inputs import require_level
+from retest.reliability.variance.estimation import FEWEST_APART, Estimates, estimate
+from retest.reliability.variance.likelihood import Likelihood, column_basis
+from retest.reliability.variance.terms import (
+    ITEM,
+    Model,
+    build_model,
+    is_within,
+    joined,
+    nesting,
+    with_item_named,
+)
+from retest.reliability.variance.uncertainty import FEWEST_UNITS
+from retest.results.variance import VarianceResult
+from retest.utils.text import count, listing
+
+_SESSION = "session"
+_MAPS = {
+    "icc": "icc",
+    "icc_low": "low",
+    "icc_high": "high",
+    "icc_pvalue": "pvalue",
+    "icc_pvalue_fdr": "pvalue_fdr",
+    "sem": "sem",
+}
+
+
+def variance(
+    X: Any,
+    items: Any = None,
+    *,
+    facets: Any = None,
+    covariates: Any = None,
+    sessions: Any = None,
+    strata: Any = None,
+    clusters: Any = None,
+    confidence_level: float = 0.95,
+    **options: Any,
+) -> VarianceResult:
+    """Split each feature's variance into the item, the facets, their interactions and the rest.
+
+    Parameters
+    ----------
+    X, items, sessions, clusters, options
+        As for `score`. Without `facets`, the sessions are the facet.
+    facets : names of X's columns, or a table with a row per measurement
+        How repeats differ, such as their session, run or rater. These are random effects, crossed
+        unless nested: 'session/run' is runs inside sessions, and in a table it names the runs.
+    covariates : names of X's columns, or a table with a row per measurement
+        Fixed effects, whose variance counts as neither signal nor error. Text makes groups.
+    strata : a column's name, or a label per measurement
+        One more covariate, of groups.
+
+    Returns
+    -------
+    VarianceResult
+        With `components` and `features`, a row per feature; `whole` and `coefficients` for all
+        features together; `decide()` for other numbers of levels; and `maps`.
+
+    Examples
+    --------
+    >>> found = variance([1, 2, 4, 5, 8, 9], list("aabbcc"))
+    >>> found.components.round(2).to_dict("records")
+    [{'item': 12.08, 'residual': 0.5}]
+    """
+    require_level(confidence_level)
+    facets, covariates = _listed("facets", facets), _listed("covariates", covariates)
+    parents = nesting(with_item_named(facets, items))
+    if isinstance(facets, Mapping):
+        own = {text.rpartition("/")[2].strip(): labels for text, labels in facets.items()}
+        if lacking := parents.keys() - own.keys():
+            raise InputError(f"The table of facets has no column {listing(lacking)}.")
+        facets = own
+    if isinstance(X, Measurements):
+        data = as_measurements(X, items, sessions, strata, clusters, options=options)
+        if absent := {*parents, *covariates} - {_SESSION, *data.covariates}:
+            raise InputError(f"The measurements carry no column {listing(absent)}.")
+    else:
+        wanted = facets if isinstance(facets, Mapping) else list(parents)
+        labels = items, sessions, strata, clusters
+        data = as_measurements(X, *labels, covariates=covariates, facets=wanted, options=options)
+    if both := parents.keys() & set(covariates):
+        raise InputError(f"{listing(both)} is both a facet and a covariate. Choose one.")
+    if data.precomputed or data.levels is not None or is_text(data.values):
+        raise NotApplicableError("Variance components need numbers, not distances or text.")
+    design = checked_design(data)
+    model = _model(data, design, parents)
+    likelihood = Likelihood(model, _fixed_effects(data, list(covariates)), design.units)
+    found = estimate(data.values, likelihood, design, confidence_level)
+    adjusted_for = (*covariates, *(["strata"] if data.strata is not None else []))
+    return _result(data, design, model, found, adjusted_for, confidence_level)
+
+
+def _listed(role: str, given: Any) -> Sequence[str] | Mapping[str, Any]:
+    if given is None or isinstance(given, str):
+        return [given] if given else []
+    if isinstance(given, pd.Series) and given.name is not None:
+        given = given.to_frame()
+    if isinstance(given, Mapping | pd.DataFrame):
+        return {str(name): column for name, column in given.items()}
+    if not (np.iterable(given) and all(isinstance(name, str) for name in given)):
+        raise InputError(f"Give `{role}` as names of columns, or as a DataFrame or a dict of them.")
+    return list(given)
+
+
+def _model(data: Measurements, design: Design, parents: dict[str, set[str]]) -> Model:
+    """Sessions that no facet accounts for become one, or their runs would pass for retests."""
+    columns = {_SESSION: data.sessions, **data.covariates}
+    if _SESSION in parents and columns[_SESSION] is None:
+        raise InputError("The measurements have no sessions to use as a facet.")
+    labels = {name: encode(columns[name])[0] for name in parents}
+    if design.sessions is None or _SESSION in parents:
+        return build_model(design.items, labels, parents)
+    visits = joined(design.items, design.sessions)
+    firsts = np.unique(visits, return_index=True)[1]
+    has_runs, are_shared = len(firsts) < len(visits), design.take(firsts).is_seen_together
+    if is_within(joined(design.items, *labels.values()), visits) and parents:
+        return build_model(design.items, labels, parents)
+    if not (has_runs or (are_shared and not parents)):
+        note = "The sessions are not a facet here, so any shift between them is in the residual."
+        return build_model(design.items, labels, parents, [note])
+    labels[_SESSION] = design.sessions
+    parents = {_SESSION: set() if are_shared else {ITEM}} | parents
+    return build_model(design.items, labels, parents, ["The sessions were taken as a facet."])
+
+
+def _fixed_effects(data: Measurements, names: Sequence[str]) -> np.ndarray:
+    columns = [np.ones(len(data.items))]
+    given = [(name, data.covariates[name]) for name in names]
+    if data.strata is not None:
+        given.append(("strata", data.strata.astype(str)))
+    for name, values in given:
+        is_number = values.dtype.kind == "f"
+        if (gaps := ~np.isfinite(values) if is_number else values == "").any():
+            raise InputError(
+                f"The covariate '{name}' is missing for {listing(data.where[gaps])}. Fill it in, "
+                "or remove those measurements."
+            )
+        if is_number:
+            shifted = values - values[0]
+            columns.append(shifted / (shifted.std() or 1))
+        else:
+            codes, levels = encode(values)
+            if len(levels) > min(1000, len(codes) - 2):
+                raise InputError(f"The covariate '{name}' has too many groups: {len(levels):,}.")
+            columns.append(np.eye(len(levels))[codes])
+    return column_basis(np.column_stack(columns))[0]
+
+
+def _result(
+    data: Measurements,
+    design: Design,
+    model: Model,
+    found: Estimates,
+    adjusted_for: tuple[str, ...],
+    level: float,
+) -> VarianceResult:
+    from scipy.stats import false_discovery_control
+
+    if found.whole is None:
+        beyond = " beyond what the covariates explain" if adjusted_for else ""
+        raise NotApplicableError(f"No feature varies{beyond}, so there is no variance to split.")
+    index = pd.RangeIndex(data.space.size, name="feature")
+    if data.space.is_named:
+        index = pd.Index(data.feature_names, name="feature")
+    components = pd.DataFrame(found.components.T, index, model.names)[model.names_in_order]
+    renamed = {"icc_low": "low", "icc_high": "high"}
+    features = pd.DataFrame(found.columns, index).rename(columns=renamed)
+    pvalues = found.columns["pvalue"]
+    corrected, tested = pvalues.copy(), ~np.isnan(pvalues)
+    corrected[tested] = false_discovery_control(pvalues[tested])
+    features["pvalue_fdr"] = corrected
+    maps = {name: features[column] for name, column in _MAPS.items()}
+    if len(model.terms) > 2:
+        maps |= {name: features[name] for name in ("generalizability", "dependability")}
+    maps |= {f"variance_{name}": column for name, column in components.items()}
+    return VarianceResult(
+        components=components,
+        features=features,
+        levels=dict(model.levels),
+        covariates=adjusted_for,
+        n_items=design.n_items,
+        n_measurements=len(design),
+        n_clusters=None if design.clusters is None else int(design.clusters.max()) + 1,
+        confidence_level=level,
+        notes=(*data.notes, *model.notes, *_notes(data, design, found)),
+        maps=feature_maps(data.space, maps),
+        uncertainty=found.whole,
+    )
+
+
+def _notes(data: Measurements, design: Design, found: Estimates) -> list[str]:
+    def named(features: np.ndarray) -> str:
+        names = listing(data.space.names_of(features[:10]), total=len(features))
+        return f"{count(len(features), 'feature')}: {names}"
+
+    notes, varies = [], found.variances > 0
+    if not varies.all():
+        notes.append(f"There is no variance to split in {named(np.flatnonzero(~varies))}.")
+    if design.units.max() + 1 < FEWEST_UNITS:
+        notes.append(f"Intervals and tests need at least {FEWEST_UNITS} unrelated items.")
+    elif len(lacking := np.flatnonzero(varies & np.isnan(found.columns["icc_low"]))):
+        notes.append(
+            f"There is no interval for {named(lacking)}. One needs repeats that disagree and, "
+            f"where most values are tied, at least {FEWEST_APART} items that have another value."
+        )
+    largest = int(found.variances.argmax())
+    share = found.variances[largest] / found.variances.sum()
+    if varies.sum() > 1 and share > max(0.5, min(0.9, 2 / varies.sum())):
+        notes.append(
+            f"'{data.space.names_of([largest])[0]}' holds {share:.0%} of all the variance, so the "
+            "whole measurement is mostly that feature. If units differ, go by each feature's row."
+        )
+    return notes

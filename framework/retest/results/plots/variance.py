@@ -1,0 +1,106 @@
+"""The components and the decision curves of `variance`."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from retest.results.plots.style import BLUE, GREY, ORANGE, SKY, name_ticks, new_figure, shorten
+from retest.results.record import Panel, Record
+
+
+def panels(record: Record) -> list[Panel]:
+    found = [_components(record), _decision(record)]
+    if "icc_counts" in record.arrays:
+        found += [_shares(record), _iccs(record)]
+    return found
+
+
+def _component_axes(record: Record) -> Axes:
+    names = list(record.tables["variance"]["component"])
+    axes = new_figure(height=1.3 + 0.32 * len(names)).subplots()
+    name_ticks(axes.yaxis, names)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel="Share of the variance", xlim=(0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return axes
+
+
+def _components(record: Record) -> Panel:
+    table, axes = record.tables["variance"], _component_axes(record)
+    rows, ends = np.arange(len(table)), table[["low", "high"]].to_numpy(float)
+    low, high = ends.T / table["variance"].sum()
+    axes.barh(rows, table["share"], 0.65, color=[BLUE, *[ORANGE] * (len(rows) - 1)])
+    axes.hlines(rows, low, np.minimum(high, 1), color="black", lw=1)
+    axes.plot(np.ones(sum(high > 1)), rows[high > 1], ">", color="black", ms=4, clip_on=False)
+    values = axes.secondary_yaxis("right")
+    values.set_ticks(rows, [f"{variance:.3g}" for variance in table["variance"]])
+    values.tick_params(length=0, pad=8)
+    values.spines["right"].set_visible(False)
+    values.set_ylabel("Variance")
+    caption = (
+        "Blue is what tells items apart, and orange is error. Lines are each variance's interval, "
+        "on the same scale; an arrow marks one that goes on, as for a facet with few levels."
+    )
+    return Panel("components", "Where the variance comes from", caption, axes.get_figure(True))
+
+
+def _decision(record: Record) -> Panel:
+    table = record.tables["decision"]
+    levels = {f"n_{name}": seen for name, seen in record.figures["levels"].items()}
+    n_columns = min(len(levels), 3)
+    n_rows = -(-len(levels) // n_columns)
+    figure = new_figure(height=0.8 + 2.7 * n_rows)
+    grid = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
+    for axes, (column, seen) in zip(grid.flat, levels.items(), strict=False):
+        others = {name: number for name, number in levels.items() if name != column}
+        _curves(axes, table[(table[list(others)] == pd.Series(others)).all(axis=1)], column)
+        axes.axvline(seen, color=GREY, ls=":", label="This study")
+        axes.set(xlabel=f"Number of '{shorten(column.removeprefix('n_'), 18)}'", ylim=(0, 1))
+    for axes in grid.flat[len(levels) :]:
+        axes.set_visible(False)
+    for axes in grid[:, 0]:
+        axes.set_ylabel("Reliability of the mean")
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    caption = (
+        "The reliability of an item's mean as one facet gets more levels, and any others stay as "
+        "in this study. Generalizability, with its interval, is for comparing items. "
+        "Dependability also counts shifts that all items share."
+    )
+    return Panel("decision", "What more repeats would give", caption, figure)
+
+
+def _curves(axes: Axes, rows: pd.DataFrame, column: str) -> None:
+    numbers = rows[column]
+    ends = rows[["generalizability_low", "generalizability_high"]].to_numpy(float)
+    axes.fill_between(numbers, *ends.T, color=SKY, alpha=0.3, lw=0)
+    axes.plot(numbers, rows["generalizability"], "o-", color=BLUE, ms=3, label="Generalizability")
+    if not rows["dependability"].equals(rows["generalizability"]):
+        axes.plot(numbers, rows["dependability"], "s--", color=ORANGE, ms=3, label="Dependability")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+
+
+def _shares(record: Record) -> Panel:
+    axes = _component_axes(record)
+    lowest, lower, median, upper, highest = record.arrays["share_quantiles"]
+    rows = np.arange(len(median))
+    colours = [BLUE, *[ORANGE] * (len(rows) - 1)]
+    axes.hlines(rows, lowest, highest, colours, lw=1)
+    axes.hlines(rows, lower, upper, colours, lw=7)
+    axes.plot(median, rows, "|", color="black", ms=11, clip_on=False)
+    caption = (
+        "Each component's share in the single features: the median, the middle half and the middle "
+        "90%. Part of this spread is sampling error."
+    )
+    return Panel("shares", "Feature by feature", caption, axes.get_figure(True))
+
+
+def _iccs(record: Record) -> Panel:
+    figure, counts = new_figure(height=3), record.arrays["icc_counts"]
+    axes = figure.subplots()
+    axes.stairs(counts, np.linspace(0, 1, len(counts) + 1), fill=True, color=SKY)
+    axes.axvline(record.number("value"), color=BLUE, label="Whole measurement")
+    axes.set(xlabel="ICC", ylabel="Features", xlim=(0, 1))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside upper center")
+    caption = "Each feature's ICC. REML gives no value below 0, so noise piles up there."
+    return Panel("iccs", "The features' ICCs", caption, figure)
