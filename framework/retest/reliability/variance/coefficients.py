@@ -44,7 +44,7 @@ class Coefficients:
 
     @property
     def _shares(self) -> np.ndarray:
-        found = self.uncertainty.fit.components
+        found = self.uncertainty.components
         return np.where(found > 10 * LEAST_RESIDUAL, found, 0)
 
     @property
@@ -114,8 +114,7 @@ class Coefficients:
 
     @np.errstate(all="ignore")
     def _ratio(self, error: np.ndarray, known: dict[bytes, np.ndarray]) -> np.ndarray:
-        """The value and its ends. These are found with the residual at full weight, where they are
-        bounded, and stepped up. With one facet, that makes several coefficients one."""
+        """The value and its ends. Errors that differ only by a factor share their ends, stepped up."""
         item, step = self._shares[self.model.n_shared], error[-1]
         if (key := (error / step).round(12).tobytes()) not in known:
             known[key] = self.uncertainty.ratio(error / step)

@@ -1,8 +1,8 @@
 """The restricted likelihood and its derivatives, for many features at a time.
 
 The terms that hold the item give a block-diagonal covariance, with the inverse H. The covariates
-and the terms that items share are the columns W, which have the prior precision diag(1/γ). With
-M = (W'HW + diag(1/γ))⁻¹, the REML projection is P = H − HWMW'H. A is the matrix of one term.
+and the terms that items share are the columns W, which have the prior precision diag(1/g). With
+M = (W'HW + diag(1/g))⁻¹, the REML projection is P = H − HWMW'H. A is the matrix of one term.
 """
 
 from dataclasses import dataclass
@@ -240,7 +240,7 @@ class Evaluation:
             WMW = (M.reshape(len(M), -1) @ products.T).reshape(inverse.H.shape)
             counted = inverse.blocks.counts[:, None, None] * inverse.HA
             own += _traces(inverse.HA, counted - 2 * _times(inverse.HAH, WMW))
-        # PW = HWM diag(1/γ), which loses no digits however large γ is.
+        # PW = HWM diag(1/g), which loses no digits however large g is.
         sandwiched = np.einsum("fkij,fij->fki", through, M) * self._precision[:, None] ** 2
         mixed = sandwiched @ membership.T
         WPW = self._WHW @ M * self._precision[:, None]

@@ -192,7 +192,8 @@ class _Factors:
                     f"'{first}' and '{second}' always change together, so they are one facet, "
                     f"'{both}'."
                 )
-                return self._merge_twins()
+                self._merge_twins()
+                return
 
     def effects(self) -> list[tuple[str, ...]]:
         """Every interaction in which each factor comes with what it is nested in."""
