@@ -114,7 +114,7 @@ class Coefficients:
 
     @np.errstate(all="ignore")
     def _ratio(self, error: np.ndarray, known: dict[bytes, np.ndarray]) -> np.ndarray:
-        """The value and its ends. Errors that differ only by a factor share their ends, stepped up."""
+        """The value and its ends. Errors that differ only by a factor share the work."""
         item, step = self._shares[self.model.n_shared], error[-1]
         if (key := (error / step).round(12).tobytes()) not in known:
             known[key] = self.uncertainty.ratio(error / step)
