@@ -45,7 +45,8 @@ class Kirby21(DataStudy):
     def run(self, context: Context) -> Record:
         if not (self.steps and self.windows and min(self.windows) >= 2):
             raise InputError("Give at least one of steps=, and windows= of 2 or more.")
-        folder = self.files("kirby21_mricloud/*")[0].parents[2]
+        self.files("kirby21_mricloud/*/rp_kirby???_001.txt")
+        folder = self.files("kirby21_mricloud/*/tc.txt")[0].parents[2]
         visits = self._ranked(folder, "visit_{session}/{item}/tc.txt", 1)
         values = {"visits": visits} | {
             f"{n} windows": self._ranked(folder, "visit_1/{item}/tc.txt", n) for n in self.windows

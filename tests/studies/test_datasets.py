@@ -4,14 +4,19 @@ import threading
 from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from retest import InputError
+from retest.app.cli import main
+from retest.io import published
+from retest.io.published import catalogue
 from retest_studies import datasets
 from retest_studies.verdicts import Claim, verdict
 
 NAME = "rnaseq_ipsc_tung/annotation-bulk.txt"
+(VOICES,) = published.matching("uci_parkinson_replicated/*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,46 +27,99 @@ class Study(datasets.DataStudy):
         raise NotImplementedError
 
 
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture
-def published(tmp_path, monkeypatch, data):
-    """The file as a server on loopback holds it, under its repository and commit."""
-    path = tmp_path / "origin" / datasets.url(NAME).removeprefix(datasets.HOST + "/")
-    path.parent.mkdir(parents=True)
-    shutil.copyfile(data / NAME, path)
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "origin")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+def publish(tmp_path, monkeypatch, data):
+    """Puts files on a server on loopback, under their repository and commit."""
+    origin = tmp_path / "origin"
+
+    def put(pattern):
+        for name in published.matching(pattern):
+            path = origin / published.url(name).removeprefix(catalogue.HOST + "/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(data / name, path)
+        return path
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=origin)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(datasets, "HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(catalogue, "HOST", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("RETEST_CACHE", str(tmp_path / "cache"))
-        yield path
+        monkeypatch.chdir(tmp_path)
+        yield put
         server.shutdown()
 
 
-def test_a_download_is_cached_and_a_damaged_cache_is_mended(published):
-    content = published.read_bytes()
+def saved():
+    return sorted(path.name for path in Path("data").rglob("*") if path.is_file())
+
+
+def test_fetched_graphs_can_be_ranked(publish, cli):
+    publish("corr_connectomes/*")
+    assert main(["fetch", "corr_connectomes"]) == 0
+    run = cli("rank", *Path("data/corr_connectomes").glob("*/KKI2009"))
+    assert "0.8726" in run.stdout
+
+
+def test_rows_that_the_origin_repeats_are_kept_once(publish, data):
+    once = (data / VOICES).read_bytes()
+    publish(VOICES).write_bytes(once + once.partition(b"\n")[2])
+    assert main(["fetch", "uci_parkinson_replicated", "out=my data"]) == 0
+    assert Path("my data", VOICES).read_bytes() == once
+
+
+def test_a_failed_fetch_carries_on(publish, capsys):
+    first = publish(NAME)
+    assert main(["fetch", "rnaseq_ipsc_tung"]) == 2
+    assert "404" in capsys.readouterr().err
+    assert saved() == ["annotation-bulk.txt"]
+    first.unlink()
+    publish("rnaseq_ipsc_tung/reads*")
+    assert main(["fetch", "rnaseq_ipsc_tung"]) == 0
+    assert re.search(r"(?s)2 files checked, 1 downloaded.*Tung et al", capsys.readouterr().out)
+
+
+def test_a_changed_origin_is_refused_and_not_kept(publish, capsys):
+    publish(VOICES).write_text("<html>Sign in</html>")
+    assert main(["fetch", "uci_parkinson_replicated"]) == 2
+    assert "SHA-256 differs" in capsys.readouterr().err
+    assert saved() == []
+
+
+def test_an_edited_file_is_never_replaced(publish, capsys):
+    publish("rnaseq_ipsc_tung/*")
+    (mine := Path("data", NAME)).parent.mkdir(parents=True)
+    mine.write_text("my notes")
+    assert main(["fetch", "rnaseq_ipsc_tung"]) == 2
+    assert str(mine) in capsys.readouterr().err
+    assert mine.read_text() == "my notes"
+
+
+def test_the_list_has_every_data_set_with_its_credit(capsys):
+    assert main(["fetch"]) == 0
+    listed = capsys.readouterr().out
+    names = {name.partition("/")[0] for name in published.checksums()}
+    assert names == set(published.DATA_SETS) <= set(listed.splitlines())
+    assert listed.count("Credit: ") == listed.count("Licence: ") == len(names)
+    assert main(["fetch", "hedge_strop"]) == 2
+    assert "Did you mean 'hedge_stroop'" in capsys.readouterr().err
+
+
+def test_a_study_caches_its_files_and_mends_a_damaged_cache(publish):
+    content = (origin := publish(NAME)).read_bytes()
     Study().file(NAME).write_text("damaged")
     assert Study().file(NAME).read_bytes() == content
-    published.unlink()
+    origin.unlink()
     assert Study().file(NAME).read_bytes() == content
-
-
-def test_a_changed_origin_is_refused_and_not_kept(published, tmp_path):
-    published.write_text("changed")
-    with pytest.raises(InputError, match=r"(?s)SHA256.*data=FOLDER"):
-        Study().file(NAME)
-    assert not (tmp_path / "cache" / NAME).exists()
-
-
-def test_a_missing_origin_names_the_cure(published):
-    published.unlink()
-    with pytest.raises(InputError, match=r"(?s)404.*data=FOLDER"):
-        Study().file(NAME)
 
 
 def test_every_checksum_matches_the_data_and_has_a_pinned_origin(data):
-    assert len(Study(data=data).files("*")) == len(datasets.checksums())
-    assert all(re.search("/[0-9a-f]{40}/", datasets.url(name)) for name in datasets.checksums())
+    assert len(Study(data=data).files("*")) == len(published.checksums())
+    assert all(re.search("/[0-9a-f]{40}/", published.url(name)) for name in published.checksums())
 
 
 def test_a_named_folder_must_hold_the_published_file(tmp_path):

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from retest_studies import datasets
+from retest.io import published
 
 HOLDS, PARTLY, FAILS, UNTESTED = "holds", "partly holds", "does not hold", "not tested"
 
@@ -21,7 +21,7 @@ def run_study(cli):
 def unconverted(data, tmp_path_factory):
     """What a download gives: the published files, without the converted ones."""
     folder = tmp_path_factory.mktemp("published")
-    for name in datasets.checksums():
+    for name in published.checksums():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes((data / name).read_bytes())
     return f"data={folder}"
