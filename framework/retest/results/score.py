@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from retest.inference.jackknife import Interval
-from retest.interfaces import Chain, Details, Distance, Statistic, Tester, Transform
+from retest.interfaces import MOST_LISTED, Chain, Details, Distance, Statistic, Tester, Transform
+from retest.results import features
+from retest.results.maps import FeatureMaps
 from retest.results.phrases import estimate_text, number_text, p_text
 from retest.results.record import Record
 from retest.results.result import Result
@@ -40,7 +42,7 @@ class ScoreResult(Result):
     other_forms: Mapping[Any, tuple[float, Interval]] = field(repr=False)
     """The value and its interval 'held out' of a fit, and 'by item', where those apply."""
     tested_value: float = field(repr=False)
-    """The value before any bias correction, which is what permutations are compared with."""
+    """What permutations are compared with: as a rule, the value before any bias correction."""
     shift: Shift | None = field(default=None, repr=False)
     warning: str = field(default="", repr=False)
     standard_error: float = field(repr=False)
@@ -77,13 +79,26 @@ class ScoreResult(Result):
     """The result that ignoring the strata would give."""
     details: Details = field(repr=False)
     """The statistic's own figures and tables, such as each feature's ICCs."""
+    maps: FeatureMaps | None = field(default=None, repr=False)
+    """Each feature's value, bounds and p-values: `maps["icc"]`, `maps.save(folder)`."""
+    agreement: pd.DataFrame | None = field(default=None, repr=False)
+    """Each feature's error in its own units: the SEM, bias, limits of agreement and more."""
+    compared_sessions: tuple[str, str] | None = field(default=None, repr=False)
+    has_agreement: bool = field(default=False, repr=False)
+    regions: pd.DataFrame | None = field(default=None, repr=False)
+    """With `atlas`: each region's ICC and discriminability."""
+    keep: float | None = field(default=None, repr=False)
+    kept: pd.DataFrame | None = field(default=None, repr=False)
+    """With `keep`: the features whose interval starts there or above. The index is the column."""
+    categories: pd.DataFrame | None = field(default=None, repr=False)
+    """How often each category meets each other in an item's repeats."""
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
     data_notes: tuple[str, ...] = field(repr=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was assumed or left out."""
-        return (*self.data_notes, *self._design_notes())
+        return (*self.data_notes, *self._design_notes(), *self._feature_notes())
 
     @property
     def definition(self) -> str:
@@ -111,6 +126,7 @@ class ScoreResult(Result):
             "definition": self.definition,
             **({"reason": self.reason} if self.reason else {}),
             **self.details.figures,
+            **self._feature_figures(),
         }
         for name, (value, interval) in self.other_forms.items():
             key = name.replace(" ", "_")
@@ -121,6 +137,11 @@ class ScoreResult(Result):
             if not np.isnan(self.shift.value_within_sessions):
                 figures["value_within_sessions"] = self.shift.value_within_sessions
         arrays = dict(self.arrays)
+        if self.statistic.per_feature:
+            arrays = {name: own for name, own in arrays.items() if not name.startswith("distance")}
+            arrays["per_feature"] = np.array(True)
+            if self.maps and self.n_features != 1:
+                arrays |= features.plot_arrays(self.maps)
         if self.null_distribution is not None:
             arrays["null"] = self.null_distribution[:100_000]
             arrays["tested_value"] = np.array(self.tested_value)
@@ -133,7 +154,11 @@ class ScoreResult(Result):
         tables = {
             "score": pd.DataFrame(rows),
             "strata": self.strata,
+            "regions": self.regions,
+            "categories": self.categories,
+            "kept": self.kept if self._lists_kept else None,
             **self.details.tables,
+            "agreement": self.agreement,
             "items": self.items,
             "measurements": self.measurements,
         }
@@ -148,7 +173,52 @@ class ScoreResult(Result):
             references=references(
                 self.statistic, self.distance, self.transform, self.tester or self.statistic
             ),
+            files=self.maps.files if self.maps and self.n_features != 1 else {},
         )
+
+    @property
+    def _lists_kept(self) -> bool:
+        """Many voxels are better given as a mask, which is among the maps."""
+        if self.kept is None or self.maps is None:
+            return False
+        return self.maps.space.is_named or len(self.kept) <= MOST_LISTED
+
+    @property
+    def _discoveries(self) -> tuple[int, int] | None:
+        return features.n_discoveries(self.maps, self.confidence_level) if self.maps else None
+
+    def _feature_figures(self) -> dict[str, Any]:
+        figures: dict[str, Any] = {}
+        if found := self._discoveries:
+            figures["n_features_above_chance"] = found[0]
+        if self.kept is not None:
+            figures["n_kept"] = len(self.kept)
+        if self.agreement is not None and self.n_features == 1:
+            for row in self.agreement.drop_duplicates("figure").itertuples():
+                figures |= {row.figure: row.value, f"{row.figure}_interval": [row.low, row.high]}
+        return figures
+
+    def _feature_sentences(self) -> list[str]:
+        sentences, level = [], self.confidence_level
+        if self.agreement is not None and self.n_features == 1 and self.statistic.per_feature:
+            sentences.append(features.error_sentence(self.agreement, level))
+        if found := self._discoveries:
+            sentences.append(
+                f"At a false discovery rate of {100 * (1 - level):.3g}%, {found[0]:,} of "
+                f"{found[1]:,} features {'is' if found[0] == 1 else 'are'} above chance."
+            )
+        if self.maps and self.keep is not None:
+            sentences.append(features.kept_sentence(self.maps, self.keep))
+        return sentences
+
+    def _feature_notes(self) -> list[str]:
+        notes = []
+        if self.keep is not None:
+            notes.append(features.selection_note(self.keep, self.confidence_level))
+        if self.has_agreement:
+            transform = "" if self.transform.is_identity else self.transform.label
+            notes.append(features.agreement_note(self.compared_sessions, transform))
+        return notes
 
     def _scale(self) -> str:
         scale = self.scale
@@ -202,7 +272,8 @@ class ScoreResult(Result):
             )
         if self.shift and self.shift.shown:
             text += self._shift_sentence(self.shift)
-        return " ".join(filter(None, [text, self.details.warning, self.warning]))
+        sentences = [text, *self._feature_sentences(), self.details.warning, self.warning]
+        return " ".join(filter(None, sentences))
 
     def _shift_sentence(self, shift: Shift) -> str:
         share = "under 1%" if shift.share < 0.01 else f"about {min(shift.share, 1):.0%}"
@@ -235,6 +306,8 @@ class ScoreResult(Result):
             text += f" It was widened to hold the interval of the value {forms}."
         if self.tester:
             text += f" The p-value is from {self.test_method or f'the test {self.tester.label!r}'}."
+        if self._discoveries:
+            text += " Features' p-values were adjusted by Benjamini and Hochberg's method."
         return text
 
     def _design_notes(self) -> list[str]:
@@ -259,8 +332,8 @@ class ScoreResult(Result):
             )
         if self.measurements is None:
             notes.append(
-                "With this many measurements, only the statistic 'discriminability' looks for "
-                "mislabelled or broken ones."
+                "With this much data, only the statistic 'discriminability' looks for "
+                "mislabelled or broken measurements."
             )
         elif len(flagged := self.measurements[self.measurements["flag"] != ""]):
             notes.append(_flags_note(flagged))

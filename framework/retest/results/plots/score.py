@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from retest.results.plots.agreement import categories_panel, pair_panels
+from retest.results.plots.features import feature_panels, regions_panel
 from retest.results.plots.style import (
     BLUE,
     GREY,
@@ -19,12 +21,22 @@ _WORST = 15
 
 
 def panels(record: Record) -> list[Panel]:
-    drawn = []
-    if "distances" in record.arrays:
+    """Those of what the record holds. A statistic of features or categories shows no distances."""
+    drawn, arrays = [], record.arrays
+    of_distances = "per_feature" not in arrays and "categories" not in arrays
+    if "categories" in record.tables and len(record.tables["categories"]):
+        drawn.append(categories_panel(record))
+    if of_distances and "distances" in arrays:
         drawn += [_within_and_between(record), _matrix(record)]
-    if np.isfinite(record.arrays.get("null", [])).any():
+    if "paired_values" in arrays:
+        drawn += pair_panels(record)
+    if "spread_counts" in arrays:
+        drawn += feature_panels(record)
+    if "regions" in record.tables:
+        drawn.append(regions_panel(record))
+    if np.isfinite(arrays.get("null", [])).any():
         drawn.append(_null(record))
-    if "items" in record.tables and "discriminability" in record.tables["items"]:
+    if of_distances and "discriminability" in record.tables.get("items", ()):
         drawn.append(_worst_items(record))
     return drawn or [_value(record)]
 

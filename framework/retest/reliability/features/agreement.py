@@ -1,0 +1,116 @@
+"""The error in the measure's own units. Each figure is (value, low, high) × features."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from retest.data.design import effective_number, encode
+from retest.interfaces import Dataset, dense, group_sums, map_threads, ratio_interval
+from retest.reliability.features.pairs import Pairs, compared_items
+
+Figures = dict[str, np.ndarray]
+_Z = 1.96  # by convention, whatever the level of the intervals
+_NEXT_OUTLIER = 1.5  # times the pull of the noisiest unit seen
+_BLOCK_CELLS = 2**18
+
+
+def error_sizes(data: Dataset, level: float) -> Figures:
+    """The SEM, the repeatability coefficient, and for positive features the CV."""
+    items, units = compared_items(data.measurements), data.design.units
+    sizes, first = np.bincount(items), np.unique(items, return_index=True)[1]
+    df = np.bincount(units[first], sizes - 1)
+
+    def work(X: np.ndarray) -> Figures:
+        changes = X - X[first][items]  # equal repeats give exactly 0
+        changes -= (group_sums(changes, items) / sizes[:, None])[items]
+        squares = _sums(changes**2, units) / _sums(df[:, None])
+        mean = _sums(X, units) / _sums(np.bincount(units)[:, None])
+        sem = _deviation(squares, df, level)
+        cv = np.where(X.min(axis=0) > 0, _deviation(squares / mean**2, df, level), np.nan)
+        return {"sem": sem, "repeatability": _Z * np.sqrt(2) * sem, "cv": cv}
+
+    return _by_blocks(data, work)
+
+
+def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
+    """The bias of the second session, the limits of agreement, and Lin's concordance."""
+    from scipy.special import stdtrit
+
+    units, strata = encode(data.design.units[pairs.first])[0], data.measurements.strata
+    groups = np.zeros(len(units), int) if strata is None else encode(strata[pairs.first])[0]
+    sizes = np.bincount(units)
+    n, df = _sums(sizes[:, None]), effective_number(sizes) - 1
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return _sums(values, units) / n
+
+    def work(X: np.ndarray) -> Figures:
+        change, middle = X[pairs.second] - X[pairs.first], (X[pairs.second] + X[pairs.first]) / 2
+        middle -= middle[0].copy()
+        middle -= (group_sums(middle, groups) / np.bincount(groups)[:, None])[groups]
+        shift, centred = mean(change), change - change.mean(axis=0)
+        change_spread = np.maximum(mean(centred**2) - mean(centred) ** 2, 0)
+        sd = _deviation(change_spread * n / (n - 1), sizes * (1 - 1 / len(units)), level)
+        margin = stdtrit(df, (1 + level) / 2) * np.linalg.norm(_deviations(shift), axis=0)
+        margin = np.where(sd[0] > 0, margin, np.nan)
+        bias = np.array([shift[0], shift[0] - margin, shift[0] + margin])
+        # Lin's 2s₁₂/(s₁² + s₂² + bias²), from each item's mean and change.
+        spread = 2 * (mean(middle**2) - mean(middle) ** 2)
+        lin = (spread - change_spread / 2) / (spread + change_spread / 2 + shift**2)
+        ends = np.where(sd[0] > 0, ratio_interval(lin[0], _deviations(lin), df, level), np.nan)
+        return {
+            "bias": bias,
+            "lower_limit": _added(bias, -_Z * sd[[0, 2, 1]]),
+            "upper_limit": _added(bias, _Z * sd),
+            "concordance": np.array([lin[0], *ends]),
+        }
+
+    return _by_blocks(data, work)
+
+
+def _by_blocks(data: Dataset, work: Callable[[np.ndarray], Figures]) -> Figures:
+    X = data.features
+    width = max(16, _BLOCK_CELLS // X.shape[0])
+
+    def block(start: int) -> Figures:
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return work(dense(X[:, start : start + width], "agreement"))
+
+    each = map_threads(block, range(0, X.shape[1], width), "Agreement")
+    return {name: np.hstack([own[name] for own in each]) for name in each[0]}
+
+
+def _sums(values: np.ndarray, units: Any = None) -> np.ndarray:
+    """The sum of all rows, and below it the sum without each unit."""
+    own = values if units is None else group_sums(values, units)
+    total = own.sum(axis=0)
+    return np.vstack([total, total - own])
+
+
+def _deviations(figure: np.ndarray) -> np.ndarray:
+    """The jackknife's, from a figure and below it the same without each unit."""
+    left = figure[1:]
+    return (left - left.mean(axis=0)) * np.sqrt(1 - 1 / len(left))
+
+
+def _deviation(variance: np.ndarray, unit_df: np.ndarray, level: float) -> np.ndarray:
+    """The root of a variance. Its interval spans the χ² one and the jackknife's on a log scale.
+
+    A sample that is short of rare noisy units looks tidy, so the upper end allows for one more.
+    """
+    from scipy.special import chdtri, stdtrit
+
+    value, deviations, tail = variance[0], _deviations(variance), (1 - level) / 2
+    error, df = np.linalg.norm(deviations, axis=0), unit_df.sum()
+    t = stdtrit(effective_number(unit_df) - 1, 1 - tail)
+    unseen = -_NEXT_OUTLIER * deviations.min(axis=0)
+    low = np.minimum(value * df / chdtri(df, tail), value * np.exp(-t * error / value))
+    high = (value + unseen) * np.exp(t * np.hypot(error, unseen) / (value + unseen))
+    return np.sqrt([value, low, np.maximum(value * df / chdtri(df, 1 - tail), high)])
+
+
+def _added(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of two unrelated figures, with the interval of Zou and Donner (2008)."""
+    value, (down, up) = a[0] + b[0], np.hypot(a[1:] - a[0], b[1:] - b[0])
+    return np.array([value, value - down, value + up])

@@ -1,0 +1,149 @@
+"""What `score` is asked about single features, checked before the work and answered after it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retest.interfaces import MOST_LISTED, Dataset, InputError, NotApplicableError, Statistic, dense
+from retest.io.atlases import read_regions
+from retest.io.maps import feature_maps
+from retest.reliability.features.agreement import Figures, between_sessions, error_sizes
+from retest.reliability.features.pairs import category_counts, first_two, session_pairs
+from retest.reliability.features.regions import region_table
+from retest.results.score import ScoreResult
+
+_MOST_UNASKED = 1000  # features whose agreement is worked out by default
+_MOST_CELLS_SCREENED = 20_000_000
+_MOST_DRAWN = 5000
+
+
+def wants_distances(data: Dataset, statistic: Statistic) -> bool:
+    """Whether the checks on distances are worth it. Beside a whole brain's maps, they are not."""
+    cells = np.prod(data.measurements.values.shape)
+    return not statistic.per_feature or cells <= _MOST_CELLS_SCREENED
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRequest:
+    statistic: Statistic
+    regions: Mapping[str, np.ndarray]
+    keep: float | None
+    agreement: bool | None
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        statistic: Statistic,
+        atlas: Any,
+        keep: float | None,
+        agreement: bool | None,
+    ) -> "FeatureRequest":
+        if keep is not None and not (isinstance(keep, Real) and 0 <= keep < 1):
+            raise InputError(f"keep= is the least reliability, from 0 to below 1, not {keep!r}.")
+        if keep is not None and not statistic.per_feature:
+            raise NotApplicableError(
+                f"keep= needs a value for each feature, and '{statistic.name}' has one for all "
+                "together. Use the statistic 'icc'."
+            )
+        if agreement and not _has_units(data):
+            raise NotApplicableError(
+                "agreement= needs numeric features, and the input holds distances, text or "
+                "categories."
+            )
+        if atlas is not None and not _has_features(data):
+            raise NotApplicableError(
+                "atlas= needs features, and the input holds distances or text."
+            )
+        regions, notes = ({}, []) if atlas is None else read_regions(atlas, data.measurements.space)
+        return cls(statistic, regions, keep, agreement, tuple(notes))
+
+    def answered(self, result: ScoreResult, data: Dataset) -> ScoreResult:
+        about, level, maps = data.measurements, result.confidence_level, dict(result.details.maps)
+        result = replace(result, data_notes=(*result.data_notes, *self.notes))
+        if self.regions:
+            table, notes = region_table(data, self.regions, self.statistic, level)
+            result = replace(result, regions=table, data_notes=(*result.data_notes, *notes))
+        if about.levels:
+            counts, sessions = category_counts(about)
+            arrays = {"categories": list(about.levels.values()), "paired_sessions": sessions}
+            result = _with_arrays(replace(result, categories=counts), arrays)
+        if _has_units(data) and about.space.size == 1:
+            result = _with_arrays(result, _pairs_to_draw(data))
+        if self._wants_agreement(data):
+            figures = _agreement(data, level)
+            if about.space.size <= MOST_LISTED:
+                names = about.space.names_of(np.arange(about.space.size))
+                result = replace(result, agreement=_agreement_table(names, figures))
+            if self.agreement:
+                maps |= _agreement_maps(figures)
+            sessions = next(filter(None, figures), None)
+            result = replace(result, has_agreement=True, compared_sessions=sessions)
+        if self.keep is not None:
+            name = next(iter(maps))
+            passes = maps[f"{name}_low"] >= self.keep
+            maps["kept"], kept = passes, np.flatnonzero(passes)
+            table = pd.DataFrame(
+                {"feature": about.space.names_of(kept), "value": maps[name][kept]}, kept
+            )
+            result = replace(result, keep=self.keep, kept=table)
+        return replace(result, maps=feature_maps(about.space, maps)) if maps else result
+
+    def _wants_agreement(self, data: Dataset) -> bool:
+        if self.agreement is not None:
+            return self.agreement
+        most = _MOST_UNASKED if self.statistic.per_feature else 1
+        return _has_units(data) and data.measurements.space.size <= most
+
+
+def _has_features(data: Dataset) -> bool:
+    return data.measurements.values.ndim == 2 and not data.distance.takes_distances
+
+
+def _has_units(data: Dataset) -> bool:
+    return _has_features(data) and not data.measurements.levels
+
+
+def _with_arrays(result: ScoreResult, arrays: Mapping[str, Any]) -> ScoreResult:
+    return replace(result, arrays={**result.arrays, **{k: np.array(v) for k, v in arrays.items()}})
+
+
+def _pairs_to_draw(data: Dataset) -> dict[str, Any]:
+    pairs = next(iter(session_pairs(data.measurements)), None) or first_two(data.measurements)
+    step, values = len(pairs.first) // _MOST_DRAWN + 1, dense(data.features, "the plot")[:, 0]
+    shown = values[pairs.first[::step]], values[pairs.second[::step]]
+    return {"paired_values": shown, "paired_sessions": pairs.names}
+
+
+def _agreement(data: Dataset, level: float) -> dict[Any, Figures]:
+    """Under None, the figures of all repeats. Then those of two sessions, under their names."""
+    pairs = [] if data.within_sessions else session_pairs(data.measurements)
+    return {None: error_sizes(data, level)} | {
+        pair.names: between_sessions(data, pair, level)
+        for pair in (pairs if data.measurements.space.size == 1 else pairs[:1])
+    }
+
+
+def _agreement_table(names: np.ndarray, figures: dict[Any, Figures]) -> pd.DataFrame:
+    keys = [(name, sessions) for sessions, own in figures.items() for name in own]
+    ends = np.array([figures[sessions][name] for name, sessions in keys])
+    value, low, high = ends.transpose(1, 2, 0).reshape(3, -1)
+    labels = np.array([(name, *(sessions or ("", ""))) for name, sessions in keys], object)
+    figure, first, second = np.tile(labels.T, len(names))
+    columns = {"figure": figure, "value": value, "low": low, "high": high}
+    sessions = {"first_session": first, "second_session": second}
+    return pd.DataFrame({"feature": np.repeat(names, len(keys)), **columns, **sessions})
+
+
+def _agreement_maps(figures: dict[Any, Figures]) -> dict[str, np.ndarray]:
+    return {
+        name + ending: values
+        for own in list(figures.values())[:2]
+        for name, ends in own.items()
+        for ending, values in zip(("", "_low", "_high"), ends, strict=True)
+    }
