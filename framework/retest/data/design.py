@@ -49,6 +49,9 @@ class Design:
     item_names: np.ndarray
     sessions: np.ndarray | None = None
     clusters: np.ndarray | None = None
+    runs: np.ndarray | None = None
+    """If an item has several measurements in one session: numbers that sort the rows by their
+    labels. An item's session is then a *cell*, and statistics are given a design of cells."""
 
     @classmethod
     def of(cls, items: Any, sessions: Any = None, clusters: Any = None) -> "Design":
@@ -61,7 +64,46 @@ class Design:
     def take(self, rows: np.ndarray) -> "Design":
         """The design of some measurements, coded afresh."""
         taken = Design.of(self.items[rows], *self._others_at(rows))
-        return replace(taken, item_names=self.item_names[taken.item_names])
+        taken = replace(taken, item_names=self.item_names[taken.item_names])
+        return taken if self.runs is None else taken.with_runs(self.runs[rows])
+
+    def with_runs(self, runs: np.ndarray) -> "Design":
+        """With these `runs`, if any cell has several."""
+        has_several = joint_codes(self.items, self.sessions).max() + 1 < len(self)
+        return replace(self, runs=runs) if has_several else self
+
+    @cached_property
+    def first_runs(self) -> np.ndarray:
+        """The row of each cell's first run, rising."""
+        if self.runs is None:
+            return np.arange(len(self))
+        order, cells = np.argsort(self.runs), joint_codes(self.items, self.sessions)
+        return np.sort(order[np.unique(cells[order], return_index=True)[1]])
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """Each measurement's row in `by_session`."""
+        if self.runs is None:
+            return np.arange(len(self))
+        codes = joint_codes(self.items, self.sessions)
+        return np.argsort(codes[self.first_runs])[codes]
+
+    @cached_property
+    def n_runs(self) -> np.ndarray:
+        """Of each cell."""
+        return np.bincount(self.cells)
+
+    @property
+    def by_session(self) -> "Design":
+        """The design with a row per cell, whose repeats are all retests."""
+        return self if self.runs is None else self._of_cells
+
+    @cached_property
+    def _of_cells(self) -> "Design":
+        # Items and clusters keep their codes.
+        return Design(
+            self.items[self.first_runs], self.item_names, *self._others_at(self.first_runs)
+        )
 
     def permuted(self, order: np.ndarray) -> "Design":
         """The design in which row `order[a]` has the labels of row `a`."""

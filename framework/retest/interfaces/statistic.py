@@ -9,6 +9,7 @@ import numpy as np
 from retest.data.design import Design
 from retest.inference.prepared import Prepared, take_rows
 from retest.inference.row_matrix import RowMatrix
+from retest.inference.runs import ChosenRuns
 from retest.interfaces.component import Component
 
 
@@ -68,6 +69,11 @@ class Statistic(Component):
         """Whether rescaling the data changes the value."""
         return False
 
+    @property
+    def needs_order(self) -> bool:
+        """Of categories: whether it weighs a disagreement by how far apart they are."""
+        return False
+
     def chance(self, design: Design) -> float:
         """The value without item information. NaN means the mean of the permutations."""
         return np.nan
@@ -103,6 +109,10 @@ class Statistic(Component):
     def prepare(self, data: Any, design: Design) -> Prepared:
         """The form that testers use. `data` is the features, or a `RowMatrix` of distances."""
         return Prepared(self, data, design)
+
+    def prepare_runs(self, data: Any, design: Design) -> Prepared:
+        """The same if sessions hold several runs. The result's design is `design.by_session`."""
+        return ChosenRuns(self, data, design)
 
 
 @dataclass(frozen=True)
