@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from retest.data.design import Design, effective_number, encode, split_by
+from retest.data.design import Design, effective_number, encode, joint_codes, split_by
 from retest.errors import NotApplicableError
-from retest.inference.jackknife import Interval, Jackknife
+from retest.inference.jackknife import Interval, Jackknife, hull
 from retest.inference.permutations import random_orders
 from retest.inference.prepared import OwnInterval, Prepared, take_rows
 from retest.utils.progress import progress
@@ -30,7 +30,11 @@ class Part:
 
     name: str
     rows: np.ndarray
+    """A row for each of the prepared design's. With runs, it is the first of its session."""
     prepared: Prepared
+    measured: np.ndarray
+    """The rows with every run."""
+    n_runs: np.ndarray | None = None
 
 
 class Estimate:
@@ -44,14 +48,19 @@ class Estimate:
         strata: np.ndarray | None = None,
         keep_sessions: bool = False,
     ) -> None:
-        self.statistic, self.notes = statistic.settle(data, design)
+        retests = data if design.runs is None else take_rows(data, design.first_runs)
+        self.statistic, self.notes = statistic.settle(retests, design.by_session)
         self._keep_sessions = keep_sessions or self.statistic.uses_sessions
         self.parts = self._split(data, design, strata)
         self.rows = np.sort(np.concatenate([part.rows for part in self.parts]))
-        """The measurements that are used."""
+        """The measurements that are used. With runs, the first stands for its session."""
         self.design = design if len(self.rows) == len(design) else design.take(self.rows)
         """Their design."""
         self._weights = np.array([self._weigh(p.prepared.design.sizes).sum() for p in self.parts])
+
+    @property
+    def n_measurements(self) -> int:
+        return sum(len(part.measured) for part in self.parts)
 
     def _weigh(self, sizes: np.ndarray) -> np.ndarray:
         """What items add to the weight of their stratum."""
@@ -65,13 +74,14 @@ class Estimate:
         parts, unusable, dropped, why = [], [], [], ""
         for name, rows in groups:
             own = design if strata is None else design.take(rows)
-            used, why = self.statistic.select(own)
+            used, why = self.statistic.select(own.by_session)
             if not used.all():
+                used = used[own.cells]
                 dropped += list(own.item_names[np.unique(own.items[~used])])
                 rows, own = rows[used], own.take(np.flatnonzero(used))
-            if own.scorable:
+            if own.by_session.scorable:
                 values = data if len(rows) == len(design) else take_rows(data, rows)
-                parts.append(Part(name, rows, self.statistic.prepare(values, own)))
+                parts.append(self._part(name, rows, values, own))
             else:
                 unusable.append(name)
         large = [part for part in parts if self._can_correct(part)]
@@ -95,6 +105,12 @@ class Estimate:
                 f"with no repeat: {listing(unusable)}."
             )
         return parts
+
+    def _part(self, name: str, rows: np.ndarray, values: Any, design: Design) -> Part:
+        if design.runs is None:
+            return Part(name, rows, self.statistic.prepare(values, design), rows)
+        prepared = self.statistic.prepare_runs(values, design)
+        return Part(name, rows[design.first_runs], prepared, rows, design.n_runs)
 
     def _can_correct(self, part: Part) -> bool:
         n_units = part.prepared.design.units.max() + 1
@@ -142,11 +158,14 @@ class Estimate:
 
     def null(self, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
         """The value under random permutations of the labels within each stratum and session."""
-        return self._pool([self._null(part.prepared, n_resamples, rng) for part in self.parts])
+        return self._pool([self._null(part, n_resamples, rng) for part in self.parts])
 
-    def _null(self, prepared: Prepared, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
+    def _null(self, part: Part, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
+        prepared = part.prepared
         size, blocks, values = len(prepared.design), self._blocks(prepared.design), []
         blocks = np.zeros(size, int) if blocks is None else blocks
+        if part.n_runs is not None:  # a session of many runs is steadier than one of few
+            blocks = joint_codes(blocks, part.n_runs)
         step = max(1, _BATCH_CELLS // size)
         for start in progress(range(0, n_resamples, step), "Permutations"):
             values.append(
@@ -189,9 +208,21 @@ class Estimate:
 
     def own_interval(self, confidence_level: float) -> OwnInterval | None:
         only, *others = self.parts
-        if others or self.jackknife.unit == "measurement":
+        if self.jackknife.unit == "measurement" or (others and not self.statistic.takes_categories):
             return None
-        return only.prepared.interval(confidence_level)
+        own = only.prepared.interval(confidence_level)
+        return self._pooled_interval(own, confidence_level) if own and others else own
+
+    def _pooled_interval(self, first: OwnInterval, level: float) -> OwnInterval | None:
+        """The strata's margins add in quadrature. The jackknife's interval is held too."""
+        found = [own for part in self.parts if (own := part.prepared.interval(level))]
+        if len(found) < len(self.parts):
+            return None
+        margins = np.transpose([own.ends for own in found]) - [p.prepared.value for p in self.parts]
+        down, up = np.linalg.norm(margins * self.shares, axis=1)
+        ends = hull((self.value - down, self.value + up), self.jackknife.interval(level))
+        notes = tuple(dict.fromkeys(note for own in found for note in own.notes))
+        return OwnInterval(ends, first.method, notes)
 
     @property
     def caveats(self) -> tuple[str, ...]:
