@@ -1,0 +1,128 @@
+"""A whole search, from its candidates to its result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from retest.errors import InputError
+from retest.interfaces import Statistic, Strategy
+from retest.registry import resolve
+from retest.reliability.checks.forms import scale_name
+from retest.reliability.checks.scales import check_scales
+from retest.reliability.inputs import Seed, as_distance, dataset, require_level, seeded
+from retest.reliability.ranking.stages import stage_effects
+from retest.reliability.search.conclusions import Winner, honest_winner, pvalues
+from retest.reliability.search.failures import has_only_copies
+from retest.reliability.search.judging import Judge, Score
+from retest.reliability.search.racing import Heat, run_race, starting_race
+from retest.reliability.search.space import Candidate, Roster, Runner
+from retest.results.search import SearchResult
+
+
+def search_pipelines(
+    candidates: Sequence[Candidate],
+    runner: Runner,
+    roster: Roster,
+    *,
+    budget: float = 0.2,
+    statistic: str | Statistic = "discriminability",
+    strategy: str | Strategy = "halving",
+    confidence_level: float = 0.95,
+    rng: Seed = None,
+) -> SearchResult:
+    """As `search`, for pipelines that any `Runner` runs."""
+    require_level(confidence_level)
+    planner: Strategy = resolve("strategy", strategy)
+    race = starting_race(candidates, len(roster.items), budget)
+    judge = Judge(candidates, runner, resolve("statistic", statistic), confidence_level)
+    generator, seed = seeded(rng)
+    roster = roster.shuffled(generator)
+    heats = run_race(race, roster, judge, planner, generator)
+    honest = honest_winner(heats, roster, judge)
+
+    names, last = [each.name for each in candidates], heats[-1]
+    winner, seen = candidates[last.leader], roster.take(slice(last.n_items))
+    latest = {pipeline: score for heat in heats for pipeline, score in heat.scores.items()}
+    stages = pd.DataFrame([dict(each.options) for each in candidates], names)
+    # Only the rounds before the first drop are not chosen by their own values.
+    whole = [heat for heat in heats if len(heat.scores) == len(candidates)][-1]
+    entrants = {names[pipeline]: score.entrant for pipeline, score in whole.scores.items()}
+    failures = [
+        (names[pipeline], item, cause)
+        for pipeline, score in latest.items()
+        for item, cause in score.failures.items()
+    ]
+    return SearchResult(
+        best=dict(winner.options),
+        value=honest.value,
+        interval=honest.interval,
+        n_calls=sum(heat.n_runs for heat in heats),
+        table=_standings(heats, honest, latest, names, confidence_level),
+        race=_race(heats, names),
+        runs_by_round=tuple(heat.n_runs for heat in heats),
+        stages=stages,
+        effects=stage_effects(entrants, stages, confidence_level),
+        failures=pd.DataFrame(failures, columns=["pipeline", "item", "cause"]),
+        undefined={names[pipeline]: own.reason for pipeline, own in latest.items() if own.reason},
+        hopeless=tuple(item for item in seen.items if item not in judge.most_repeats),
+        n_possible=len(np.unique(race.variants)) * race.n_items,
+        n_reused=runner.n_reused,
+        n_items=race.n_items,
+        n_fresh=honest.n_fresh,
+        n_for_stages=whole.n_items,
+        statistic=judge.statistic,
+        strategy=planner,
+        scale=scale_name(judge.statistic, as_distance(winner.distance)),
+        confidence_level=confidence_level,
+        is_held_out=any("held out" in entrant.forms for entrant in entrants.values()),
+        seed=seed,
+        warnings=_warnings(judge, winner, seen),
+        notes=tuple(dict.fromkeys(latest[last.leader].notes)),
+    )
+
+
+def _warnings(judge: Judge, winner: Candidate, seen: Roster) -> tuple[str, ...]:
+    """Where the winner's measurements make its value mean less than it seems to."""
+    data, _ = judge.usable(winner.variant, seen)
+    assert data is not None
+    found = []
+    if judge.runner.runs_users_code and has_only_copies(data):
+        found.append(
+            "The winner's repeats are exactly equal for every item. Check that it does not give "
+            "one scan twice, or pool an item's scans."
+        )
+    if winner.transform is None:
+        try:
+            found.append(check_scales(dataset(data, distance=winner.distance), judge.statistic))
+        except InputError as refusal:  # The runs are spent, so the answer stands with its words.
+            found.append(" ".join(str(refusal).split()))
+    return tuple(filter(None, found))
+
+
+def _standings(
+    heats: Sequence[Heat], winner: Winner, latest: dict[int, Score], names: list[str], level: float
+) -> pd.DataFrame:
+    """Those that went furthest first, and among them the best."""
+    n_items = {pipeline: heat.n_items for heat in heats for pipeline in heat.scores}
+    table = pd.DataFrame(
+        {
+            "pipeline": names,
+            "n_items": pd.Series(n_items),
+            "measured": pd.Series({p: score.jackknife.value for p, score in latest.items()}),
+            "n_failed": pd.Series({p: len(score.failures) for p, score in latest.items()}),
+            "pvalue": pvalues(heats, winner),
+        }
+    )
+    table["tied_with_best"] = table["measured"].notna() & ~(table["pvalue"] < 1 - level)
+    order = np.lexsort((-table["measured"].round(12), -table["n_items"]))
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _race(heats: Sequence[Heat], names: list[str]) -> pd.DataFrame:
+    rows = [
+        (number, heat.n_items, names[pipeline], score.jackknife.value)
+        for number, heat in enumerate(heats, 1)
+        for pipeline, score in heat.scores.items()
+    ]
+    return pd.DataFrame(rows, columns=["round", "n_items", "pipeline", "measured"])
