@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from retest.interfaces import hookimpl
     from retest.registry import component, register
     from retest.reliability import compare, permutation_test, rank, score
+    from retest.reliability.search.function import search
     from retest.reproducibility import evaluate, sample
     from retest.reproducibility.predict.prediction import predict
 
@@ -19,6 +20,7 @@ _HOMES = {
     "retest.interfaces": ("hookimpl",),
     "retest.registry": ("component", "register"),
     "retest.reliability": ("compare", "permutation_test", "rank", "score"),
+    "retest.reliability.search.function": ("search",),
     "retest.reproducibility": ("evaluate", "sample"),
     "retest.reproducibility.predict.prediction": ("predict",),
 }
@@ -38,6 +40,7 @@ __all__ = [
     "register_configs",
     "sample",
     "score",
+    "search",
 ]
 
 
