@@ -18,7 +18,7 @@ from retest.reliability.variance.reml import Fit
 
 FEWEST_UNITS = 3
 # Times the pull of the worst unit seen. In a ratio, an outlier raises both sides.
-_NEXT_OUTLIER_IN_A_RATIO, _NEXT_OUTLIER_IN_A_SUM = 1.0, 1.75
+_NEXT_OUTLIER_IN_A_RATIO, _NEXT_OUTLIER_IN_A_SUM = 1.0, 2.0
 _NEWTON_STEPS = 6
 _LOG_DF = np.linspace(0, 25, 2001)
 
