@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from retest.registry import component, register
     from retest.reliability import compare, permutation_test, rank, score
     from retest.reliability.search.function import search
+    from retest.reliability.variance import variance
     from retest.reproducibility import evaluate, sample
     from retest.reproducibility.predict.prediction import predict
 
@@ -21,6 +22,7 @@ _HOMES = {
     "retest.registry": ("component", "register"),
     "retest.reliability": ("compare", "permutation_test", "rank", "score"),
     "retest.reliability.search.function": ("search",),
+    "retest.reliability.variance": ("variance",),
     "retest.reproducibility": ("evaluate", "sample"),
     "retest.reproducibility.predict.prediction": ("predict",),
 }
@@ -41,6 +43,7 @@ __all__ = [
     "sample",
     "score",
     "search",
+    "variance",
 ]
 
 

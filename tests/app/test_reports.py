@@ -24,6 +24,7 @@ COMMANDS = {
     "score": ["score", "study.csv", *COLUMNS],
     "rank": ["rank", "study.csv", *(f"{n}.csv" for n in FOLDERS), *COLUMNS],
     "power": ["power", "study.csv", *COLUMNS],
+    "variance": ["variance", "study.csv", *COLUMNS],
     "simulate": ["simulate", "repetitions=5"],
     "effect": [
         "effect",

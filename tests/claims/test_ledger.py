@@ -96,6 +96,7 @@ COMMANDS = [
         "exclude=[age]",
         "transform=raw,zscore",
     ),
+    ("variance", "a.csv", "facets=[visit]", "covariates=[age]", "exclude=[site]"),
     ("power", "a.csv", "b.csv", *TABLE, "threshold=0.5", "n_items=20,200", "n_repeats=2"),
     ("simulate", "statistic=discriminability,i2c2", "repetitions=2", "noise=1"),
     (

@@ -18,5 +18,19 @@ def retest_components() -> list[type[Task]]:
     from retest.tasks.rank import Rank
     from retest.tasks.score import Score
     from retest.tasks.simulate import Simulate
+    from retest.tasks.variance import Variance
 
-    return [Demo, Score, Rank, Power, Simulate, Effect, Evaluate, Diff, Plan, Execute, Predict]
+    return [
+        Demo,
+        Score,
+        Rank,
+        Variance,
+        Power,
+        Simulate,
+        Effect,
+        Evaluate,
+        Diff,
+        Plan,
+        Execute,
+        Predict,
+    ]
