@@ -33,6 +33,32 @@ class Array:
     """Vectors that describe the rows, such as each one's subject."""
     space: FeatureSpace | None = None
     """Where the values lie, if the format says, as an image's `Voxels` do."""
+    holds: Literal["matrix", "series", "values"] | None = None
+    """What the array is, if the format says. A series has time along its first axis."""
+    maps: Sequence[str] | None = None
+    """The names along the first axis, if it holds several maps of one space."""
+    places: np.ndarray | None = None
+    """A name or code for each position on the last axis, if files may order them differently."""
+    notes: tuple[str, ...] = ()
+    """What the reader left out or assumed, in sentences that do not name the file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Quantities:
+    """A program's table for one measurement: a row per feature, and a column per quantity."""
+
+    program: str
+    columns: Mapping[str, Any]
+    """Arrow or NumPy vectors, or lists of text."""
+    key: str
+    """The column that names the rows, unless `feature=` gives another."""
+    measured: Sequence[str]
+    """The columns to offer for `value=`."""
+    usual: str | None = None
+    """The one to take unasked, if the program has a main result."""
+    overall: Mapping[str, float] = field(default_factory=dict)
+    """Values of the whole measurement, such as a head's volume, which `value=` can also name."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

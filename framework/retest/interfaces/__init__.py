@@ -13,6 +13,7 @@ from retest.data.contents import Array as Array
 from retest.data.contents import Cells as Cells
 from retest.data.contents import Content as Content
 from retest.data.contents import Graph as Graph
+from retest.data.contents import Quantities as Quantities
 from retest.data.denoising import Denoising as Denoising
 from retest.data.design import Design as Design
 from retest.data.design import group_sums as group_sums

@@ -1,13 +1,15 @@
 """Chooses the reader for a file, and the sheet or variable within it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from isal.igzip import IGzipFile
+from isal.isal_zlib import error as GzipError
 
 from retest.data.names import called
 from retest.errors import InputError, PluginError
@@ -25,6 +27,7 @@ IfLong = Callable[[Table], None] | None
 
 MAX_MEASUREMENTS = 1_000_000
 _FIRST_ROWS, _FIRST_CELLS = 1000, 200_000
+_START = 2**13
 
 
 class Formats:
@@ -33,7 +36,10 @@ class Formats:
     def __init__(self, options: ReadOptions) -> None:
         self.chosen, self.encoding = options.reader, options.encoding
         self.readers: dict[str, list[Reader]] = {}
+        self._by_content: list[Reader] = []
         for reader in installed("reader"):
+            if type(reader).recognises is not Reader.recognises:
+                self._by_content.append(reader)
             for suffix in reader.suffixes:
                 self.readers.setdefault(suffix, []).append(reader)
 
@@ -58,9 +64,28 @@ class Formats:
                 f"{path} could be read by {listing(reader.name for reader in found)}. "
                 "Choose one with reader=NAME."
             )
-        if self.encoding and "encoding" in found[0].parameters:
-            return replace(found[0], encoding=self.encoding)
-        return found[0]
+        return self._with_encoding(found[0])
+
+    def recognised(self, path: Path) -> Reader | None:
+        """The reader that knows this file by its content, if it is text or of no known suffix."""
+        usual = self.reader(path) if self.chosen or self.suffix(path.name) else None
+        if usual and ("encoding" not in usual.parameters or usual in self._by_content):
+            return None
+        if not path.is_file():
+            return None
+        opener = IGzipFile if path.suffix.lower() == ".gz" else open
+        # A file that cannot be opened is reported when it is read.
+        with suppress(OSError, EOFError, GzipError, InputError), opener(path, "rb") as file:
+            start = file.read(_START)
+            for reader in map(self._with_encoding, self._by_content):
+                if reader.recognises(path, start):
+                    return reader
+        return None
+
+    def _with_encoding(self, reader: Any) -> Reader:
+        if self.encoding and "encoding" in reader.parameters:
+            return replace(reader, encoding=self.encoding)
+        return reader
 
 
 @contextmanager
@@ -120,8 +145,10 @@ def load(
             if isinstance(part, Array) and _is_vector(part)
         }
         main = replace(main, labels={**vectors, **main.labels})
-    note = f"Read '{name}' of {path.name}, which also has {listing(parts)}."
-    return main, (note,) if parts else ()
+    notes = main.notes if isinstance(main, Array) else ()
+    if parts:
+        notes += (f"Read '{name}' of {path.name}, which also has {listing(parts)}.",)
+    return main, notes
 
 
 def read_table(path: Path, options: ReadOptions | None = None, header: bool = True) -> Table:
@@ -156,7 +183,8 @@ def _loaded(
         )
     if if_long and len(content) > MAX_MEASUREMENTS:
         if_long(table_of_frame(path, content[:_FIRST_ROWS], options.decimal))
-    return table_of_frame(path, content, options.decimal)
+    typed = table_of_frame(path, content, options.decimal)
+    return replace(typed, notes=(*content.attrs.get("notes", ()), *typed.notes))
 
 
 def _watched(
@@ -199,7 +227,9 @@ def _main_part(path: Path, parts: Mapping[str, Loaded], wanted: str | None) -> s
     if not parts:
         raise empty_file(path)
     found = [name for name, part in parts.items() if len(parts) == 1 or _holds_data(part)]
-    if wanted and "" not in parts:
+    if wanted and "" in parts:
+        raise InputError(f"{path} has no sheets or variables to choose from. Leave out part=.")
+    if wanted:
         found = called(parts, wanted)
     elif (usual := called(found or parts, "X")) and isinstance(parts[usual[0]], Array):
         found = usual

@@ -15,7 +15,8 @@ from retest.interfaces import Array, is_sparse
 from retest.io.formats import MAX_MEASUREMENTS, too_many_measurements
 from retest.io.labels.finding import Labeller
 from retest.io.request import Request
-from retest.io.scans.contents import dense_numbers, masking
+from retest.io.scans.contents import dense_numbers
+from retest.io.scans.images import masking
 from retest.io.scans.stacking import stacked
 from retest.io.tables.table import empty_file, table_of_frame
 

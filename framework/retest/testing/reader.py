@@ -58,9 +58,13 @@ def _check_sample(reader: Reader, sample: Path, folder: Path) -> None:
     _require(found, reader, f"lists no suffix that {sample.name} ends in")
     folder.mkdir()
     copy = Path(shutil.copy(sample, folder / f"sub-01_ses-1{max(found, key=len)}"))
+    stem = sample.name[: -len(max(found, key=len))]
+    for other in reader.companions(sample):
+        shutil.copy(other, folder / other.name.replace(stem, "sub-01_ses-1", 1))
+    given = {*folder.iterdir()}
     first, second = (_read(reader, copy) for _ in range(2))
     _require(copy.read_bytes() == sample.read_bytes(), reader, f"changes {sample.name}")
-    _require([*folder.iterdir()] == [copy], reader, f"writes files beside {sample.name}")
+    _require({*folder.iterdir()} == given, reader, f"writes files beside {sample.name}")
     _require(_same(first, second), reader, f"reads {sample.name} differently the second time")
     _require(_same(first, _read(reader, sample)), reader, "depends on the file's name or place")
     for part in first.values():

@@ -1,13 +1,17 @@
 """Brain images."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal.igzip import IGzipFile
 
-from retest.interfaces import Array, Grayordinates, Reader, Voxels, check_values
+from retest.interfaces import Array, InputError, Reader, Voxels, check_values
+from retest_plugins.readers.cifti import cifti_array
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,60 @@ class Nifti(Reader):
     def read(self, path: Path) -> Array:
         import nibabel
 
-        image: Any = nibabel.load(path, mmap=False)  # A map would keep each file open.
-        check_values(path, prod(int(size) for size in image.shape))
-        if isinstance(image, nibabel.Cifti2Image):
-            space = Grayordinates(image.shape, image.header.get_axis(image.ndim - 1))
-            return Array(np.asarray(image.dataobj), space=space)
-        turned = nibabel.as_closest_canonical(image)
-        values = np.asarray(turned.dataobj)
-        if prod(values.shape[3:]) == 1:
-            values = values.reshape(values.shape[:3])
-        return Array(values, space=Voxels(values.shape, turned.affine, image.header, type(image)))
+        with _opened(path) as image:
+            if isinstance(image, nibabel.Cifti2Image):
+                return cifti_array(path, image)
+            return _volume(image, image.header, type(image))
+
+
+@dataclass(frozen=True)
+class Analyze(Reader):
+    """An Analyze or NIfTI pair of .img and .hdr, placed by SPM's .mat if there is one."""
+
+    name = "analyze"
+    suffixes = (".img", ".hdr", ".img.gz", ".hdr.gz")
+
+    def companions(self, path: Path) -> list[Path]:
+        from nibabel import Spm2AnalyzeImage
+
+        files = Spm2AnalyzeImage.filespec_to_file_map(path).values()
+        others = (Path(str(file.filename)) for file in files)
+        return [other for other in others if other != path and other.is_file()]
+
+    def read(self, path: Path) -> Array:
+        from nibabel import Nifti1Pair
+
+        for kind, file in Nifti1Pair.filespec_to_file_map(path).items():
+            if not (half := Path(str(file.filename))).is_file():
+                raise InputError(f"{path} lacks its {kind}, {half.name}. Put the two together.")
+        with _opened(path) as image:
+            if isinstance(image, Nifti1Pair):
+                return _volume(image, image.header, type(image))
+            # Analyze's own header cannot hold the affine, which a map of the result needs.
+            return _volume(image, Nifti1Pair(image.dataobj, image.affine).header, Nifti1Pair)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import nibabel
+
+    image: Any = nibabel.load(path, mmap=False)  # A map would keep each file open.
+    check_values(path, prod(int(size) for size in image.shape))
+    with ExitStack() as stack:
+        if path.name.lower().endswith((".nii.gz", ".mgz")):  # ISA-L unpacks twice as fast.
+            files = image.make_file_map({"image": stack.enter_context(IGzipFile(path))})
+            image = image.from_file_map(files, mmap=False)
+        yield image
+
+
+def _volume(image: Any, header: Any, image_class: type) -> Array:
+    from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
+
+    values = np.asarray(image.dataobj)
+    values = values.reshape(values.shape + (1,) * (3 - values.ndim))
+    turn = io_orientation(image.affine)
+    affine = image.affine @ inv_ornt_aff(turn, values.shape)
+    values = apply_orientation(values, turn)
+    if prod(values.shape[3:]) == 1:
+        values = values.reshape(values.shape[:3])
+    return Array(values, space=Voxels(values.shape, affine, header, image_class))

@@ -1,48 +1,147 @@
-"""What the file of one measurement holds: edges, a matrix, a time series or plain values."""
+"""Reads the file of one measurement, and takes from it what feature= and value= say."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import mode
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from retest.data.measurements import Measurements
-from retest.data.names import is_unnamed, made_unique, named_like, plain, spelled_like, texts_of
-from retest.data.spaces import Grid, Voxels
-from retest.data.stray_labels import are_whole, counts_rows
+from retest.data.names import called, find_column, made_unique, texts_of
+from retest.data.spaces import Grid
 from retest.errors import InputError
-from retest.interfaces import Array, Graph, Reader, check_values
+from retest.interfaces import Array, Graph, Quantities, Reader, check_values
 from retest.io.formats import blaming, load
 from retest.io.options import ReadOptions
-from retest.io.scans.connectomes import symmetric
+from retest.io.scans.tabulated import from_table
 from retest.io.tables.layout import numbered_header
-from retest.io.tables.table import Table
+from retest.io.tables.table import Table, empty_file, table_of_frame
+from retest.utils.text import listing
 
-_SOURCE = re.compile("source|from|src|u|i|(node|roi|region)[1ai]")
-_TARGET = re.compile("target|to|dst|v|j|(node|roi|region)[2bj]")
-_ROW_NAMES = re.compile(r"(roi|region|node|label|parcel|gene|feature)?(id|name|index)?")
-_TIME = re.compile(r"t|time(s|sec|seconds|point)?|frame|tr")
-_SERIES_FILE = re.compile(
-    r"time.?series|time.?course|(^|[\W_])(ts|tc|bold)([\W_]|$)", re.IGNORECASE
-)
-_FEWEST_TIME_POINTS = 20
+_OVERALL = "Measure"
 
 
-def read_content(path: Path, reader: Reader, options: ReadOptions) -> Array | Graph:
-    """One measurement's file, as dense numbers with any names, or as a graph."""
-    with blaming(path, reader):
-        plain_numbers = options.decimal != "comma" and path.stat().st_size
-        numbers = reader.read_numbers(path) if plain_numbers else None
-    if numbers is not None and not numbered_header(numbers[:80], len(numbers)):
-        return Array(numbers)
-    content, _ = load(path, options, reader=reader)
-    if isinstance(content, Table):
-        content = _from_table(content, options)
-    if isinstance(content, Graph):
-        return _with_numbered_nodes(content)
-    return replace(content, values=dense_numbers(path, content.values))
+class Contents:
+    """Reads one folder's files."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.unused = options.value.split("+") if options.value else []
+        """The names in value= that no file has had so far."""
+        self._names: dict[int, tuple[Any, list[str]]] = {}
+
+    def read(self, path: Path, reader: Reader) -> Array | Graph:
+        """One file, as dense numbers with any names, or as a graph."""
+        options = self.options
+        picks = options.value or options.feature
+        with blaming(path, reader):
+            if not path.stat().st_size:
+                raise empty_file(path)
+            quantities = (
+                None
+                if getattr(options, "lays_out", False) or options.part
+                else reader.read_quantities(path)
+            )
+            is_plain = not (
+                picks
+                or getattr(options, "lays_out", False)
+                or options.part
+                or options.decimal == "comma"
+            )
+            numbers = reader.read_numbers(path) if is_plain and not quantities else None
+        if quantities:
+            return self._from_quantities(path, quantities)
+        if numbers is not None and not numbered_header(numbers[:80], len(numbers)):
+            return Array(numbers)
+        content, notes = load(path, options, header=True if picks else None, reader=reader)
+        if isinstance(content, Table):
+            notes += content.notes
+            if picks:
+                content.require_header()
+            content = from_table(content, options, self._wanted(path, content.names))
+        elif isinstance(content, Array) and content.maps and options.value and not options.feature:
+            content = self._one_map(path, content)
+        elif picks:
+            option = "feature" if options.feature else "value"
+            raise InputError(f"{path} has no named columns for {option}=. Leave it out.")
+        if isinstance(content, Graph):
+            return _with_numbered_nodes(content)
+        notes = tuple(note.replace(path.name, "each file") for note in (*notes, *content.notes))
+        return replace(content, values=dense_numbers(path, content.values), notes=notes)
+
+    def _wanted(self, path: Path, names: Sequence[str]) -> list[str]:
+        """Those of the names that value= gives. With 'a+b', a file needs only one of the two."""
+        if not (value := self.options.value):
+            return []
+        if called(names, value):
+            self.unused = []
+            return [find_column(names, value, path)]
+        found = [part for part in value.split("+") if called(names, part)]
+        self.unused = [part for part in self.unused if part not in found]
+        return [find_column(names, part, path) for part in found or [value]]
+
+    def _one_map(self, path: Path, array: Array) -> Array:
+        maps, value = list(array.maps or ()), self.options.value or ""
+        numbers = [str(number + 1) for number in range(len(maps))]
+        names = numbers if value in numbers and value not in maps else maps
+        at, self.unused = names.index(find_column(names, value, path, "map")), []
+        values, space = array.values[at : at + 1], array.space
+        if isinstance(space, Grid):
+            space = replace(space, shape=values.shape)
+        return replace(array, values=values, space=space, maps=None, holds="values", notes=())
+
+    def _from_quantities(self, path: Path, found: Quantities) -> Array:
+        columns, overall = found.columns, found.overall
+        offered = [*found.measured, *([_OVERALL] if overall else [])]
+        usual = found.usual if columns else _OVERALL
+        names = dict.fromkeys([*offered, *columns, *(n for n in overall if not called(columns, n))])
+        if not (wanted := self._wanted(path, list(names)) or ([usual] if usual else [])):
+            raise InputError(
+                f"{path} holds {found.program}'s {listing(offered, 20)}. Choose one, as in "
+                f"value={'ThickAvg' if 'ThickAvg' in offered else offered[0]}."
+            )
+        by_row = [name for name in wanted if name in columns]
+        whole = [name for name in overall if _OVERALL in wanted or name in set(wanted) - {*by_row}]
+        key = (
+            find_column(columns, self.options.feature, path) if self.options.feature else found.key
+        )
+        rows = self._row_names(path, columns[key], key) if by_row else []
+        if len(by_row) > 1:
+            rows = [f"{row} {name}" for name in by_row for row in rows]
+        vectors = [self._numbers(path, name, columns[name]) for name in by_row]
+        notes = [f"Read {listing(wanted)} of {found.program}'s output."]
+        if others := [name for name in found.measured if name not in wanted]:
+            notes.append(f"Left out its columns {listing(others)}; value= names another.")
+        if others := [name for name in overall if name not in whole]:
+            notes.append(
+                f"Left out the header's {listing(others, 4)}; value={_OVERALL} reads them."
+            )
+        return Array(
+            np.concatenate([*vectors, [overall[name] for name in whole]]),
+            rows + whole if whole else rows,
+            holds="values",
+            notes=(*notes, *found.notes),
+        )
+
+    def _row_names(self, path: Path, cells: Any, key: str) -> list[str]:
+        """Files that name their rows alike share one list."""
+        cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        last = self._names.get(len(cells))
+        if not last or not cells.equals(last[0]):
+            names = texts_of(cells.to_pylist()).tolist()
+            if self.options.feature and len(set(names)) < len(names):
+                raise InputError(f"{path}: several rows have the same '{key}'. Leave out feature=.")
+            self._names[len(cells)] = last = cells, made_unique(names)
+        return last[1]
+
+    def _numbers(self, path: Path, name: str, cells: Any) -> np.ndarray:
+        if (vector := np.asarray(cells)).dtype.kind in "iuf":
+            return vector
+        frame = pd.DataFrame({name: vector.astype(object)})
+        return table_of_frame(path, frame, self.options.decimal).numeric([0])[:, 0]
 
 
 def dense_numbers(path: Path, values: np.ndarray) -> np.ndarray:
@@ -54,81 +153,6 @@ def dense_numbers(path: Path, values: np.ndarray) -> np.ndarray:
     return np.atleast_1d(values)
 
 
-def masking(path: Path | None) -> Callable[[Array | Graph, str], Array | Graph]:
-    """A function that keeps the values of a named image where this mask is not zero."""
-    if path is None:
-        return lambda image, _: image
-    mask, _ = load(Path(path), ReadOptions())
-    if not isinstance(mask, Array) or not (inside := np.nan_to_num(mask.values) != 0).any():
-        raise InputError(f"{path} is not a mask: it must be an image that is not all 0.")
-    places, mask_space = np.flatnonzero(inside), mask.space
-
-    def masked(image: Array | Graph, name: str) -> Array:
-        if not isinstance(image, Array) or image.values.shape != inside.shape:
-            shape = " × ".join(map(str, inside.shape))
-            raise InputError(f"{name} is not {shape} as the mask is. Resample one to the other.")
-        space = image.space or Grid(inside.shape)
-        if not space.agrees_with(mask_space):
-            raise InputError(f"{name} has {space.mismatch} than the mask. Resample one of them.")
-        return Array(image.values[inside], space=space.take(places))
-
-    return masked
-
-
-def _from_table(table: Table, options: ReadOptions) -> Array | Graph:
-    table.require_rows()
-    is_text, names = table.text_columns(), table.names
-    indexed = table.has_header and is_unnamed(names[0]) and counts_rows(table.numbers[:, :1])[0]
-    if options.content in (None, "edges") and (graph := _edge_list(table, indexed, options)):
-        return graph
-    naming = is_text.copy()
-    if table.has_header and len(names) > 1 and len(table.rows) > 1:
-        naming[0] |= counts_rows(table.numbers[:, :1])[0] or is_unnamed(names[0])
-        naming[0] |= bool(_ROW_NAMES.fullmatch(plain(names[0])))
-    if table.has_header and _TIME.fullmatch(plain(names[0])) and len(table.rows) > 2:
-        naming[0] = indexed = True
-    values = table.numeric(np.flatnonzero(~naming))
-    if not values.size:
-        raise InputError(f"{table.path} holds no numbers.")
-    columns = [name for name, names_rows in zip(names, naming, strict=True) if not names_rows]
-    # A column that never changes, such as the subject's ID, is no part of a row's name.
-    parts = [part for part in map(table.text, np.flatnonzero(naming)) if len(set(part)) > 1]
-    rows = [" ".join(words) for words in zip(*parts, strict=True)]
-    if len(rows) == len(columns):
-        columns = spelled_like(rows, columns)
-    return Array(
-        values,
-        made_unique(rows) if rows and (not indexed or set(rows) == set(columns)) else None,
-        made_unique(columns) if table.has_header else None,
-    )
-
-
-def _edge_list(table: Table, indexed: bool, options: ReadOptions) -> Graph | None:
-    """The graph, if the header or two columns of names show that the rows are edges."""
-    columns = list(range(int(indexed), len(table.names)))
-    named = [named_like(table.names, end) for end in (_SOURCE, _TARGET)]
-    by_name = all(len(found) == 1 for found in named) and len(table.rows) + 1 != len(columns) < 12
-    ends = [table.names.index(found[0]) for found in named] if by_name else columns[:2]
-    if len(ends) < 2:
-        return None
-    is_text = table.text_columns()[ends]
-    if not (by_name or options.content or is_text.all()):
-        return None
-    sources, targets = map(table.text, ends)
-    if not (by_name or options.content or set(sources) & set(targets)):
-        return None
-    rest = [column for column in columns if column not in ends]
-    rest = [column for column in rest if plain(table.names[column]) == "weight"] or rest
-    rest = [column for column in rest if not table.words[:, column].all()] or rest
-    if len(rest) > 1:
-        raise InputError(f"{table.path} has several weights an edge. Call one 'weight'.")
-    if not is_text.any() and are_whole(table.numeric(ends)).all():
-        sources, targets = table.numbers[:, ends].T.astype(int)
-    elif not (is_text.all() and all(sources) and all(targets)):
-        raise InputError(f"{table.path}: each edge needs two nodes, as names or whole numbers.")
-    return Graph(sources, targets, table.numeric(rest)[:, 0] if rest else np.ones(len(sources)))
-
-
 def _with_numbered_nodes(graph: Graph) -> Graph:
     """The graph with whole numbers for nodes, if that is what their names are."""
     if graph.sources.dtype.kind == "i":
@@ -138,69 +162,3 @@ def _with_numbered_nodes(graph: Graph) -> Graph:
         return graph
     nodes = np.array(graph.nodes, int).tolist()
     return Graph(graph.sources.astype(int), graph.targets.astype(int), graph.weights, nodes)
-
-
-def as_graph(content: Array | Graph) -> Graph | None:
-    if isinstance(content, Graph):
-        return content
-    values = content.values
-    if values.ndim != 2 or values.shape[1] not in (2, 3) or content.rows:
-        return None
-    with np.errstate(invalid="ignore"):
-        ends = values.T[:2].astype(np.int32, order="C")
-    if (ends != values.T[:2]).any():
-        return None
-    weights = (
-        values[:, 2].astype(float, copy=False) if values.shape[1] == 3 else np.ones(len(values))
-    )
-    return Graph(ends[0], ends[1], weights)
-
-
-def guess_content(
-    data: Measurements, contents: Sequence[Array | Graph | str], options: ReadOptions
-) -> str:
-    """What most of the files that could be read evidently hold."""
-    if options.content or options.for_series:
-        return options.content or "series"
-    read = [(c, at) for c, at in zip(contents, data.where, strict=True) if not isinstance(c, str)]
-    sample = read[:: max(len(read) // 9, 1)]
-    if guess := mode([_guess(content, name) for content, name in sample] or ["values"]):
-        return guess
-    shape = next(content.values.shape for content, _ in sample if isinstance(content, Array))
-    raise data.error(
-        f"it is unclear what arrays of {' × '.join(map(str, shape))} hold. Say "
-        "content=series for time series of regions, or content=values to use each number as a "
-        "feature."
-    )
-
-
-def _guess(content: Array | Graph, origin: str) -> str | None:
-    if isinstance(content, Graph):
-        return "edges"
-    shape = content.values.shape
-    if isinstance(content.space, Voxels):
-        return "values" if len(shape) <= 3 else None
-    if len(shape) != 2 or min(shape) == 1:
-        return "values"
-    named_rows, named_columns = has_names(content.rows), has_names(content.columns)
-    crossed = named_rows and named_columns and set(content.rows or ()) != set(content.columns or ())
-    square = shape[0] == shape[1] and not crossed
-    if square and symmetric(content.values) is not None:
-        return "matrix"
-    if (graph := as_graph(content)) and min(graph.sources.min(), graph.targets.min()) >= 0:
-        linked = np.isin(graph.targets, graph.sources).mean() > (0.5 if named_columns else 0)
-        if linked and (shape[0] < 9 or len(np.unique(graph.sources)) < shape[0] or shape[1] == 3):
-            return "edges"
-    if crossed:
-        return "values"
-    if square:
-        return "matrix"
-    n_points = shape[1] if named_rows else shape[0]
-    named_series = named_rows != named_columns and n_points >= _FEWEST_TIME_POINTS
-    named_series &= not are_whole(content.values[:, 0]).all()
-    return "series" if named_series or _SERIES_FILE.search(origin) else None
-
-
-def has_names(names: Sequence[str] | None) -> bool:
-    """Whether an axis has names that are more than numbers."""
-    return not all(re.fullmatch(r"V?\d+", name) for name in texts_of(names or ()))

@@ -1,9 +1,7 @@
 """Measurements from a folder with a file each."""
 
-import os
 import re
 from collections import Counter
-from fnmatch import fnmatch
 from itertools import product
 from pathlib import Path
 
@@ -14,152 +12,121 @@ from retest.data.measurements import Measurements
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
 from retest.interfaces import Array, Graph, check_values
-from retest.io.formats import Formats
 from retest.io.labels.finding import Labeller
-from retest.io.labels.patterns import Fields, as_columns, fields_of
+from retest.io.labels.patterns import as_columns
 from retest.io.options import ReadOptions
 from retest.io.request import Request
-from retest.io.scans.contents import masking, read_content
+from retest.io.scans.choosing import Folder
+from retest.io.scans.contents import Contents
+from retest.io.scans.images import masking
+from retest.io.scans.parts import joined, part_names, shared_start
 from retest.io.scans.series import confound_files
 from retest.io.scans.stacking import stacked
 from retest.io.tables.table import table_of_frame
-from retest.io.walking import visible_files
 from retest.utils.limits import TooLargeError
 from retest.utils.progress import progress
-from retest.utils.text import MOST_NAMED, count, listing, natural_order
-
-_SIDECAR = re.compile(
-    r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(events|scans|sessions|channels|electrodes)\.tsv$"
-    r"|_desc-confounds_|_(physio|stim)\.tsv"
-)
+from retest.utils.text import listing
 
 
-def labelled_files(request: Request) -> Measurements:
+def labelled_files(request: Request, folder: Folder | None = None) -> Measurements:
     """The folder's measurements without values. `where` gives each one's relative path."""
-    folder, options, formats = request.path, request.options, Formats(request.options)
     if request.precomputed:
-        raise InputError(f"{folder} is a folder, and distance=precomputed needs one square matrix.")
-    everything = sorted(visible_files(folder), key=natural_order)
-    named = _named_files(folder, everything, formats, options)
-    files = np.array(list(named), object)
-    bare = np.array([name.rpartition("/")[2] for name in files], object)
-    stems = np.array([_stem(name, formats) for name in bare], object)
-    keys = {"path": files, "file name": bare, "file stem": stems}
-    fields = as_columns(list(named.values()))
-    no_columns = table_of_frame(folder, pd.DataFrame())
-    data = Labeller(request, no_columns, files, fields=fields, keys=keys).measurements()
-    if fields and not (options.files or options.pattern or options.session):
-        _refuse_mixed_kinds(folder, bare)
-    if passed := [name for name in everything if name not in named]:
-        data = data.noted(f"Passed over {count(len(passed), 'other file')}: {listing(passed, 3)}.")
+        raise InputError(
+            f"{request.path} is a folder, and distance=precomputed needs one square matrix."
+        )
+    folder = folder or Folder(request.path, request.options)
+    files = np.array(list(folder.scans), object)
+    fields = as_columns([scan.fields for scan in folder.scans.values()])
+    no_columns = table_of_frame(request.path, pd.DataFrame())
+    folder.refuse_mixed_kinds()
+    data = Labeller(request, no_columns, files, fields=fields, keys=_keys(folder)).measurements()
+    data = data.noted(*folder.notes())
     if fields:
         session = "" if data.sessions is None else f", session '{data.sessions[0]}'"
         data = data.noted(
-            f"Took the labels from file names: {files[0]} is item '{data.items[0]}'{session}."
+            f"Took the labels from file names: {data.where[0]} is item '{data.items[0]}'{session}."
         )
     return data
 
 
 def folder_measurements(request: Request) -> Measurements | TimeSeries:
-    folder, options, formats = request.path, request.options, Formats(request.options)
-    data = labelled_files(request)
-    files = data.where
+    path, options = request.path, request.options
+    if options.session_columns:
+        raise InputError(f"{path} has a file per measurement, and session_columns= is for a table.")
+    folder = Folder(path, options)
+    data, reading = labelled_files(request, folder), _Reading(folder)
     contents: list[Array | Graph | str] = []
-    masked, total = masking(options.mask), 0
-    for name in progress(files, f"Reading {folder.name}"):
-        file = folder / name
-        reader = formats.reader(file)
-        try:
-            contents.append(content := masked(read_content(file, reader, options), name))
-        except InputError as error:
-            if isinstance(error, TooLargeError) or isinstance(error.__cause__, ImportError):
-                raise
-            contents.append(str(error).replace(str(file), name).replace("\n", "\n  "))
+    total = 0
+    for name in progress(data.where, f"Reading {path.name}"):
+        contents.append(content := reading.scan(name))
+        if isinstance(content, str):
             continue
         values = content.values if isinstance(content, Array) else content.weights
         if not total and isinstance(content, Array):  # the others are probably as large
-            check_values(folder, values.size * len(files), values.itemsize)
-        check_values(folder, total := total + values.size, values.itemsize)
-    return stacked(data, contents, request)
+            check_values(path, values.size * len(data.where), values.itemsize)
+        check_values(path, total := total + values.size, values.itemsize)
+    if total and reading.contents.unused:
+        raise InputError(f"{path}: no file has {listing(reading.contents.unused)} of value=.")
+    found = stacked(data, contents, request)
+    if options.transpose and not isinstance(found, TimeSeries):
+        raise InputError(f"{path} holds no time series, and transpose= turns only those.")
+    return found
 
 
 def files_read(folder: Path, options: ReadOptions) -> list[str]:
     """The measurements and confounds that reading this folder opens, as sorted relative paths."""
-    names = sorted(visible_files(folder), key=natural_order)
-    files = set(_named_files(folder, names, Formats(options), options))
+    files = set(Folder(folder, options).files())
     pairs = product(list(files), options.confound_globs)
     beside = (path for name, glob in pairs for path in confound_files(folder / name, glob))
     files.update(path.relative_to(folder).as_posix() for path in beside)
     return sorted(files)
 
 
-def _stem(name: str, formats: Formats) -> str:
-    return name[: len(name) - len(formats.suffix(name))]
+class _Reading:
+    """Reads each scan of a folder, from its one file or its several."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self.contents = folder, Contents(folder.options)
+        self._masked = masking(folder.options.mask)
+        self._parts = {
+            name: part_names(list(map(folder.stem, scan.files))) if scan.files[1:] else [""]
+            for name, scan in folder.scans.items()
+        }
+        self._usual = max(Counter(map(tuple, self._parts.values())), key=len)
+
+    def scan(self, name: str) -> Array | Graph | str:
+        """Its content, or why it cannot be used."""
+        files, parts = self.folder.scans[name].files, self._parts[name]
+        if tuple(parts) != self._usual:
+            return f"{listing(files)}: others have a file for each of {listing(self._usual)}"
+        try:
+            found = list(map(self._file, files))
+            return joined(dict(zip(parts, found, strict=True)), files) if found[1:] else found[0]
+        except InputError as error:
+            if isinstance(error, TooLargeError) or isinstance(error.__cause__, ImportError):
+                raise
+            message = str(error)
+            for file in files:
+                message = message.replace(str(self.folder.path / file), file)
+            return message.replace("\n", "\n  ")
+
+    def _file(self, name: str) -> Array | Graph:
+        content = self.contents.read(self.folder.path / name, self.folder.readers[name])
+        return self._masked(content, name)
 
 
-def _named_files(
-    folder: Path, names: list[str], formats: Formats, options: ReadOptions
-) -> dict[str, Fields]:
-    """The files that are measurements, with the labels in their paths."""
-    given = {os.path.realpath(path) for path in (options.metadata, options.mask) if path}
-    confounds = options.confound_globs
-
-    def matches(name: str, glob: str) -> bool:
-        return fnmatch(name, glob) or fnmatch(name, f"*/{glob}")
-
-    def is_wanted(name: str) -> bool:
-        if any(matches(name, glob) for glob in confounds):
-            return False
-        if given and os.path.realpath(folder / name) in given:
-            return False
-        if options.files and not matches(name, options.files):
-            return False
-        if options.files and formats.suffix(name):
-            return True
-        return not _SIDECAR.search(name) and bool(options.reader or formats.suffix(name))
-
-    files = list(filter(is_wanted, names))
-    if not files:
-        which = f"that matches files={options.files} and " if options.files else "that "
-        cure = f" It holds {listing(names, 3)}. For text under another suffix, add reader=text."
-        raise InputError(f"{folder} has no file {which}has a reader.{cure if names else ''}")
-    stems = [_stem(name, formats) for name in files]
-    fields = fields_of(stems, options.pattern)
-    if options.pattern:  # It may include the suffix.
-        whole = fields_of(files, options.pattern)
-        fields = [b if a is None else a for a, b in zip(fields, whole, strict=True)]
-    named = {name: row for name, row in zip(files, fields, strict=True) if row is not None}
-    if named and not options.pattern:
-        kinds = {formats.suffix(name) for name in named}
-        odd = [name for name in files if name not in named and formats.suffix(name) in kinds]
-        if odd := [name for name in odd if re.search(r"(?i)(sub|ses)[a-z]*\W?_?\d", name)]:
-            raise InputError(
-                f"{folder}: {listing(odd, MOST_NAMED)} are not named like {next(iter(named))}. "
-                "Rename them, or choose the files with files= or pattern=."
-            )
-    if not named and options.metadata and not options.pattern:
-        return {name: {} for name in files}
-    if not named:
-        expected = f"pattern={options.pattern}" if options.pattern else "sub-01_ses-1_..."
-        raise InputError(
-            f"{folder}: no file is named like {expected}; it holds {listing(files, 3)}. Describe "
-            "the paths, as in 'pattern=visit_{session}/{item}/scan.txt', or list the files in a "
-            "table given as metadata=."
-        )
-    return named
-
-
-def _refuse_mixed_kinds(folder: Path, names: np.ndarray) -> None:
-    """Stop if the names differ by more than their labels, as a T1w's and a BOLD's do."""
-    endings = [
-        re.split(r"(?i)(?:^|_)(?:sub|ses|session|visit|scan|rep|run)[-_]?[^_.]+", name)[-1]
-        for name in names
-    ]
-    kinds = Counter(re.sub(r"\d+", "*", ending.partition(".")[0]) for ending in endings)
-    tasks = {task for name in names for task in re.findall(r"_(task-[^_.]+)", name)}
-    for globs in ([f"*{kind}.*" for kind in kinds], [f"*{task}_*" for task in sorted(tasks)]):
-        if len(globs) > 1:
-            raise InputError(
-                f"{folder} holds more than one kind of file: {listing(globs)}. Choose one, as in "
-                f"'files={globs[0]}', or take them all with 'files=*'."
-            )
+def _keys(folder: Folder) -> dict[str, np.ndarray]:
+    """The ways in which a sample sheet may name each measurement."""
+    paths = list(folder.scans)
+    bare = [path.rpartition("/")[2] for path in paths]
+    keys = {"path": paths, "file name": bare, "file stem": list(map(folder.stem, bare))}
+    ending = shared_start([name[::-1] for name in bare])[::-1]
+    ending = re.sub(r"^[a-z\d]*", "", ending)  # S1 and S11 share a 1, which is not the program's.
+    others = {
+        "sample": [name.removesuffix(ending) for name in bare],
+        "file's first word": [name.partition(".")[0] for name in bare],
+        "folder": [path.rpartition("/")[0].rpartition("/")[2] for path in paths],
+        "top folder": [path.partition("/")[0] for path in paths],
+    }
+    keys |= {key: names for key, names in others.items() if len(set(names)) == len(paths)}
+    return {key: np.array(names, object) for key, names in keys.items()}

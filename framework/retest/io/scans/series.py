@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from fnmatch import fnmatch
+from itertools import compress
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -41,16 +44,34 @@ def from_series(
         used = used[kept]
     if len(used) < 2:
         raise data.error(f"time series need two usable regions, and there is {len(used)}.")
+    _refuse_clocks(data, scans, [(at, regions[at]) for at in used], request)
+    reader = _Confounds(options)
     confounds = {
         glob: [
-            _confounds(request.path / origin, glob, len(scan), options)
-            if own.any()
-            else scan[:, :0]
+            reader.read(request.path / origin, glob, len(scan)) if own.any() else scan[:, :0]
             for origin, scan, own in zip(data.where, scans, usable, strict=True)
         ]
         for glob in options.confound_globs
     }
-    return TimeSeries(data, scans, regions, used, confounds)
+    return TimeSeries(data.noted(*reader.notes()), scans, regions, used, confounds)
+
+
+def _refuse_clocks(
+    data: Measurements,
+    scans: Sequence[np.ndarray],
+    regions: list[tuple[int, str]],
+    request: Request,
+) -> None:
+    """Stop if the first or last column rises in even steps in every scan."""
+    for at, name in (regions[0], regions[-1]):
+        steps = (np.diff(scan[:, at].astype(float)) for scan in scans)
+        if all(
+            len(step) > 3 and step[0] > 0 and np.allclose(step, step[0], 0.01) for step in steps
+        ):
+            raise data.error(
+                f"'{name}' rises in even steps in every file, so it is a clock or an axis, not a "
+                f"region. Leave it out with {request.excluding(name)}."
+            )
 
 
 def confound_files(file: Path, glob: str) -> list[Path]:
@@ -71,23 +92,55 @@ def confound_files(file: Path, glob: str) -> list[Path]:
     return [other for other in found if other.name.startswith(start)] or found
 
 
-def _confounds(file: Path, glob: str, points: int, options: ReadOptions) -> np.ndarray:
-    found = confound_files(file, glob)
-    if not found:
-        raise InputError(f"{file}: no file beside it matches confounds={glob}.")
-    if len({other.read_bytes() for other in found}) > 1:
-        names = listing(other.name for other in found)
-        raise InputError(f"{file}: {names} all match confounds={glob}. Narrow it down.")
-    content, _ = load(found[0], options.for_side_files)
-    if isinstance(content, Table):
-        wanted = selected(content.names, options.confound_columns or ["*"], found[0])
-        values = content.numeric(np.flatnonzero(wanted))
-    else:
-        values = np.array(getattr(content, "values", ()), float, ndmin=1)
-    if len(values) != points:
-        raise InputError(f"{file} has {points} time points, but {found[0].name} has {len(values)}.")
-    values = values.reshape(points, -1)
-    values[0] = np.where(np.isnan(values[0]), values[1], values[0])  # Derivatives start empty.
-    if not np.isfinite(values).all():
-        raise InputError(f"{found[0]} has gaps. Choose full columns with confound_columns=.")
-    return values
+class _Confounds:
+    """Reads each scan's confounds. A wildcard need only match in some, as outliers' columns do."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._names: dict[str, None] = {}
+        self._filled: dict[str, None] = {}
+        self._last = Path()
+
+    def read(self, file: Path, glob: str, points: int) -> np.ndarray:
+        found = confound_files(file, glob)
+        if not found:
+            raise InputError(f"{file}: no file beside it matches confounds={glob}.")
+        if len({other.read_bytes() for other in found}) > 1:
+            names = listing(other.name for other in found)
+            raise InputError(f"{file}: {names} all match confounds={glob}. Narrow it down.")
+        values, names = self._columns(found[0])
+        if len(values) != points:
+            raise InputError(
+                f"{file} has {points} time points, but {found[0].name} has {len(values)}."
+            )
+        values = values.reshape(points, len(names))
+        self._filled |= dict.fromkeys(compress(names, np.isnan(values[0])))
+        values[0] = np.where(np.isnan(values[0]), values[1], values[0])  # Derivatives start empty.
+        if not np.isfinite(values).all():
+            gappy = listing(compress(names, ~np.isfinite(values).all(axis=0)))
+            raise InputError(
+                f"{found[0]} has gaps in {gappy}. Choose full columns with confound_columns=."
+            )
+        return values
+
+    def notes(self) -> list[str]:
+        """Once all are read. Stops if a wildcard has matched nowhere."""
+        if self._options.confound_columns:
+            selected(list(self._names), self._options.confound_columns, self._last)
+        if not self._filled:
+            return []
+        return [f"The confounds {listing(self._filled)} start empty; took their second value."]
+
+    def _columns(self, path: Path) -> tuple[np.ndarray, list[str]]:
+        content, _ = load(path, self._options.for_side_files)
+        self._last = path
+        if not isinstance(content, Table):
+            values = np.array(getattr(content, "values", ()), float, ndmin=1)
+            return values, [str(at + 1) for at in range(prod(values.shape[1:]))]
+        names = [name or str(at + 1) for at, name in enumerate(content.names)]
+        self._names |= dict.fromkeys(names)
+        wanted = np.zeros(len(names), bool)
+        for pattern in self._options.confound_columns or ["*"]:
+            with suppress(InputError) if "*" in pattern else nullcontext():
+                wanted |= selected(names, [pattern], path)
+        return content.numeric(np.flatnonzero(wanted)), list(compress(names, wanted))

@@ -1,6 +1,7 @@
 """Lines up the contents of many files, or the slices of one array, as rows of features."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from retest.data.checks import duplicates
 from retest.data.measurements import Measurements
+from retest.data.names import selected
 from retest.data.spaces import Edges, Grid, Names, Voxels
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
@@ -17,11 +19,20 @@ from retest.interfaces import Array, Graph, check_values
 from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.scans.connectomes import DIRECTED, from_graphs, symmetric, used_nodes
-from retest.io.scans.contents import as_graph, guess_content, has_names
+from retest.io.scans.images import in_common_mask, in_order_of, mask_file
+from retest.io.scans.kinds import as_graph, content_kind, has_names
+from retest.io.scans.named import aligned, matched_names, with_maps_in_order, without_sample_names
 from retest.io.scans.series import from_series
+from retest.io.tables.columns import _uncode as uncode
 from retest.utils.text import MOST_NAMED, bulleted, count, listing
 
-_APPLIES_TO = {"nodes": ("edges",), "directed": ("edges", "matrix")}
+_APPLIES_TO = {
+    "nodes": ("edges",),
+    "directed": ("edges", "matrix"),
+    "mask": ("values",),
+    "include": ("values",),
+}
+_MOST_LAYOUTS, _MOST_NOTES = 5, 12
 _NEEDS = {
     "edges": "an edge list",
     "matrix": "a square matrix",
@@ -35,39 +46,79 @@ def stacked(
 ) -> Measurements | TimeSeries:
     """Give `data` its values. A string among `contents` says why that file could not be read."""
     path, options = request.path, request.options
-    kind = guess_content(data, contents, options)
+    kind = content_kind(data, contents, options)
     for name, kinds in _APPLIES_TO.items():
         if getattr(options, name) and kind not in kinds:
             raise InputError(f"{path} holds {kind}, and {name}= does not apply to that.")
     found = [
         _as_kind(path, origin, content, kind, options)
-        for origin, content in zip(data.where, contents, strict=True)
+        for origin, content in zip(data.where, _in_one_order(contents), strict=True)
     ]
     _reject_misfits(found, data.where, any_length=kind == "series")
 
     kept = [row for row, content in enumerate(found) if not isinstance(content, str)]
     lines = [why for why in found if isinstance(why, str)]
-    if lines and (options.missing != "drop_measurements" or not kept):
+    if not kept:
+        raise data.error("\n".join([*duplicates(data), _none_usable(data, lines)]))
+    if lines and options.missing != "drop_measurements":
         request.problems.append(
             f"{count(len(lines), 'file')} cannot be used:{bulleted(lines)}\n"
             "Repair or remove them, or leave them out with missing=drop_measurements."
         )
     elif lines:
         data = data.noted(f"Dropped {count(len(lines), 'file')}:{bulleted(lines)}")
-    if not kept or (lines and duplicates(data)):  # Dropping a file must not hide a duplicate.
+    if lines and duplicates(data):  # Dropping a file must not hide a duplicate.
         raise data.error("\n".join([*duplicates(data), *request.problems]))
 
     data = data.take(np.array(kept))
-    if options.mask:
-        data = data.noted(f"Used only the voxels inside {Path(options.mask).name}.")
+    if mask := mask_file(options.mask):
+        data = data.noted(f"Used only the voxels inside {mask.name}.")
     if kind == "edges":
         return from_graphs(data, [graph for graph in found if isinstance(graph, Graph)], request)
     arrays = [content for content in found if isinstance(content, Array)]
+    data = data.noted(*_shared_notes(data, arrays))
+    if options.include and not (arrays[0].columns and arrays[0].columns[1:]):
+        raise InputError(f"{path} has no columns for include= to keep. Leave it out.")
     if kind == "series":
-        regions = _union((array.columns for array in arrays), arrays[0].values.shape[1])
-        scans = [_aligned(array.values, array.columns, regions, 1) for array in arrays]
+        each, size = (array.columns for array in arrays), arrays[0].values.shape[1]
+        regions = matched_names(each, size, "region", data, request)
+        scans = [aligned(array.values, array.columns, regions, 1) for array in arrays]
         return from_series(data, scans, regions, request)
     return (_from_matrices if kind == "matrix" else _from_values)(data, arrays, request)
+
+
+def _in_one_order(contents: Sequence[Array | Graph | str]) -> Iterator[Array | Graph | str]:
+    """Each array with its places in the order of the first that has the same ones."""
+    models: list[Array] = []
+    for content in contents:
+        if isinstance(content, Array) and content.places is not None:
+            ordered = (in_order_of(model, content) for model in models[:_MOST_LAYOUTS])
+            if found := next((array for array in ordered if array is not content), None):
+                yield found
+                continue
+            models.append(content)
+        yield content
+
+
+def _none_usable(data: Measurements, lines: list[str]) -> str:
+    """Why not. One fault that every file has is most likely in the options, and is said once."""
+    faults = {line.replace(origin, "") for line, origin in zip(lines, data.where, strict=True)}
+    return lines[0] if len(faults) == 1 else f"no file can be used:{bulleted(lines)}"
+
+
+def _shared_notes(data: Measurements, arrays: list[Array]) -> list[str]:
+    """Each note once, with the files that it holds for unless that is all of them."""
+    files = defaultdict(list)
+    for origin, array in zip(data.where, arrays, strict=True):
+        for note in dict.fromkeys(array.notes):
+            files[note].append(origin)
+    notes = [
+        note
+        if len(origins) == len(arrays)
+        else f"In {listing(origins, 3)}: {note.replace('each file', 'the file')}"
+        for note, origins in files.items()
+    ]
+    return notes if len(notes) <= _MOST_NOTES else [*notes[:3], f"Also:{bulleted(notes[3:])}"]
 
 
 def _as_kind(
@@ -91,10 +142,12 @@ def _reject_misfits(
     forms = {row: _form(array, any_length) for row, array in arrays.items()}
     usual, spaces = mode(forms.values() or [""]), [array.space for array in arrays.values()]
     affines = [tuple(s.affine.round(2).flat) if isinstance(s, Voxels) else () for s in spaces]
-    space = spaces[affines.index(mode(affines))] if spaces else None
+    layouts = [(a, id(array.places)) for a, array in zip(affines, arrays.values(), strict=True)]
+    space = spaces[layouts.index(mode(layouts))] if spaces else None
     for row, array in arrays.items():
         if forms[row] != usual:
             found[row] = f"{origins[row]} is {forms[row]}, where most are {usual}"
+            found[row] = f"{found[row]}: resample all to one template" if space else found[row]
         elif space and not space.agrees_with(array.space):
             found[row] = f"{origins[row]} has {space.mismatch} than most: resample it"
 
@@ -125,6 +178,12 @@ def _form(content: Array | Graph, any_length: bool = False) -> str:
 def _time_in_rows(file: Path, array: Array, options: ReadOptions) -> Array:
     points, regions = array.values.shape
     turned = options.transpose
+    if array.holds == "series" and turned:
+        raise InputError(f"{file} says which axis is time. Leave out transpose=.")
+    if array.holds == "series":
+        if array.places is not None and array.places.dtype.kind == "U":
+            return Array(array.values, columns=array.places.tolist())
+        return array
     if turned is None:
         turned = has_names(array.rows) and not has_names(array.columns)
         if not turned and not has_names(array.columns) and regions > points:
@@ -133,44 +192,25 @@ def _time_in_rows(file: Path, array: Array, options: ReadOptions) -> Array:
                 "transpose=true if time runs along each row, or transpose=false if down the page."
             )
     if turned:
-        return Array(array.values.T, columns=array.rows)
-    return Array(array.values, columns=array.columns)
-
-
-def _union(names: Iterable[Sequence[str] | None], size: int) -> list[str]:
-    """The names along one axis of all the arrays, or else its positions from 1."""
-    found = list(dict.fromkeys(name for each in names for name in each or ()))
-    return found or [str(place + 1) for place in range(size)]
-
-
-def _aligned(
-    values: np.ndarray, names: Sequence[str] | None, wanted: list[str], axis: int
-) -> np.ndarray:
-    """The values in the order of `wanted`, with NaN for a name that this file lacks."""
-    if names == wanted or (not names and values.shape[axis] == len(wanted)):
-        return values
-    place = {
-        name: at for at, name in enumerate(names or map(str, range(1, values.shape[axis] + 1)))
-    }
-    padded = np.insert(values.astype(float), values.shape[axis], np.nan, axis)
-    return padded.take([place.get(name, -1) for name in wanted], axis)
+        return Array(array.values.T, columns=array.rows, notes=array.notes)
+    return Array(array.values, columns=array.columns, notes=array.notes)
 
 
 def _from_matrices(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
     def nodes_of(array: Array) -> Sequence[str] | None:
         return array.rows if has_names(array.rows) else array.columns or array.rows
 
-    nodes = _union(map(nodes_of, arrays), len(arrays[0].values))
+    nodes = matched_names(map(nodes_of, arrays), len(arrays[0].values), "node", data, request)
     space = Edges(nodes, used_nodes(nodes, request), request.options.directed)
     values, places, lopsided = _empty_rows(data, arrays, space.size), space.ends(), []
     for row, array in enumerate(arrays):
         own, matrix = nodes_of(array), array.values
         if own and array.columns and {*own} == {*array.columns}:
-            matrix = _aligned(matrix, array.columns, list(own), 1)
+            matrix = aligned(matrix, array.columns, list(own), 1)
         if not space.directed and (matrix := symmetric(matrix)) is None:
             lopsided.append(row)
             matrix = array.values
-        values[row] = _aligned(_aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
+        values[row] = aligned(aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
     if lopsided:
         request.problems.append(
             f"not symmetric: {listing(data.where[lopsided], MOST_NAMED)}. {DIRECTED} "
@@ -184,24 +224,45 @@ def _from_matrices(data: Measurements, arrays: list[Array], request: Request) ->
 
 def _from_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
     first = arrays[0]
-    if not (first.rows or first.columns):
-        values = _empty_rows(data, arrays, first.values.size)
-        for row, array in enumerate(arrays):
-            values[row] = array.values.ravel()
-        shape = first.values.squeeze().shape
-        return replace(data, values=values, space=first.space or Grid(shape))
+    if first.rows or first.columns:
+        return _from_named_values(*without_sample_names(data, arrays), request)
+    values = _empty_rows(data, arrays, first.values.size)
+    for row, array in enumerate(with_maps_in_order(data, arrays)):
+        values[row].reshape(array.values.shape)[...] = array.values
+    data = replace(data, values=values, space=first.space or Grid(first.values.squeeze().shape))
+    is_image = type(data.space) is not Grid or request.options.mask
+    return in_common_mask(data, request.options) if is_image else _uncoded(data)
+
+
+def _from_named_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
     grids = [array.values.reshape(len(array.values), -1) for array in arrays]
-    rows = _union((array.rows for array in arrays), len(grids[0]))
-    columns = _union((array.columns for array in arrays), grids[0].shape[1])
+    rows = matched_names((a.rows for a in arrays), len(grids[0]), "feature", data, request)
+    noun = "column" if rows[1:] else "feature"
+    columns = matched_names((a.columns for a in arrays), grids[0].shape[1], noun, data, request)
     columns = list(compress(columns, ~request.excluded(columns)))
     values = _empty_rows(data, arrays, len(rows) * len(columns))
     for row, (grid, array) in enumerate(zip(grids, arrays, strict=True)):
-        in_order = _aligned(_aligned(grid, array.rows, rows, 0), array.columns, columns, 1)
+        in_order = aligned(aligned(grid, array.rows, rows, 0), array.columns, columns, 1)
         values[row] = in_order.ravel()
-    if len(rows) > 1:
-        return replace(data, values=values, space=Names(rows, columns if columns[1:] else ()))
-    data = replace(data, values=values, space=Names(columns))
-    return request.without_labels(data) if first.columns else data
+    if len(rows) == 1 and not arrays[0].rows:
+        data = _uncoded(replace(data, values=values, space=Names(columns)))
+        return request.without_labels(data)
+    if columns[1:]:  # A column that is the same in every file describes the rows.
+        cube = values.reshape(len(values), len(rows), -1)
+        varies = (cube != cube[0]).any(axis=(0, 1))
+        kept = varies | selected(columns, request.options.include, request.path)
+        if varies.any() and not kept.all():
+            same = list(compress(columns, ~kept))
+            data = data.noted(f"Left out {listing(same)}, the same in every file.")
+            values, columns = cube[..., kept].reshape(len(cube), -1), list(compress(columns, kept))
+    return _uncoded(replace(data, values=values, space=Names(rows, columns if columns[1:] else ())))
+
+
+def _uncoded(data: Measurements) -> Measurements:
+    """With NaN for the codes that stand for a gap in a table."""
+    if not data.values.size or np.fmin.reduce(data.values, axis=None) > -999:
+        return data
+    return data.noted(*uncode(data.values, data.space.names_of(np.arange(data.space.size))))
 
 
 def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:
