@@ -13,8 +13,11 @@ import networkx as nx
 import nibabel as nib
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+import rdata
 from anndata import AnnData
+from nibabel.gifti import GiftiDataArray, GiftiImage
 from scipy.io import savemat
 from scipy.spatial.distance import cdist
 
@@ -33,6 +36,17 @@ WRITERS = {
     "h5ad": lambda path, x: AnnData(x).write_h5ad(path),
     "nii": lambda path, x: nib.save(nib.Nifti1Image(x[None], np.eye(4)), path),
     "graphml": lambda path, x: nx.write_graphml(nx.from_numpy_array(x), path),
+    "sav": lambda path, x: pyreadstat.write_sav(pd.DataFrame(x, columns=list("abcd")), path),
+    "dta": lambda path, x: pyreadstat.write_dta(pd.DataFrame(x, columns=list("abcd")), path),
+    "xpt": lambda path, x: pyreadstat.write_xport(pd.DataFrame(x, columns=list("abcd")), path),
+    "rds": rdata.write_rds,
+    "img": lambda path, x: nib.save(nib.AnalyzeImage(x[None], np.eye(4)), path),
+    "gii": lambda path, x: nib.save(GiftiImage(darrays=[GiftiDataArray(np.float32(x[0]))]), path),
+    "thickness": lambda path, x: nib.freesurfer.write_morph_data(path, x[0]),
+    "stats": lambda path, x: path.write_text(f"# Measure Brain, Volume, Its size, {x[0, 0]}, mm^3"),
+    "sf": lambda path, x: pd.DataFrame(
+        x, list("abcd"), ["Length", "EffectiveLength", "TPM", "NumReads"]
+    ).to_csv(path, sep="\t", index_label="Name"),
 }
 TABLES = ["study.csv", "two.csv", "sparse.csv", "distances.csv", "strings.csv"]
 SCORE = ["score", "item=id", "n_resamples=9"]
