@@ -31,6 +31,8 @@ class Dataset:
     """Whether the transform used the sessions, so that permutations must keep them."""
     refit: Callable[[np.ndarray], Any] | None = None
     """If the transform was fitted: given some rows, all the features under a fit to those alone."""
+    covariates: tuple[str, ...] = ()
+    """The names of those that were taken out of the features."""
     _estimates: dict[int, tuple[Statistic, Estimate]] = field(
         default_factory=dict, init=False, repr=False
     )

@@ -1,20 +1,26 @@
 """From arrays, tables and names to a checked `Dataset`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from retest.data.checks import checked, checked_design
-from retest.data.features import is_text
+from retest.data.features import dense, is_text
 from retest.data.measurements import Measurements
+from retest.data.runs import label_ranks
 from retest.errors import InputError, NotApplicableError
-from retest.interfaces import Chain, Dataset, Distance, Transform
+from retest.interfaces import Chain, Dataset, Design, Distance, Statistic, Transform
 from retest.io.from_python import as_measurements, as_values
 from retest.registry import resolve
+from retest.reliability.covariates.adjustment import Adjustment
+from retest.reliability.covariates.columns import as_covariates, groups_as_text, with_covariates
+from retest.reliability.covariates.limits import require_features, require_few_ties, require_smooth
 from retest.reliability.function_distance import FunctionDistance
+from retest.utils.text import listing
 
 DistanceLike = str | Distance | Callable[[Any, Any], float]
 TransformLike = str | Transform | list[Any] | tuple[Any, ...] | None
@@ -30,20 +36,28 @@ def dataset(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
-    covariates: Any = (),
+    runs: Any = None,
+    covariates: Any = None,
+    statistic: Statistic | None = None,
     options: Mapping[str, Any] = {},
 ) -> Dataset:
-    """Check and transform measurements once, for any number of statistics and tests."""
-    metric, change = as_distance(distance), as_transform(transform)
-    labels = items, sessions, strata, clusters
-    data = as_measurements(X, *labels, covariates=covariates, distance=metric, options=options)
+    """Check, transform and adjust measurements once, for any number of statistics and tests.
+
+    With a `statistic`, they are read in the form that it takes, and refused if they do not suit it.
+    """
+    metric, change, given = (
+        as_distance(distance),
+        as_transform(transform),
+        as_covariates(covariates),
+    )
+    data = read(X, (items, sessions, strata, clusters, runs), given, metric, statistic, options)
     if data.precomputed and not metric.takes_distances:
         if not metric.is_plain:
             raise NotApplicableError(
                 f"The input already holds distances, so '{metric.label}' cannot be used on it."
             )
         metric = resolve("distance", "precomputed")
-    design, text = checked_design(data), is_text(data.values)
+    design, text = _design(data), is_text(data.values)
     if text != metric.takes_text and not isinstance(metric, FunctionDistance):
         raise NotApplicableError(
             f"The distance '{metric.name}' compares text, but the measurements are numbers."
@@ -53,9 +67,77 @@ def dataset(
         )
     if not text:  # Until here, the values had their file's precision.
         data = replace(data, values=data.values.astype(float, copy=False))
+    if design.runs is not None:
+        data = data.noted(
+            f"Sessions hold up to {design.n_runs.max():,} runs. Only runs of different sessions "
+            "count as repeats, and each session counts once, however many runs it has."
+        )
+    found = _transformed(Dataset(data, design, metric), change)
+    return _adjusted(found, data, list(given), statistic) if given else found
+
+
+def read(
+    X: Any,
+    labels: Sequence[Any],
+    covariates: Any,
+    distance: Distance,
+    statistic: Statistic | None,
+    options: Mapping[str, Any],
+) -> Measurements:
+    """Checked measurements that have all the `covariates`, as `as_covariates` gives them."""
+    names = list(covariates)
+    if isinstance(covariates, list) and isinstance(X, Measurements):
+        covariates = ()
+    elif isinstance(covariates, list) and isinstance(X, pd.DataFrame) and names:
+        X = X.assign(**{name: groups_as_text(X[name]) for name in names if name in X})
+    categories = bool(statistic and statistic.takes_categories)
+    data = as_measurements(
+        X, *labels, covariates=covariates, distance=distance, categories=categories, options=options
+    )
+    if statistic and statistic.needs_order and not data.ordered:
+        raise NotApplicableError(
+            f"{statistic.title} weighs a disagreement by its size, and these categories have no "
+            f"order: {listing((data.levels or {}).values())}. List them in order with levels=."
+        )
+    return with_covariates(data, names, options.get("missing", "stop"))
+
+
+def _design(data: Measurements) -> Design:
+    design = checked_design(data)
+    return design if data.runs is None else design.with_runs(label_ranks(data))
+
+
+def _adjusted(
+    found: Dataset, raw: Measurements, names: list[str], statistic: Statistic | None
+) -> Dataset:
+    require_features(raw, found.distance)
+    X = dense(found.features, "covariates")
+    require_smooth(found.distance, X)
+    if statistic:
+        require_few_ties(statistic, X, found.design)
+    adjustment, fit = Adjustment(raw, found.design, names), found.refit
+
+    def refit(rows: np.ndarray) -> np.ndarray:
+        assert fit
+        return adjustment(dense(fit(adjustment.rows[rows]), "covariates"))
+
+    data = adjustment.applied_to(replace(found.measurements, values=X))
+    return replace(
+        found,
+        measurements=data,
+        design=found.design.take(adjustment.rows),
+        refit=refit if fit else None,
+        covariates=tuple(names),
+    )
+
+
+def _transformed(plain: Dataset, change: Transform) -> Dataset:
+    data, design, metric = plain.measurements, plain.design, plain.distance
     if change.is_identity:
-        return Dataset(data, design, metric)
-    if text or metric.takes_distances:
+        return plain
+    if data.levels is not None:
+        raise NotApplicableError(f"Categories cannot take the transform '{change.label}'.")
+    if is_text(data.values) or metric.takes_distances:
         raise NotApplicableError(
             f"The transform '{change.label}' needs numeric features, but the input holds "
             "distances or text. Use the transform 'raw'."

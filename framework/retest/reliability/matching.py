@@ -11,9 +11,10 @@ import pandas as pd
 from retest.data.checks import duplicates
 from retest.data.measurements import Measurements
 from retest.data.names import loose_id
+from retest.data.runs import repeat_names
 from retest.errors import InputError
-from retest.interfaces import Distance
-from retest.io.from_python import as_measurements
+from retest.interfaces import Distance, Statistic
+from retest.reliability.inputs import read
 from retest.utils.text import count, listing
 
 _ROWS_DIFFER = (
@@ -27,12 +28,14 @@ def gather(
     labels: Sequence[Any],
     distance: Distance,
     options: Mapping[str, Any],
+    covariates: Any = (),
+    statistic: Statistic | None = None,
 ) -> tuple[dict[str, Measurements], list[str], bool]:
     """The shared measurements of pipelines as Python passes them, notes, and whether any are lost.
 
-    `labels` are the items, sessions, strata and clusters. Each describes the rows of every array,
-    or the rows of the first DataFrame, to which the others are matched by index. Each may also be
-    a column's name, or a mapping by pipeline.
+    `labels` are the items, sessions, strata, clusters and runs. Each describes the rows of every
+    array, or the rows of the first DataFrame, to which the others are matched by index. Each may
+    also be a column's name, or a mapping by pipeline. `covariates` come from `as_covariates`.
     """
     own_labels = labels[0] is None or isinstance(labels[0], str | Mapping)
     indexes = [X.index for X in pipelines.values() if isinstance(X, pd.DataFrame | pd.Series)]
@@ -56,8 +59,10 @@ def gather(
     found = {}
     for name, X in pipelines.items():
         try:
-            own = (labels_of(name, X, given) for given in labels)
-            data = as_measurements(X, *own, distance=distance, options=options)
+            own, columns = [labels_of(name, X, given) for given in labels], covariates
+            if isinstance(covariates, Mapping):
+                columns = {key: labels_of(name, X, given) for key, given in covariates.items()}
+            data = read(X, own, columns, distance, statistic, options)
         except InputError as error:
             raise InputError(f"Pipeline '{name}': {error}") from None
         found[name] = data
@@ -97,9 +102,10 @@ def match(
     if len(pipelines) == 1:
         return dict(pipelines), []
     pipelines = _spelled_alike(pipelines, loose_ids)
+    pipelines = _with_runs_alike(pipelines)
     everyone, notes = list(pipelines.values()), []
     if not by_id and all(data.sessions is not None for data in everyone):
-        what, seconds = "item and session", [data.sessions for data in everyone]
+        what, seconds = "item and session", [repeat_names(data) for data in everyone]
     elif all(data.ids is not None for data in everyone):
         what, seconds = "item and ID", [data.ids for data in everyone]
     else:
@@ -111,7 +117,7 @@ def match(
         )
     rows = {}
     for (name, data), second in zip(pipelines.items(), seconds, strict=True):
-        if twice := duplicates(replace(data, sessions=None, ids=second)):
+        if twice := duplicates(replace(data, sessions=None, runs=None, ids=second)):
             raise InputError(f"Pipeline '{name}' cannot be matched by {what}: {twice[0]}")
         keys = zip(map(str, data.items), map(str, np.asarray(second)), strict=True)
         rows[name] = {key: row for row, key in enumerate(keys)}
@@ -140,6 +146,20 @@ def match(
     return matched, notes
 
 
+def _with_runs_alike(pipelines: Mapping[str, Measurements]) -> Mapping[str, Measurements]:
+    """Runs that only some pipelines name must tell nothing apart, and are then left out."""
+    named = {name: data for name, data in pipelines.items() if data.runs is not None}
+    if len(named) in (0, len(pipelines)):
+        return pipelines
+    if several := [name for name, data in named.items() if duplicates(replace(data, runs=None))]:
+        raise InputError(
+            f"{listing(several)} has several runs in a session, and "
+            f"{listing(name for name in pipelines if name not in named)} names no runs within "
+            "sessions. Label the sessions and runs alike in every pipeline."
+        )
+    return {name: replace(data, runs=None) for name, data in pipelines.items()}
+
+
 def _repeat_numbers(data: Measurements) -> np.ndarray:
     return pd.Series(data.items).groupby(data.items).cumcount().to_numpy() + 1
 
@@ -147,7 +167,7 @@ def _repeat_numbers(data: Measurements) -> np.ndarray:
 def _spelled_alike(pipelines: Mapping[str, Measurements], loose: bool) -> dict[str, Measurements]:
     """Labels that differ only in zeros or letter case are refused, or if `loose` made alike."""
     spelled = dict(pipelines)
-    for role in ("items", "sessions", "ids"):
+    for role in ("items", "sessions", "runs", "ids"):
         columns = {name: getattr(data, role) for name, data in spelled.items()}
         own = {name: list(map(str, found)) for name, found in columns.items() if found is not None}
         forms = [Counter(map(loose_id, set(labels))) for labels in own.values()]

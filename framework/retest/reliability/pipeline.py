@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from retest.data.measurements import Measurements
 from retest.errors import InputError
-from retest.interfaces import Dataset
+from retest.interfaces import Dataset, Statistic
 from retest.reliability.inputs import DistanceLike, TransformLike, as_transform, dataset
 from retest.utils.text import listing
 
@@ -22,9 +22,17 @@ class Pipeline:
     distance: DistanceLike = "euclidean"
     stages: Mapping[str, str] = field(default_factory=dict)
     """The option that it takes at each stage."""
+    covariates: tuple[str, ...] = ()
+    """Those of the measurements' covariates to take out of the features, within each study."""
 
-    def dataset(self, study: str) -> Dataset:
-        return dataset(self.studies[study], transform=self.transform, distance=self.distance)
+    def dataset(self, study: str, statistic: Statistic | None = None) -> Dataset:
+        return dataset(
+            self.studies[study],
+            transform=self.transform,
+            distance=self.distance,
+            covariates=self.covariates,
+            statistic=statistic,
+        )
 
     @property
     def removes_session_means(self) -> bool:

@@ -22,6 +22,7 @@ from retest.interfaces import (
 from retest.io import read_versions
 from retest.options import choice, option
 from retest.reliability import Pipeline, match
+from retest.reliability.covariates.columns import with_covariates
 from retest.tasks.reading import ReadingTask
 
 Options = tuple[tuple[str, str], ...]
@@ -68,10 +69,20 @@ class PipelineOptions(ReadingTask):
         return values or (None,)
 
     def pipelines(
-        self, covariates: Sequence[str] = (), categorical: Sequence[str] = ()
+        self,
+        covariates: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        *,
+        categories: bool = False,
+        adjusted: bool = False,
     ) -> tuple[list[Pipeline], list[str], int]:
-        """The pipelines with these further columns, notes, and the size of the largest input."""
-        given = self._read(covariates, (*categorical, self.study) if self.study else categorical)
+        """The pipelines with these further columns, notes, and the size of the largest input.
+
+        If `adjusted`, the columns are taken out of the features.
+        """
+        texts = (*categorical, self.study) if self.study else categorical
+        taken_out = tuple(dict.fromkeys((*covariates, *categorical))) if adjusted else ()
+        given = self._read(covariates, texts, categories, taken_out)
         inputs, notes = _shared(given, bool(self.loose_ids))
         pipelines = []
         for key, transform, distance in product(inputs, self.transform or [None], self.distance):
@@ -81,11 +92,15 @@ class PipelineOptions(ReadingTask):
             if len(self.distance) > 1:
                 stages["distance"] = distance.label
             name = _name(tuple(stages.items()) or key)
-            pipelines.append(Pipeline(name, inputs[key], transform, distance, stages))
+            pipelines.append(Pipeline(name, inputs[key], transform, distance, stages, taken_out))
         return pipelines, notes, max(map(_size, given.values()))
 
     def _read(
-        self, covariates: Sequence[str], categorical: Sequence[str]
+        self,
+        covariates: Sequence[str],
+        categorical: Sequence[str],
+        categories: bool,
+        required: Sequence[str],
     ) -> dict[Options, dict[str, Measurements]]:
         """The measurements of each input and extraction, by study."""
         precomputed = any(distance.takes_distances for distance in self.distance)
@@ -96,10 +111,12 @@ class PipelineOptions(ReadingTask):
             named = _parse_layout(self.layout, self.inputs)
         for path, fields in progress(list(zip(self.inputs, named, strict=True)), "Inputs"):
             folder = fields.pop("study", "")
-            versions = read_versions(path, self, covariates, categorical, precomputed, strings)
+            wanted = covariates, categorical, precomputed, strings, categories
+            versions = read_versions(path, self, *wanted)
             if len(versions) > 1 and len(self.inputs) == 1:
                 fields.clear()
             for stages, data in versions:
+                data = with_covariates(data, required, self.missing)
                 studies = inputs.setdefault((*fields.items(), *stages.items()), {})
                 parts = _by_study(data, self.study, path) if self.study else {folder: data}
                 if studies.keys() & parts.keys():

@@ -32,6 +32,8 @@ class Rank(PipelineOptions):
     )
 
     statistic: Statistic = choice("statistic", "discriminability", "The measure of reliability.")
+    covariates: tuple[str, ...] = option((), "Columns whose effect is taken out, as [age,motion].")
+    categorical: tuple[str, ...] = option((), "Covariates whose numbers are codes of groups.")
     tester: Tester = choice("tester", "paired_jackknife", "The comparison with the best.")
     n_resamples: int | None = option(None, "Draws, for a tester that resamples.")
     confidence_level: float = option(0.95, "The level of the intervals and of the tied set.")
@@ -57,7 +59,12 @@ class Rank(PipelineOptions):
                 "such as transform=raw,zscore. If it is a table of scores, name their column "
                 "with scores=."
             )
-        pipelines, notes, largest = self.pipelines()
+        pipelines, notes, largest = self.pipelines(
+            self.covariates,
+            self.categorical,
+            categories=self.statistic.takes_categories,
+            adjusted=True,
+        )
         result = rank_pipelines(
             pipelines,
             statistic=self.statistic,
@@ -75,6 +82,10 @@ class Rank(PipelineOptions):
         path, *others = self.inputs
         if others:
             raise InputError("With scores=, give one table that holds every pipeline.")
+        if self.covariates or self.categorical:
+            raise InputError(
+                "covariates= needs the measurements, and scores= reads finished scores."
+            )
         table = read_table(path, self)
 
         def column(name: str | None) -> str | None:

@@ -13,6 +13,7 @@ from retest.interfaces import (
     RowMatrix,
     Statistic,
     Sums,
+    between_cells,
 )
 
 
@@ -54,7 +55,13 @@ class DbICC(PreparedStatistic):
         return replace(self, weights="items")
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
-        squares = data.derive(lambda _, block: block * block)
+        return self._of_squares(data.derive(lambda _, block: block * block), design)
+
+    def prepare_runs(self, data: RowMatrix, design: Design) -> Prepared:
+        squares = RowMatrix(data.size, lambda rows: data.rows(rows) ** 2)
+        return self._of_squares(between_cells(squares, design), design.by_session)
+
+    def _of_squares(self, squares: RowMatrix, design: Design) -> Prepared:
         return PairSums(self, squares, design, self._dbicc, lambda sizes: 1 / (sizes * (sizes - 1)))
 
     def _dbicc(self, sums: Sums) -> Any:

@@ -13,6 +13,7 @@ from retest.interfaces import (
     PreparedStatistic,
     RowMatrix,
     Sums,
+    between_cells,
 )
 
 
@@ -42,6 +43,9 @@ class Disco(PreparedStatistic):
 
     def prepare(self, data: RowMatrix, design: Design) -> Prepared:
         return _Components(self, data, design, _ratio, np.reciprocal)
+
+    def prepare_runs(self, data: RowMatrix, design: Design) -> Prepared:
+        return self.prepare(between_cells(data, design), design.by_session)
 
 
 def _dispersions(sums: Sums) -> tuple[Any, Any]:

@@ -17,8 +17,10 @@ from retest.interfaces import (
     Statistic,
     within_sums,
 )
+from retest_plugins.statistics._across_runs import AcrossRuns
 from retest_plugins.statistics._ranks import doubled_ranks
 from retest_plugins.statistics._same_session import SameSession
+from retest_plugins.statistics._triples import Triples
 
 
 @dataclass(frozen=True)
@@ -97,15 +99,18 @@ class Discriminability(PreparedStatistic):
             return _Ranked(self, data, design)
         return SameSession(self, data, design, self.pair_weights(design.sizes))
 
+    def prepare_runs(self, data: RowMatrix, design: Design) -> Prepared:
+        if self.uses_sessions:
+            return super().prepare_runs(data, design)
+        return AcrossRuns(self, data, design)
+
 
 def _has_rivals(design: Design) -> np.ndarray | bool:
     return design.sessions is not None and np.bincount(design.sessions)[design.sessions] > 1
 
 
-class _Ranked(Prepared):
-    """Ranks each row once. A triple (anchor, repeat, other) scores 2 for a win and 1 for a tie."""
-
-    statistic: Discriminability
+class _Ranked(Triples):
+    """Ranks each row once."""
 
     @cached_property
     def ranks(self) -> RowMatrix:
@@ -119,21 +124,12 @@ class _Ranked(Prepared):
         repeats, group = np.unique(design.sizes[design.items], return_inverse=True)
         return float(self._mean(np.bincount(group, self._scores[0]), repeats))
 
-    def _mean(self, scores: np.ndarray, repeats: np.ndarray) -> np.ndarray:
-        """From the total scores of the items with each number of repeats."""
-        shares = scores * self.statistic.pair_weights(repeats) / (2 * (len(self.design) - repeats))
-        return shares.sum(axis=-1) / self.statistic.item_weights(self.design.sizes).sum()
-
     def permuted(self, orders: np.ndarray) -> np.ndarray:
-        n_items, repeats = np.array([members.shape for members in self.design.members]).T
-        rank_sums = within_sums(self.ranks.whole(), self.design, orders, symmetric=False)
-        # An anchor's comparisons among its own repeats always add up to the same.
-        most = n_items * repeats * (repeats - 1) * (2 * len(self.design) - repeats)
-        return self._mean(most - rank_sums, repeats)
+        ranks = self.ranks.whole()
+        return self._from_ranks(within_sums(ranks, self.design, orders, symmetric=False))
 
     @cached_property
     def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each measurement's total as anchor, as repeat, and as other by the anchor's repeats."""
         items, size = self.design.items, len(self.design)
         repeats, group = np.unique(self.design.sizes[items], return_inverse=True)
         as_anchor, as_repeat = np.zeros(size), np.zeros(size)
@@ -167,10 +163,6 @@ class _Ranked(Prepared):
         with np.errstate(invalid="ignore"):
             return self._scores[0] / (2 * (repeats - 1) * (len(self.design) - repeats))
 
-    def without_items(self) -> np.ndarray:
-        items, sizes = self.design.items, self.design.sizes
-        return self._leave_out(items, np.arange(len(sizes)), sizes, np.zeros(len(sizes)))
-
     def without_measurements(self) -> np.ndarray:
         takes_its_repeat = self.statistic.drop_singletons and 2 in self.design.sizes
         if takes_its_repeat or self.statistic.weights == "items":
@@ -178,20 +170,3 @@ class _Ranked(Prepared):
         items, (as_anchor, as_repeat, _) = self.design.items, self._scores
         kept = np.bincount(items, as_anchor)[items] - as_anchor - as_repeat
         return self._leave_out(np.arange(len(items)), items, np.ones_like(items), kept)
-
-    def _leave_out(
-        self, units: np.ndarray, item: np.ndarray, removed: np.ndarray, kept: np.ndarray
-    ) -> np.ndarray:
-        """Each unit takes `removed` rows from its `item`, whose anchors still score `kept`."""
-        design, (as_anchor, _, as_other) = self.design, self._scores
-        by_item, own = np.bincount(design.items, as_anchor), design.sizes[item]
-        total, distinct = kept / (2 * (len(design) - own)), np.unique(design.sizes)
-        weights = self.statistic.pair_weights(distinct)
-        for repeats, weight, lost in zip(distinct, weights, as_other, strict=True):
-            others = by_item[design.sizes == repeats].sum() - by_item[item] * (own == repeats)
-            n_others = np.maximum(len(design) - repeats - removed, 1)
-            total += weight * (others - np.bincount(units, lost)) / (2 * n_others)
-        weigh = self.statistic.item_weights
-        left = weigh(design.sizes).sum() - weigh(own) + weigh(own - removed)
-        scorable = (left > 0) & (design.n_items - (own == removed) >= 2)
-        return np.where(scorable, total / np.maximum(left, 1), np.nan)

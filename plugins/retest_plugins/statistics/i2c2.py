@@ -14,6 +14,7 @@ from retest.interfaces import (
     RowMatrix,
     Statistic,
     Sums,
+    between_cells,
     dense,
     group_sums,
     split_by,
@@ -68,6 +69,12 @@ class I2C2(PreparedStatistic):
         if self.two_way:
             return _TwoWay(self, dense(data, self.label), design)
         return PairSums(self, _squares(data), design, _i2c2, np.reciprocal)
+
+    def prepare_runs(self, data: Any, design: Design) -> Prepared:
+        if self.two_way:
+            return super().prepare_runs(data, design)
+        squares = between_cells(_squares(data), design)
+        return PairSums(self, squares, design.by_session, _i2c2, np.reciprocal)
 
 
 def _squares(X: Any) -> RowMatrix:

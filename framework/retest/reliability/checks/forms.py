@@ -53,7 +53,7 @@ def entrant(
     """
     statistics: dict[FormName, Statistic | None] = {
         "held out": statistic.held_out(),
-        "by item": statistic.by_items() if data.design.is_lopsided else None,
+        "by item": statistic.by_items() if data.design.by_session.is_lopsided else None,
         "within sessions": statistic.within_sessions() if means_removed else None,
     }
     estimates: dict[FormName, Estimate] = {"usual": data.estimate(statistic)}
@@ -115,6 +115,7 @@ def follows_distance_scale(statistic: Statistic) -> bool:
     return True
 
 
-def scale_name(statistic: Statistic, distance: Distance) -> str:
+def scale_name(statistic: Statistic, distance: Distance, covariates: Sequence[str] = ()) -> str:
     """Equal for two values only if they can be compared, units aside."""
-    return statistic.title + (f" of {distance.label}" if follows_distance_scale(statistic) else "")
+    name = statistic.title + (f" of {distance.label}" if follows_distance_scale(statistic) else "")
+    return f"{name}, adjusted for {listing(sorted(covariates))}" if covariates else name

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from retest.interfaces import Dataset, group_sums, resampling_pvalue, serial_blas, split_by
+from retest.data.runs import ONE_SESSION
+from retest.interfaces import Dataset, Design, group_sums, resampling_pvalue, serial_blas, split_by
 
 _MOST_MEASUREMENTS = 600
 _MOST_SESSIONS = 12
@@ -46,9 +47,16 @@ class SessionShift:
         return bool(are_equal or shortfall > 4.5)
 
 
+def one_session(data: Dataset) -> str:
+    """What the answer must say if runs had to stand in for retests, or nothing."""
+    return ONE_SESSION if ONE_SESSION in data.measurements.notes else ""
+
+
 def session_shift(data: Dataset) -> SessionShift | None:
     """None unless several items share sessions, and their repeats differ. Uses distances only."""
-    rows = _sample(data)
+    if data.measurements.levels is not None:
+        return None
+    rows = data.design.first_runs[_sample(data.design.by_session)]
     design = data.design.take(rows)
     if design.sessions is None or design.n_items < 3:
         return None
@@ -65,9 +73,8 @@ def session_shift(data: Dataset) -> SessionShift | None:
     return SessionShift(products, float(inner[others].mean() / inner.diagonal().mean()))
 
 
-def _sample(data: Dataset) -> np.ndarray:
+def _sample(design: Design) -> np.ndarray:
     """The rows of repeated items in shared sessions; of evenly spaced items if there are many."""
-    design = data.design
     if design.sessions is None or design.shared_sessions is None:
         return np.empty(0, int)
     shared = np.bincount(design.sessions)[design.sessions] > 1

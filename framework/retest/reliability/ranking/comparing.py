@@ -9,6 +9,7 @@ from retest.inference.jackknife import Alternative, Interval, hull
 from retest.interfaces import Question, Statistic, Tester
 from retest.registry import resolve
 from retest.reliability.checks.forms import forms_among
+from retest.reliability.covariates.columns import as_covariates
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -39,6 +40,8 @@ def compare(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
+    covariates: Any = None,
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
     rng: Seed = None,
@@ -66,9 +69,13 @@ def compare(
     """
     method, test = resolve("statistic", statistic), as_tester(tester, n_datasets=2)
     question, seed = comparison_question(test, alternative, confidence_level, n_resamples, rng)
-    labels = items, sessions, strata, clusters
-    shared, notes, _ = gather({"a": X_a, "b": X_b}, labels, as_distance(distance), options)
-    pair = [Pipeline(name, {"": data}, transform, distance) for name, data in shared.items()]
+    labels, given = (items, sessions, strata, clusters, runs), as_covariates(covariates)
+    both = {"a": X_a, "b": X_b}
+    shared, notes, _ = gather(both, labels, as_distance(distance), options, given, method)
+    pair = [
+        Pipeline(name, {"": data}, transform, distance, covariates=tuple(given))
+        for name, data in shared.items()
+    ]
     rivals = Field(pair, method, confidence_level)
     a, b = rivals.entrants.values()
     names = forms_among([a, b])
@@ -96,7 +103,7 @@ def compare(
         confidence_level,
         usual.null_distribution,
         None if usual.null_distribution is None else seed,
-        tuple(rivals.warnings),
+        tuple(dict.fromkeys(rivals.warnings)),
         tuple(dict.fromkeys([*notes, *rivals.notes, *usual.notes])),
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from retest.reliability.checks.forms import (
 )
 from retest.reliability.checks.held_out import FEWEST_UNITS
 from retest.reliability.checks.scales import check_scales
-from retest.reliability.checks.sessions import session_shift
+from retest.reliability.checks.sessions import one_session, session_shift
 from retest.reliability.inputs import as_distance
 from retest.reliability.pipeline import Pipeline, data_notes
 from retest.utils.progress import progress
@@ -48,6 +49,7 @@ class Field:
         self.statistic = fair_to_sessions(statistic, [p.removes_session_means for p in pipelines])
         if len(pipelines) > 1:
             require_comparable(self.statistic, [as_distance(p.distance) for p in pipelines])
+            _require_same_covariates(pipelines)
         self.notes = data_notes(pipelines)
         self.warnings: list[str] = []
         """What belongs in the answer's own sentences."""
@@ -81,7 +83,11 @@ class Field:
         return found
 
     def _score(self, pipeline: Pipeline, study: str) -> Entrant:
-        data, where = pipeline.dataset(study), pipeline.place(study)
+        data, where = pipeline.dataset(study, self.statistic), pipeline.place(study)
+        prefix, given = f"{study}: " if study else "", pipeline.studies[study].notes
+        self.notes += [prefix + note for note in data.measurements.notes if note not in given]
+        if warning := one_session(data):
+            self.warnings.append(prefix + warning)
         if pipeline.transform is None and (warning := check_scales(data, self.statistic)):
             self.warnings.append(f"{where}: {warning}")
         estimate = data.estimate(self.statistic)
@@ -90,7 +96,7 @@ class Field:
         if not estimate.reason:
             shared = self.settled.setdefault(settled.title, settled) == settled
             self.settled[settled.title] = settled if shared else self.statistic
-        self.n_items[study], self.n_measurements[study] = design.n_items, len(design)
+        self.n_items[study], self.n_measurements[study] = design.n_items, estimate.n_measurements
         self.notes += [*estimate.notes, *estimate.caveats]
         if once := int(np.sum(design.sizes == 1)):
             self.notes.append(
@@ -133,7 +139,7 @@ class Field:
                     f"The tester '{tester.name}' needs the measurements of one study. For several, "
                     "use one that needs only the jackknife, such as 'paired_jackknife'."
                 )
-            return self.pipelines[name].dataset(self.studies[0])
+            return self.pipelines[name].dataset(self.studies[0], self.statistic)
 
         def estimate(statistic: Statistic) -> Any:
             if statistic != self.statistic:
@@ -142,6 +148,23 @@ class Field:
             return _StandIn(lambda: real().estimate(statistic), jackknife=jackknife)
 
         return _StandIn(real, estimate=estimate)
+
+
+def _require_same_covariates(pipelines: Sequence[Pipeline]) -> None:
+    """Otherwise the pipelines would be scored on different items."""
+    first, *others = pipelines
+    for other in others:
+        if other.covariates != first.covariates:
+            raise InputError(f"'{first.name}' and '{other.name}' must have the same covariates.")
+        for study, name in product(first.studies, first.covariates):
+            data = first.studies[study]
+            differ = np.not_equal(*(p.studies[study].covariates.get(name) for p in (first, other)))
+            if differ.any():
+                raise InputError(
+                    f"Pipelines '{first.name}' and '{other.name}' disagree on the '{name}' of "
+                    f"{data.place(int(differ.argmax()))}. Correct one, or give the covariate "
+                    "once for all, as in metadata=."
+                )
 
 
 class _StandIn:

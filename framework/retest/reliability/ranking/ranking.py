@@ -12,6 +12,7 @@ from retest.errors import InputError
 from retest.interfaces import Statistic, Tester
 from retest.registry import resolve
 from retest.reliability.checks.forms import scale_name
+from retest.reliability.covariates.columns import as_covariates
 from retest.reliability.inputs import DistanceLike, Seed, TransformLike, as_distance
 from retest.reliability.matching import gather
 from retest.reliability.pipeline import Pipeline
@@ -33,6 +34,8 @@ def rank(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
+    covariates: Any = None,
     tester: str | Tester = "paired_jackknife",
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
@@ -63,13 +66,17 @@ def rank(
     """
     if not isinstance(pipelines, Mapping) or not pipelines:
         raise InputError("Give the pipelines as a mapping from name to data: {'name': X, ...}.")
-    labels = items, sessions, strata, clusters
-    shared, notes, some_are_lost = gather(pipelines, labels, as_distance(distance), options)
+    labels, given = (items, sessions, strata, clusters, runs), as_covariates(covariates)
+    method, metric = resolve("statistic", statistic), as_distance(distance)
+    shared, notes, some_are_lost = gather(pipelines, labels, metric, options, given, method)
     if some_are_lost:
         warn(" ".join(notes), stacklevel=2)
     result = rank_pipelines(
-        [Pipeline(name, {"": data}, transform, distance) for name, data in shared.items()],
-        statistic=statistic,
+        [
+            Pipeline(name, {"": data}, transform, distance, covariates=tuple(given))
+            for name, data in shared.items()
+        ],
+        statistic=method,
         tester=tester,
         confidence_level=confidence_level,
         n_resamples=n_resamples,
@@ -132,7 +139,9 @@ def rank_pipelines(
         weights=field.weights,
         stages=stages,
         title=field.title,
-        scale=" or ".join(scale_name(own, distance) for own in field.settled.values()),
+        scale=" or ".join(
+            scale_name(own, distance, pipelines[0].covariates) for own in field.settled.values()
+        ),
         confidence_level=confidence_level,
         counts={
             "n_items": sum(field.n_items.values()),

@@ -26,12 +26,13 @@ def diagnose(data: Dataset, discriminability: Estimate) -> Diagnosis:
     about, size = data.measurements, len(data.design)
     scores = np.full(size, np.nan)
     for part in discriminability.parts:
-        scores[part.rows] = part.prepared.contributions()
+        scores[part.measured] = part.prepared.contributions()
     strata = np.zeros(size, int) if about.strata is None else np.unique_inverse(about.strata)[1]
     flags = _misplaced(data, scores, strata) | _remote(data, strata) | _degenerate(data)
     columns = {
         "item": about.items,
         "session": about.sessions,
+        "run": about.runs,
         "stratum": about.strata,
         "source": [f"row {row}" for row in range(size)] if about.origins is None else about.origins,
         "discriminability": scores,

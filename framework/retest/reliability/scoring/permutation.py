@@ -9,6 +9,7 @@ from retest.interfaces import Dataset, Outcome, Question, Statistic, Tester
 from retest.registry import resolve
 from retest.reliability.checks.forms import fair_to_sessions
 from retest.reliability.checks.scales import check_scales
+from retest.reliability.checks.sessions import one_session
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -32,6 +33,8 @@ def permutation_test(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
+    covariates: Any = None,
     tester: str | Tester = "permutation",
     **options: Any,
 ) -> PermutationTestResult:
@@ -63,10 +66,14 @@ def permutation_test(
         sessions=sessions,
         strata=strata,
         clusters=clusters,
+        runs=runs,
+        covariates=covariates,
+        statistic=method,
         options=options,
     )
     method = fair_to_sessions(method, [data.within_sessions])
-    warning = check_scales(data, method) if transform is None else ""
+    scales = check_scales(data, method) if transform is None else ""
+    warning = " ".join(filter(None, [one_session(data), scales]))
     outcome = run_test(test, method, data, Question(generator, n_resamples))
     estimate = data.estimate(method)
     return PermutationTestResult(

@@ -10,7 +10,7 @@ from retest.interfaces import Dataset, Details, Estimate, Question, Statistic, T
 from retest.registry import component, resolve
 from retest.reliability.checks.forms import entrant, fair_to_sessions, scale_name
 from retest.reliability.checks.scales import check_scales
-from retest.reliability.checks.sessions import session_shift
+from retest.reliability.checks.sessions import one_session, session_shift
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -39,6 +39,8 @@ def score(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
+    covariates: Any = None,
     confidence_level: float = 0.95,
     n_resamples: int = 0,
     rng: Seed = None,
@@ -53,6 +55,10 @@ def score(
         A row per measurement.
     items, sessions, strata, clusters : a label per row, or the name of a DataFrame's column
         Measurements are compared only within a stratum. A cluster is a group of related items.
+    runs : the same
+        What tells an item's measurements in one session apart. They do not count as repeats.
+    covariates : names of a DataFrame's columns, or a table with a row per measurement
+        Their linear effect is taken out of each feature, after the transform. Text is groups.
     statistic, distance, transform, tester : a component, or its name
         `distance` may be a function of two rows, or "precomputed". `transform` may be a list.
     n_resamples, rng
@@ -83,10 +89,14 @@ def score(
         sessions=sessions,
         strata=strata,
         clusters=clusters,
+        runs=runs,
+        covariates=covariates,
+        statistic=method,
         options=options,
     )
     method = fair_to_sessions(method, [data.within_sessions])
-    warning = check_scales(data, method) if transform is None else ""
+    scales = check_scales(data, method) if transform is None else ""
+    warning = " ".join(filter(None, [one_session(data), scales]))
     result = _scored(data, method, test, question)
     estimate, shift = data.estimate(method), _shift(data, method, confidence_level)
     diagnosis = _diagnosis(data, method)
@@ -95,7 +105,7 @@ def score(
         transform=as_transform(transform),
         shift=shift,
         split_items=_split_items(data),
-        scale=scale_name(result.statistic, data.distance),
+        scale=scale_name(result.statistic, data.distance, data.covariates),
         warning=warning,
         seed=seed if n_resamples else None,
         items=_item_table(estimate, diagnosis),
@@ -129,7 +139,7 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
         pvalue=np.nan if outcome is None else outcome.pvalue,
         reason=estimate.reason,
         n_items=estimate.design.n_items,
-        n_measurements=len(estimate.design),
+        n_measurements=estimate.n_measurements,
         n_singletons=int(np.sum(estimate.design.sizes == 1)),
         n_features=about.values.shape[1] if has_features else None,
         statistic=estimate.statistic,
@@ -198,6 +208,8 @@ def _details(estimate: Estimate, level: float, feature_names: np.ndarray | None)
 
 
 def _diagnosis(data: Dataset, method: Statistic) -> Diagnosis | None:
+    if method.takes_categories:
+        return None
     estimate = data.estimate(method)
     if not method.screens or method.uses_sessions:
         if len(data.design) > MOST_DIAGNOSED:
@@ -210,8 +222,9 @@ def _item_table(estimate: Estimate, diagnosis: Diagnosis | None) -> pd.DataFrame
     design, jackknife = estimate.design, estimate.jackknife
     table = pd.DataFrame({"item": design.item_names, "n_measurements": design.sizes})
     if diagnosis:
-        scores = diagnosis.measurements["discriminability"].iloc[estimate.rows]
-        table["discriminability"] = scores.groupby(design.items).mean().to_numpy()
+        used = diagnosis.measurements.iloc[np.concatenate([p.measured for p in estimate.parts])]
+        scores = used.groupby("item")["discriminability"].mean()
+        table["discriminability"] = scores[design.item_names].to_numpy()
     by_unit = jackknife.unit != "measurement"
     table["value_without"] = jackknife.replicates[design.unit_of_item] if by_unit else np.nan
     return table
@@ -223,7 +236,7 @@ def _strata_table(estimate: Estimate) -> pd.DataFrame:
             "stratum": part.name,
             "value": part.prepared.value,
             "n_items": part.prepared.design.n_items,
-            "n_measurements": len(part.rows),
+            "n_measurements": len(part.measured),
         }
         for part in estimate.parts
     )

@@ -1,0 +1,137 @@
+"""Residuals that are as independent as the measurements were.
+
+Plain residuals are not: a fit takes some of each item's noise, which hides reliability, and a fit
+to other items adds some, which makes it. So a few items are set aside, and the residuals of the
+rest are rotated back to independence, as in Theil's (1965) BLUS residuals. What comes out is a
+slightly smaller study without the covariates, and every test and interval applies to it as it is.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from retest.data.design import Design, encode, joint_codes, split_by
+from retest.data.measurements import Measurements
+from retest.errors import NotApplicableError
+from retest.reliability.covariates.columns import numeric, regressors
+from retest.utils.limits import check_values
+from retest.utils.text import count, listing, natural_order
+from retest.utils.threads import serial_blas
+
+_ROUNDING = 1e-7
+_FEWEST_LEFT = 3
+
+
+class Adjustment:
+    """Depends on the labels and covariates, so it serves any features of these measurements."""
+
+    def __init__(self, data: Measurements, design: Design, names: Sequence[str]) -> None:
+        self.names, table = list(names), numeric(data, names)
+        if not table.shape[1]:
+            raise NotApplicableError(f"No covariate varies: {listing(names)}. Leave them out.")
+        with serial_blas():
+            groups = _kept_groups(data, design, _basis(table))
+            self._table = table
+            self._slopes = _inverse(_beside(table, groups))
+            self._fitted = _basis(_beside(regressors(table, data, design), groups))
+            aside = _set_aside(self._fitted, design)
+            self.set_aside = sorted(map(str, design.item_names[aside]), key=natural_order)
+            self.rows = np.flatnonzero(~aside[design.items])
+            """The measurements that are left to score."""
+            self._require_enough(design)
+            self._groups = _basis(groups[self.rows])
+            # The rows that are left have too little variance along these axes.
+            axes, lost, _ = np.linalg.svd(_beside(self._fitted[self.rows], self._groups), False)
+        self._axes, self._gains = axes, 1 / np.sqrt(np.maximum(1 - lost**2, 1e-16)) - 1
+        self._all_groups = groups
+
+    def _require_enough(self, design: Design) -> None:
+        left = design.take(self.rows).by_session if len(self.rows) else None
+        if left is None or np.sum(left.sizes > 1) < _FEWEST_LEFT:
+            raise NotApplicableError(
+                f"Fitting {listing(self.names)} takes {len(self.set_aside):,} of the "
+                f"{count(design.n_items, 'item')}, and {_FEWEST_LEFT} with repeats must be left to "
+                "score. Each number takes an item, as does each group of a text but the first, "
+                "and more if it changes between repeats. Use fewer covariates or more items."
+            )
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        """The adjusted `rows`. The mean, and the differences of sessions and strata, stay."""
+        start, rows = X[0], self.rows
+        X = X - start  # a constant feature is exactly 0
+        residuals = _beside(X, self._all_groups)
+        slopes = self._slopes @ residuals
+        residuals -= self._fitted @ (self._fitted.T @ residuals)
+        explained = np.linalg.norm(residuals, axis=0) < 1e-10 * np.linalg.norm(X, axis=0)
+        adjusted = _beside(residuals[rows], self._groups)
+        adjusted += (self._axes * self._gains) @ (self._axes.T @ adjusted)
+        groups = self._groups.T @ X[rows] - (self._groups.T @ self._table[rows]) @ slopes
+        adjusted += self._groups @ groups
+        # Of a copy of a covariate only rounding is left, which would look reliable.
+        adjusted[:, explained] = adjusted[:, explained].mean(axis=0)
+        return np.add(adjusted, start, out=adjusted)
+
+    def applied_to(self, data: Measurements) -> Measurements:
+        values = self(data.values)
+        left = replace(data, values=None).take(self.rows)
+        return replace(left, values=values).noted(
+            f"Took the linear effect of {listing(self.names)} out of each feature. That costs "
+            f"{count(len(self.set_aside), 'item')}, used in the fit and not scored apart: "
+            f"{listing(self.set_aside)}."
+            if self.set_aside
+            else f"The strata already account for {listing(self.names)}."
+        )
+
+
+def _basis(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal, for columns no longer than about 1."""
+    vectors, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, lengths > _ROUNDING]
+
+
+def _inverse(columns: np.ndarray) -> np.ndarray:
+    vectors, lengths, turns = np.linalg.svd(columns, full_matrices=False)
+    used = lengths > _ROUNDING
+    return (turns[used].T / lengths[used]) @ vectors[:, used].T
+
+
+def _beside(X: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What the basis does not explain."""
+    return X - basis @ (basis.T @ X)
+
+
+def _indicators(codes: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(codes)
+    check_values("The fit of covariates", len(codes) * len(sizes), bytes_each=64)
+    return (codes[:, None] == np.arange(len(sizes))) / np.sqrt(sizes)
+
+
+def _kept_groups(data: Measurements, design: Design, covariates: np.ndarray) -> np.ndarray:
+    """A basis of the means of strata and sessions, which the fit allows for but does not remove.
+
+    A shift between sessions that is itself a covariate, such as a new scanner, is removed.
+    """
+    strata = np.zeros(len(design), int) if data.strata is None else encode(data.strata)[0]
+    means = _indicators(strata)
+    if design.shared_sessions is None:
+        return means
+    shifts = _basis(_beside(_indicators(joint_codes(strata, design.shared_sessions)), means))
+    unexplained = _beside(shifts, _basis(_beside(covariates, means)))
+    _, lengths, turns = np.linalg.svd(unexplained, full_matrices=False)
+    return np.hstack([means, shifts @ turns[lengths > _ROUNDING].T])
+
+
+def _set_aside(fitted: np.ndarray, design: Design) -> np.ndarray:
+    """A mask of a few items that alone could fix the fit: in turn, that with the most leverage."""
+    aside, members = np.zeros(design.n_items, bool), split_by(design.items)
+    n_open = fitted.shape[1]
+    while n_open > 0:
+        leverage = np.bincount(design.items, np.sum(fitted**2, axis=1)) / design.sizes
+        most = np.flatnonzero(leverage > (1 - 1e-6) * leverage.max())
+        item = min(most, key=lambda item: natural_order(str(design.item_names[item])))
+        _, lengths, turns = np.linalg.svd(fitted[members[item]], full_matrices=False)
+        fixed = turns[lengths > 1e-3 * lengths[0]]
+        fitted = _beside(fitted.T, fixed.T).T
+        aside[item], n_open = True, n_open - len(fixed)
+    return aside
