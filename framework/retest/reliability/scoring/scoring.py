@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retest.interfaces import Dataset, Details, Estimate, Question, Statistic, Tester
+from retest.interfaces import Dataset, Estimate, Question, Statistic, Tester
 from retest.registry import component, resolve
 from retest.reliability.checks.forms import entrant, fair_to_sessions, scale_name
 from retest.reliability.checks.scales import check_scales
 from retest.reliability.checks.sessions import one_session, session_shift
+from retest.reliability.features.details import details_of
+from retest.reliability.features.request import FeatureRequest, wants_distances
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -45,6 +47,9 @@ def score(
     n_resamples: int = 0,
     rng: Seed = None,
     tester: str | Tester = "permutation",
+    atlas: Any = None,
+    keep: float | None = None,
+    agreement: bool | None = None,
     **options: Any,
 ) -> ScoreResult:
     """How reliably the measurements tell their items apart, with an interval over items.
@@ -63,6 +68,12 @@ def score(
         `distance` may be a function of two rows, or "precomputed". `transform` may be a list.
     n_resamples, rng
         The permutations of the test against chance, and their seed.
+    atlas : a path, an image of labels, a dict or Series of groups, or a label per feature
+        Also score each region, network or group, in `regions`.
+    keep : float
+        List in `kept` the features whose interval starts here or above.
+    agreement : bool
+        Whether to give the SEM, bias and limits of agreement. By default, for few features.
     **options
         `exclude` and `missing`; for a DataFrame that holds its labels, any option of a table.
 
@@ -70,6 +81,7 @@ def score(
     -------
     ScoreResult
         With `value`, `interval`, `chance`, `pvalue`, and the tables `items` and `measurements`.
+        The ICC also gives `maps`, in the input's own shape.
 
     Examples
     --------
@@ -97,6 +109,7 @@ def score(
     method = fair_to_sessions(method, [data.within_sessions])
     scales = check_scales(data, method) if transform is None else ""
     warning = " ".join(filter(None, [one_session(data), scales]))
+    request = FeatureRequest.of(data, method, atlas, keep, agreement)
     result = _scored(data, method, test, question)
     estimate, shift = data.estimate(method), _shift(data, method, confidence_level)
     diagnosis = _diagnosis(data, method)
@@ -113,6 +126,7 @@ def score(
         arrays=diagnosis.arrays if diagnosis else {},
         data_notes=(*data.measurements.notes, *result.data_notes),
     )
+    result = request.answered(result, data)
     if data.measurements.strata is None:
         return result
     table, whole = _strata_table(estimate), data.with_strata(None)
@@ -125,7 +139,7 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
     outcome = run_test(tester, method, data, question) if question.n_resamples else None
     estimate, level, about = data.estimate(method), question.confidence_level, data.measurements
     null = None if outcome is None else outcome.null_distribution
-    details, jackknife = _details(estimate, level, about.feature_names), estimate.jackknife
+    details, jackknife = details_of(estimate, level, about.space), estimate.jackknife
     found, own = entrant(data, method, level), estimate.own_interval(level)
     others = [name for name in found.forms if name != "usual"]
     has_features = about.values.ndim == 2 and not data.distance.takes_distances
@@ -180,7 +194,9 @@ def _chance(data: Dataset, estimate: Estimate, null: np.ndarray | None) -> float
 
 
 def _shift(data: Dataset, method: Statistic, confidence_level: float) -> Shift | None:
-    found = None if data.within_sessions else session_shift(data)
+    found = (
+        None if data.within_sessions or not wants_distances(data, method) else session_shift(data)
+    )
     if found is None:
         return None
     pvalue, fair = found.pvalue, method.within_sessions()
@@ -193,26 +209,12 @@ def _shift(data: Dataset, method: Statistic, confidence_level: float) -> Shift |
     return Shift(found.share, pvalue, shown, unshifted.value if unshifted else np.nan)
 
 
-def _details(estimate: Estimate, level: float, feature_names: np.ndarray | None) -> Details:
-    """The statistic's own report; with strata, the tables and notes of each."""
-    each = {part.name: part.prepared.details(level, feature_names) for part in estimate.parts}
-    first = next(iter(each.values()))
-    if len(each) == 1:
-        return first
-    tables = {
-        table: pd.concat(own.tables[table].assign(stratum=name) for name, own in each.items())
-        for table in first.tables
-    }
-    notes = [f"Stratum '{name}': {note}" for name, own in each.items() for note in own.notes]
-    return Details(tables=tables, notes=tuple(notes))
-
-
 def _diagnosis(data: Dataset, method: Statistic) -> Diagnosis | None:
     if method.takes_categories:
         return None
     estimate = data.estimate(method)
     if not method.screens or method.uses_sessions:
-        if len(data.design) > MOST_DIAGNOSED:
+        if len(data.design) > MOST_DIAGNOSED or not wants_distances(data, method):
             return None
         estimate = data.estimate(component("statistic", "discriminability"))
     return diagnose(data, estimate)
