@@ -132,9 +132,8 @@ def test_a_bids_tree(tmp_path, write, read):
     assert (found.values.ravel().tolist(), list(found.strata)) == ([0, 1, 2, 3], list("AABB"))
 
     write("sub-01/ses-1/func/sub-01_ses-1_task-rest_run-2_values.tsv", "9\n")
-    with pytest.raises(InputError, match=r"(?s)run-1.*run-2.*session=session\+run"):
-        read(tmp_path)
-    assert list(read(tmp_path, session="session+run").sessions[:3]) == ["1_1", "1_2", "2_1"]
+    for found in (read(tmp_path), read(tmp_path, session="session+run")):
+        assert (list(found.sessions[:3]), list(found.runs[:3])) == (list("112"), list("121"))
 
     write("sub-03/anat/sub-03_ses-1_thickness.tsv", "9\n")
     with pytest.raises(InputError, match="more than one kind"):

@@ -11,6 +11,7 @@ from retest.data.design import Design
 from retest.data.features import is_sparse, stored
 from retest.data.measurements import Measurements
 from retest.data.names import selected
+from retest.data.runs import repeat_names, with_repeats
 from retest.data.spaces import Grid
 from retest.errors import InputError
 from retest.utils.text import MOST_NAMED, bulleted, count, listing
@@ -39,6 +40,7 @@ def checked(
     """
     if data.precomputed:
         missing, cure = "stop", "Give every distance, or remove those measurements."
+    data = with_repeats(data)
     problems = [*duplicates(data), *problems]
     gaps, infinities = _odd_cells(data)
     if data.levels is not None and missing == "median":
@@ -89,7 +91,8 @@ def _excluded(data: Measurements, patterns: Sequence[str]) -> np.ndarray:
 
 def duplicates(data: Measurements) -> list[str]:
     """A message if an item has the same session, or else the same ID, more than once."""
-    kind, repeats = ("ID", data.ids) if data.sessions is None else ("session", data.sessions)
+    sessions = repeat_names(data)
+    kind, repeats = ("ID", data.ids) if sessions is None else ("session", sessions)
     if repeats is None or data.facets:
         return []
     keys = list(zip(data.items.tolist(), repeats.tolist(), strict=True))
@@ -101,8 +104,8 @@ def duplicates(data: Measurements) -> list[str]:
     lines = [f"{key}: {listing(found)}" for key, found in origins.items() if len(found) > 1]
     return [
         f"{count(len(lines), 'measurement')} given more than once:{bulleted(lines)}\n"
-        "Remove the copies. If they are real repeats, tell them apart, as in session=session+run; "
-        "if they are the rows of a long table, give feature= and value=."
+        "Remove the copies. If they are runs of one session, name those with runs=; if they are "
+        "the rows of a long table, give feature= and value=."
     ]
 
 

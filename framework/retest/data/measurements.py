@@ -44,6 +44,8 @@ class Measurements:
     """Whether those codes have an order: they were numbers, or the user listed the levels."""
     facets: tuple[str, ...] = ()
     """The covariates that say how a repeat was taken. With any, an item may repeat a session."""
+    runs: np.ndarray | None = None
+    """What tells an item's measurements in one session apart. They are not retests."""
 
     def __post_init__(self) -> None:
         shape = getattr(self.values, "shape", None)
@@ -68,7 +70,7 @@ class Measurements:
             return self
         taken: dict[str, Any] = {
             name: column[rows]
-            for name in ("values", "items", "sessions", "strata", "clusters", "ids")
+            for name in ("values", "items", "sessions", "runs", "strata", "clusters", "ids")
             if (column := getattr(self, name)) is not None
         }
         if self.precomputed and np.shape(self.values) == (size, size):

@@ -15,6 +15,7 @@ from retest.data.checks import checked, without_features
 from retest.data.features import is_text
 from retest.data.measurements import Measurements
 from retest.data.names import find_column, texts_of
+from retest.data.runs import ONE_SESSION
 from retest.data.spaces import FeatureSpace, Grid, Names
 from retest.errors import InputError
 from retest.interfaces import Distance
@@ -24,7 +25,13 @@ from retest.io.request import Request
 from retest.io.tables.table import table_of_frame
 from retest.utils.text import FRAME, count, listing, suggestion
 
-_ROLES = {"items": "item", "sessions": "session", "strata": "strata", "clusters": "cluster"}
+_ROLES = {
+    "items": "item",
+    "sessions": "session",
+    "strata": "strata",
+    "clusters": "cluster",
+    "runs": "runs",
+}
 """The labels, each with the option that names its column."""
 _DEFAULTS = {field.name: field.default for field in fields(ReadOptions)}
 
@@ -35,6 +42,7 @@ def as_measurements(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
     *,
     covariates: Any = (),
     facets: Any = (),
@@ -48,7 +56,7 @@ def as_measurements(
     and `facets` are columns' names, or a table with a row per row. `options` are `ReadOptions`.
     With `categories`, the values are words or codes, and get one codebook.
     """
-    given = zip(_ROLES, (items, sessions, strata, clusters), strict=True)
+    given = zip(_ROLES, (items, sessions, strata, clusters, runs), strict=True)
     labels = {role: label for role, label in given if label is not None}
     needs = (distance.takes_distances, distance.takes_text) if distance else (False, False)
     request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs, categories)
@@ -148,6 +156,7 @@ def _from_table(
         role: np.array(list(map(int, getattr(data, role))))
         for role, name in columns.items()
         if name in X and not request.options.pattern and _are_integers(X[name].to_numpy())
+        if role not in ("sessions", "runs") or ONE_SESSION not in data.notes
     }
     return replace(data, **whole)
 

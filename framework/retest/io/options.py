@@ -20,6 +20,7 @@ class ReadOptions:
 
     item: str | None = option(None, "The column that names the subject. Default: a plain ID.")
     session: str | None = option(None, "The column that names the repeat; a+b joins two.")
+    runs: str | None = option(None, "The column of runs within a session. They are not retests.")
     strata: str | None = option(None, "The column of sites or batches to compare within.")
     cluster: str | None = option(None, "The column of families, or other groups of related items.")
     exclude: tuple[str, ...] = option(

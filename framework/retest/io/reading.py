@@ -96,7 +96,7 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
     if options.reader or options.part:
         raise InputError("reader= and part= are for files, and this is a DataFrame.")
     named = {*request.covariates, options.item, options.session, options.strata, options.cluster}
-    named.update(request.facets)
+    named.update([*request.facets, options.runs])
     needs_ids = not options.item or options.id or options.pattern or options.metadata
     if not (needs_ids or options.feature or named & set(filter(None, index.names))):
         frame = frame.set_axis(pd.RangeIndex(len(frame)))

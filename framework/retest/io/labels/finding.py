@@ -11,6 +11,7 @@ import pandas as pd
 
 from retest.data.measurements import Measurements
 from retest.data.names import ID, SESSION, SUBJECT, called, find_column, loose_id, named_like, plain
+from retest.data.runs import RUN, session_and_run, with_repeats
 from retest.errors import InputError
 from retest.io.labels.patterns import as_columns, fields_of
 from retest.io.request import Request
@@ -55,8 +56,7 @@ class Labeller:
     def measurements(self) -> Measurements:
         """The labels and covariates, with no values yet."""
         items = self.role(self.item_name) if self.item_name else self._guess_items()
-        session = self.options.session
-        sessions = self.role(session) if session else self._guess_sessions(items)
+        sessions, runs = self._repeats(items)
         stratum = self.options.strata or next(iter({"stratum", "strata"} & self.fields.keys()), "")
         strata = self.role(stratum, sessions) if stratum else None
         clusters = self.role(self.options.cluster, sessions) if self.options.cluster else None
@@ -75,7 +75,8 @@ class Labeller:
         notes = (*dict.fromkeys(self.metadata.notes if self.metadata else ()), *self.notes)
         labels = items, sessions, strata, clusters, self.ids, self.origins
         data = Measurements(None, *labels, covariates | facets, notes=notes, source=str(self.path))
-        return replace(data, facets=tuple(self.request.facets))
+        data = replace(data, runs=runs, facets=tuple(self.request.facets))
+        return data if self.options.session_columns else with_repeats(data)
 
     def candidates(self) -> str:
         """A sentence that lists the columns whose values repeat."""
@@ -194,17 +195,45 @@ class Labeller:
             f"or give a table of labels with metadata=.{self.candidates()}"
         )
 
-    def _guess_sessions(self, items: np.ndarray) -> np.ndarray | None:
-        if "session" in self.fields and (
-            "run" not in self.fields or len(set(self.fields["session"])) > 1
-        ):
+    def _repeats(self, items: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The sessions, and the runs within them."""
+        session, run = self.options.session, self.options.runs
+        if session and not run and session not in (*self.table.names, *self._others):
+            session, run = session_and_run(session)
+        if run:
+            runs = self.role(run)
+            return self.role(session) if session else self._guess_sessions(items, run), runs
+        if session:
+            sessions = self.role(session)
+            if len(set(zip(items, sessions, strict=True))) == len(items):
+                return sessions, None
+            run = self._guess_run(items, [*self.fields, *self.item_guesses, *self._others], session)
+            return sessions, self._texts(run, None, required=True) if run else None
+        if run := self._guess_run(items, [*self.fields, *self.session_guesses, *self._others]):
+            return self._guess_sessions(items, run), self._texts(run, None, required=True)
+        return self._guess_sessions(items), None
+
+    def _guess_run(self, items: np.ndarray, names: Sequence[str], session: str = "") -> str:
+        """The label that is named like a run, if an item has several."""
+        was_used = set(self.used)
+        for name in named_like(names, RUN):
+            with suppress(InputError):  # A row per run, joined by subject.
+                pairs = set(zip(items, self._texts(name, None, required=True), strict=True))
+                if plain(name) != plain(session) and len(pairs) > len(set(items)):
+                    self.notes.append(f"Took '{name}' as the run; runs= names another.")
+                    return name
+        self.used = was_used
+        return ""
+
+    def _guess_sessions(self, items: np.ndarray, run: str = "") -> np.ndarray | None:
+        if "session" in self.fields:
             return self.role("session")
         for names in (self.fields, self.session_guesses, self._others):
             # Duplicates are an error, so a guess that cannot be overruled must mostly avoid them.
             is_final = names is self._others or not self.can_exclude
-            fewest = max(len(set(items)), len(items) // 2 if is_final else 0)
+            fewest = max(len(set(items)), len(items) // 2 if is_final and not run else 0)
             found, was_used = [], set(self.used)
-            for name in set(named_like(names, SESSION)) - was_used:
+            for name in set(named_like(names, SESSION)) - was_used - {run}:
                 with suppress(InputError):  # Incomplete, or a row per session joined by subject.
                     texts = self.role(name)
                     pairs = set(zip(items, texts, strict=True))

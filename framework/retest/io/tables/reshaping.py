@@ -11,6 +11,7 @@ import pandas as pd
 
 from retest.data.measurements import Measurements
 from retest.data.names import SESSION_STEM, plain
+from retest.data.runs import repeat_names
 from retest.data.spaces import Names
 from retest.interfaces import check_values
 from retest.utils.text import bulleted, count, listing
@@ -24,7 +25,7 @@ _MOST_UNNAMED_SESSIONS = 10
 
 def from_long(data: Measurements, features: np.ndarray) -> Measurements:
     """Gather the rows of each (item, session), whose `values` are one column."""
-    repeats = data.ids if data.sessions is None else data.sessions
+    repeats = data.ids if data.sessions is None else repeat_names(data)
     if facets := [data.covariates[name] for name in data.facets if name in data.covariates]:
         parts = [own for own in facets if not np.array_equal(own, repeats)]
         parts = parts if repeats is None else [repeats, *parts]
@@ -44,7 +45,7 @@ def from_long(data: Measurements, features: np.ndarray) -> Measurements:
         ]
         raise data.error(
             f"{count(len(lines), 'value')} given more than once:{bulleted(lines)}\nRemove "
-            "the copies, or tell them apart, as in session=visit+run or feature=region+side."
+            "the copies, or tell them apart, as in runs=run or feature=region+side."
         )
     groups = {"strata": data.strata, "cluster": data.clusters, **data.covariates}
     codes = {name: pd.factorize(column)[0] for name, column in groups.items() if column is not None}
