@@ -84,6 +84,7 @@ def test_labels_missing_codes_and_dates(name, reader, save, tmp_path, read):
         ("dta", "%td", 21_915, "2020-01-01"),
         ("dta", "%tdDD/NN/CCYY", 21_915, "2020-01-01"),
         ("dta", "%tm", 722, "2020-03"),
+        ("dta", "%tw", 2601, "2010-01-08"),
         ("dta", "%tq", 241, "2020-04"),
         ("xpt", "DATE9.", 21_915, "2020-01-01"),
         ("xpt", "MONYY7.", 21_915, "2020-01-01"),

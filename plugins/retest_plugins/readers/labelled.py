@@ -77,7 +77,7 @@ class Stata(_ReadStat):
         "%-?tm": ("1960-01", "M", 1),
         "%-?tq": ("1960-01", "M", 3),
         "%-?th": ("1960-01", "M", 6),
-        "%-?tw": ("1960-01-01", "s", 606_877),  # Stata's year has exactly 52 weeks.
+        "%-?tw": ("1960", "W", 1),
     }
 
 
@@ -135,5 +135,9 @@ def _labels(about: Any) -> dict[str, Mapping]:
 
 
 def _dates(steps: np.ndarray, epoch: str, unit: str, step: int) -> np.ndarray:
-    dates = np.datetime64(epoch) + (steps * step).astype(f"timedelta64[{unit}]")
+    if unit == "W":  # Stata's year has 52 weeks, of which the first starts on 1 January.
+        years, days = (steps // 52).astype("timedelta64[Y]"), steps % 52 * 7
+        dates = (np.datetime64(epoch) + years).astype("datetime64[D]") + days.astype("m8[D]")
+    else:
+        dates = np.datetime64(epoch) + (steps * step).astype(f"timedelta64[{unit}]")
     return np.where(np.isnan(steps), "", np.datetime_as_string(dates, "auto"))

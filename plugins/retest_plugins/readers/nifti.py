@@ -40,6 +40,8 @@ class Analyze(Reader):
     def companions(self, path: Path) -> list[Path]:
         from nibabel import Spm2AnalyzeImage
 
+        if not path.name.lower().endswith(self.suffixes):
+            return []
         files = Spm2AnalyzeImage.filespec_to_file_map(path).values()
         others = (Path(str(file.filename)) for file in files)
         return [other for other in others if other != path and other.is_file()]

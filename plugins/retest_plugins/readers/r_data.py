@@ -32,12 +32,14 @@ class RData(Reader):
             "ordered": _factor,
             "Date": lambda days, _: _dates(_numbers(days) * 86_400),
             "POSIXct": lambda seconds, _: _dates(_numbers(seconds)),
+            "dgCMatrix": _sparse,
             "integer64": _integer64,
             "haven_labelled": _Labelled,
             "haven_labelled_spss": _Labelled,
         }
         with warnings.catch_warnings(action="ignore"):  # Of classes that are plain underneath.
             parsed = rdata.parser.parse_file(path)
+            _forget_code(parsed.object, rdata.parser.RObjectType)
             saved = rdata.conversion.convert(parsed, classes, default_encoding=self.encoding)
         found = dict(_parts(saved, ""))
         parts = {name: part for name, part in found.items() if part is not None}
@@ -58,17 +60,39 @@ class RData(Reader):
         names = [str(name) for name in attrs["names"]]
         if len(set(names)) < len(names):
             raise ValueError("two columns of a data frame have the same name")
-        vectors, labels = {}, {}
+        vectors, labels, nested = {}, {}, []
         for name in names:
             if isinstance(column := columns[name], _Labelled):
                 labels[name], column = column.labels, column.codes
             if isinstance(column, list | Mapping) or np.ndim(column) != 1:
-                raise ValueError(f"the column '{name}' is a list or a matrix")
-            vectors[name] = _plain(column)
+                nested.append(name)
+            else:
+                vectors[name] = _plain(column)
         row_names = np.asarray(attrs["row.names"])
         frame = pd.DataFrame(vectors, row_names if row_names.dtype.kind in "UO" else None)
         frame.attrs["notes"] = [] if self.codes else apply_labels(frame, labels, {}, self.name)
+        if nested:
+            frame.attrs["notes"].append(f"Left out {listing(nested)}: lists or matrices.")
         return frame
+
+
+def _forget_code(saved: Any, kinds: Any) -> None:
+    """Blank a workspace's functions and environments, some of which rdata cannot convert."""
+    while saved.info.type is kinds.LIST:
+        variable, saved = saved.value
+        if variable.info.type in (kinds.CLO, kinds.ENV):
+            variable.info.type, variable.info.object = kinds.NILVALUE, False
+            variable.attributes = None
+
+
+def _sparse(matrix: Any, _: Mapping[str, Any]) -> Array:
+    from scipy.sparse import csc_array
+
+    values = csc_array((matrix.x, matrix.i, matrix.p), tuple(matrix.Dim))
+    values.check_format()
+    sides = matrix.Dimnames.values() if isinstance(matrix.Dimnames, Mapping) else matrix.Dimnames
+    rows, columns = (names.tolist() if isinstance(names, np.ndarray) else None for names in sides)
+    return Array(values, rows, columns)
 
 
 class _Labelled:
@@ -94,7 +118,7 @@ def _parts(value: Any, name: str) -> Iterator[tuple[str, Any]]:
     if type(value) is dict:
         for key, inner in value.items():
             yield from _parts(inner, f"{name}.{key}" if name else str(key))
-    elif isinstance(value, pd.DataFrame):
+    elif isinstance(value, pd.DataFrame | Array):
         yield name, value
     elif isinstance(value, DataArray):
         names = [
