@@ -1,4 +1,4 @@
-"""Runs the `sh` and `python` blocks of each page, in order, where `data/` is the real data."""
+"""Runs the `sh` and `python` blocks of each page, in order, with no network for `retest fetch`."""
 
 import contextlib
 import doctest
@@ -6,6 +6,7 @@ import inspect
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from retest.app.cli import main
+from retest.io.published import fetching
 from retest.registry import registry
 
 ROOT = Path(__file__).parents[1]
@@ -37,7 +39,8 @@ def run_shell(script, tracked):
         with os.fdopen(asked) as commands:
             for folder, task, *words in map(shlex.split, commands):
                 with contextlib.chdir(folder):
-                    status = main([task, *([] if tracked else ["tracking=off"]), *words])
+                    untracked = [] if tracked or task == "fetch" else ["tracking=off"]
+                    status = main([task, *untracked, *words])
                 print(status, file=shell.stdin, flush=True)
     assert shell.returncode == 0
 
@@ -52,6 +55,7 @@ def _forget_what_was_registered():
 def test_the_commands_and_code_run(page, data, tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
     Path("data").symlink_to(data)
+    monkeypatch.setattr(fetching, "_receive", lambda name, to: shutil.copyfile(data / name, to))
     if page.name in TRACKED:
         request.getfixturevalue("store")
     found = blocks(page)

@@ -36,7 +36,7 @@ KINDS: dict[str, type[Component]] = {
 }
 METHODS, TASKS, STUDIES = "retest", "retest.tasks", "retest.studies"
 """The entry-point groups. The last two are loaded only when a task, or 'study.NAME', is wanted."""
-_NOT_TASKS = ("experiment", "help", "plugins", "report", "sweep", "track", "ui")
+_NOT_TASKS = ("experiment", "fetch", "help", "plugins", "report", "sweep", "track", "ui")
 _NOT_OPTIONS = (
     "defaults",
     "hydra",
