@@ -22,7 +22,8 @@ def check_statistic(statistic: Statistic) -> None:
             for whole in (False, True):
                 _check_function(statistic, example(sizes, whole=whole))
                 _check_prepared(statistic, example(sizes, whole=whole))
-            clean, noisy = (dataset(example(sizes, n)).estimate(statistic).value for n in (0.05, 3))
+            pair = (example(sizes, n, whole=statistic.takes_categories) for n in (0.05, 3))
+            clean, noisy = (dataset(data).estimate(statistic).value for data in pair)
         except NotApplicableError:
             continue
         require(
