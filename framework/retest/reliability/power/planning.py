@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from retest.data.runs import first_runs
 from retest.errors import InputError
 from retest.inference.jackknife import UNBOUNDED, Bounds
 from retest.interfaces import Statistic, serial_blas
@@ -53,6 +54,7 @@ def plan_study(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
     confidence_level: float = 0.95,
     rng: Seed = None,
     **options: Any,
@@ -83,6 +85,8 @@ def plan_study(
     100
     """
     method = resolve("statistic", statistic)
+    if method.takes_categories:
+        raise InputError(f"Plans rest on a model of numbers, and '{method.name}' takes categories.")
     require_level(confidence_level)
     pipelines = pilot if isinstance(pilot, Mapping) else {"pilot": pilot}
     if (pilot is None) == (reliability is None) or len(pipelines) not in (1, 2):
@@ -102,8 +106,9 @@ def plan_study(
         if reliability is not None:
             basis = from_assumption(method, reliability, dimensions, generator)
         else:
-            labels = items, sessions, strata, clusters
+            labels = items, sessions, strata, clusters, runs
             shared, notes, _ = gather(pipelines, labels, as_distance(distance), options)
+            shared = {name: first_runs(data) for name, data in shared.items()}
             notes += data_notes([Pipeline(name, {"": data}) for name, data in shared.items()])
             pilots = [dataset(x, distance=distance, transform=transform) for x in shared.values()]
             method = fair_to_sessions(method, [pilot.within_sessions for pilot in pilots])
