@@ -88,15 +88,21 @@ class TimeSeries:
 
 
 def _with_windows(data: Measurements, windows: int) -> Measurements:
+    """A scan's windows are runs of its session, or the repeats if an item has no other scan."""
     several_scans = len(set(data.items)) < len(data.items)
     numbers = np.tile(np.arange(1, windows + 1).astype(str).astype(object), len(data.items))
     cut = data.take(np.repeat(np.arange(len(data.items)), windows))
-    origins = cut.where + ", window " + numbers
-    sessions = numbers
-    if several_scans:
-        sessions = origins if cut.sessions is None else cut.sessions + ", window " + numbers
-    return replace(cut, sessions=sessions, ids=None, origins=origins).noted(
+    cut = replace(cut, ids=None, origins=cut.where + ", window " + numbers).noted(
         f"Cut each scan into {windows} windows, dropping any remainder. Windows share their "
-        "scan's state and artefacts, so this is within-scan reliability, not test-retest"
-        + ("; here it is mixed with that between an item's scans." if several_scans else ".")
+        "scan's state and artefacts, so "
+        + (
+            "only those of different sessions count as repeats."
+            if several_scans
+            else "this is within-scan reliability, not test-retest."
+        )
     )
+    if not several_scans:
+        return replace(cut, sessions=numbers, runs=None)
+    scans = data.where if data.sessions is None else data.sessions
+    runs = numbers if cut.runs is None else cut.runs + ", window " + numbers
+    return replace(cut, sessions=np.repeat(scans, windows), runs=runs)
