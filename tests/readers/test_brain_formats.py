@@ -166,6 +166,22 @@ def test_own_masks_do_not_pass_for_reliability(level, dtype, tmp_path, read):
     assert retest.score(common.values, common.items, n_resamples=0).value < 0.75
 
 
+def test_the_cures_for_own_masks_work_as_typed(tmp_path, cli):
+    (folder := tmp_path / "in").mkdir()
+    brains(folder, 0)
+    for word, size in (("common", 336), ("all", 1000)):
+        assert cli("score", folder, f"mask={word}", "n_resamples=0").result["n_features"] == size
+
+
+def test_scaled_integers_keep_their_precision(tmp_path, read):
+    for offset, dtype in ((3, "f4"), (1e7, "f8")):
+        image = nib.Nifti1Image(np.arange(8, dtype="i2").reshape(2, 2, 2), np.eye(4))
+        image.header.set_slope_inter(0.25, offset)
+        nib.save(image, tmp_path / "sub-1_ses-1.nii.gz")
+        values = read(tmp_path).values[0]
+        assert (values.dtype, values.tolist()) == (dtype, list(offset + np.arange(8) / 4))
+
+
 def test_binary_images_need_no_mask(tmp_path, read):
     for stem, row in zip(NAMES, X, strict=True):
         nib.save(

@@ -149,6 +149,19 @@ def test_genes_and_isoforms_need_a_choice(tmp_path, write, read):
     assert list(read(tmp_path / "in", files="*.isoforms.results").feature_names) == ["t1"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7157\t5\n672\t6\n__no_feature\t9\n",
+        "\tsample.bam\na\t5\nb\t6\n__no_feature\t9\n",
+        "__ambiguous\t8\n__no_feature\t9\na\t5\nb\t6\n",
+        "ген\t5.0\t\n  \nb\t6.0\t\n__no_feature\t9.0\t\n",
+    ],
+)
+def test_tallies_are_found_in_any_list_of_counts(text, write, read):
+    assert read(write("in/a_rep1.txt", text).parent).values.tolist() == [[5, 6]]
+
+
 def test_a_name_alone_makes_no_format(tmp_path, write, read):
     for sample in SAMPLES:
         write(f"{sample}_htseq.txt", "clear\t1\nambiguous\t2\n")

@@ -49,7 +49,9 @@ class ReadOptions:
     )
     nodes: int | None = option(None, "Edge lists: the number of nodes, if some never occur.")
     directed: bool = option(False, "Connectomes: keep a-b and b-a as two features.")
-    mask: Path | None = option(None, "Images: use the voxels where this image is not zero.")
+    mask: Literal["common", "all"] | Path | None = option(
+        None, "Images: use the voxels where this image is not zero; or those never 0; or all."
+    )
 
     extractor: Extractor | None = choice(
         "extractor", None, "Time series: the features to take. Default: correlation."

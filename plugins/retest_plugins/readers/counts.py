@@ -4,7 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from retest.interfaces import (
     InputError,
@@ -46,7 +46,10 @@ _OLD_HTSEQ = ["no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignm
 _DEXSEQ = ["_ambiguous", "_ambiguous_readpair_position", "_empty", "_lowaqual", "_notaligned"]
 _HTSEQ_TALLIES = [*(f"__{name}" for name in _OLD_HTSEQ), *_OLD_HTSEQ, *_DEXSEQ]
 _TALLIES = {"STAR": _STAR_TALLIES, "htseq-count": _HTSEQ_TALLIES}
-_TOP_LINES, _TOP_BYTES = 12, 2**20
+_HTSEQ_SIGN = re.compile(rb'(?m)(^|\r)"?((__)?no_feature|_lowaqual)\b')
+_COUNT = re.compile(r"(?i)[-+<]?\d[\d.,\s]*(e[-+]?\d+)?|na|nan|n/a|#.*")
+_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_TOP_LINES, _TOP_BYTES, _WIDEST = 12, 2**16, 12
 
 
 class _Layout(NamedTuple):
@@ -83,7 +86,8 @@ class Counts(Reader):
         if layout.format is not _HTSEQ:
             return True
         text = self._utf8(path)  # Only its tallies, which come last, tell it from any other list.
-        return b"no_feature" in text or b"_lowaqual" in text
+        at = max(text.rfind(b"no_feature"), text.rfind(b"_lowaqual"))
+        return at >= 0 and _HTSEQ_SIGN.search(text, max(at - 4, 0)) is not None
 
     def read(self, path: Path) -> "pd.DataFrame":
         import pandas as pd
@@ -111,7 +115,7 @@ class Counts(Reader):
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(use_threads=False, skip_rows=skipped, column_names=names),
-            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=_stray_row),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(texts, pa.string()),
                 include_columns=[name for name in names if name not in _LONG_TEXTS],
@@ -127,7 +131,8 @@ class Counts(Reader):
         usual = measured[0] if measured else None
         if not measured:
             free = [name for name in columns if name not in (key, *others)]
-            samples = [name for name in free if is_number(str(columns[name][0]))] or free[-1:]
+            tops = {name: [str(cell) for cell in columns[name][:20].to_pylist()] for name in free}
+            samples = [name for name in free if any(map(is_number, tops[name]))] or free[-1:]
             if len(samples) == 1:  # Its name is the sample's, and so differs in each file.
                 columns["count"], usual = columns.pop(samples[0]), "count"
             measured = (usual,) if usual else tuple(samples)
@@ -140,33 +145,43 @@ class Counts(Reader):
 
 
 def _layout(start: bytes) -> _Layout | None:
-    """The format that the first lines show; htseq-count's for any names with whole numbers."""
+    """The format that the first lines show; htseq-count's for any other narrow table."""
     lines = re.split(rb"\r\0?\n|\n|\r", start, maxsplit=_TOP_LINES)[:_TOP_LINES]
     above: list[str] = []
     for number, raw in enumerate(lines):
-        line = raw[:4096].decode("ascii", "ignore").replace("\0", "")  # The signs are all ASCII.
+        line = raw[:4096].decode("ascii", "replace").replace("\0", "")  # The signs are all ASCII.
+        line = line.lstrip("\ufffd") if number == 0 and raw.startswith(_MARKS) else line
         separator = next((mark for mark in "\t;,|" if mark in line), " ")
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
-        if len(cells) < 2 or line.startswith("# ") or not any(cells[1:]):
+        filled = list(filter(None, cells))
+        if line.startswith("# ") or len(filled) < 2 - (len(cells) == 2 and separator == "\t"):
             continue
-        if not is_number(cells[-1]):
-            above, folded = cells, {cell.casefold() for cell in cells}
+        if not cells[0] or not (len(filled) == 1 or _COUNT.fullmatch(filled[-1])):
+            above, folded = cells, set(map(_folded, cells))
             for known in _FORMATS:
-                own = {
-                    name.casefold(): name for name in (known.key, *known.measured, *known.others)
-                }
+                own = {_folded(name): name for name in (known.key, *known.measured, *known.others)}
                 if own.keys() <= folded:
-                    names = [own.get(cell.casefold(), cell) for cell in cells]
+                    names = [own.get(_folded(cell), cell) for cell in cells]
                     return _Layout(known, separator, _distinct(names), number + 1)
-        elif cells[0] in _STAR_TALLIES and len(cells) == 4:
-            return _Layout(_STAR, separator, [_STAR.key, *_STAR.measured], number)
-        elif cells[0] and not is_number(cells[0]) and cells[-1].isdigit():
+        elif cells[0] in _STAR_TALLIES and len(filled) == 4:
+            names = [_STAR.key, *_STAR.measured, *cells[4:]]
+            return _Layout(_STAR, separator, _distinct(names), number)
+        elif len(cells) <= _WIDEST:
             names = above[1:] if len(above) == len(cells) else [""] * len(cells[1:])
             known = _STAR._replace(measured=()) if cells[0] in _STAR_TALLIES else _HTSEQ
             return _Layout(known, separator, _distinct([known.key, *names]), number)
         else:
-            return None
+            break
     return None
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _stray_row(row: Any) -> str:
+    """For Arrow, about a row with too few or too many cells."""
+    return "error" if row.text.strip(" \t`") else "skip"
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -72,10 +72,16 @@ def _opened(path: Path) -> Iterator[Any]:
         yield image
 
 
+def _precision(stored: Any) -> type | None:
+    """Scaled 16-bit integers fit in float32, unless their offset takes its spare digits."""
+    is_scaled = (stored.slope, stored.inter) != (1, 0) and stored.dtype.itemsize <= 2
+    return np.float32 if is_scaled and abs(stored.inter) < 2**17 * abs(stored.slope) else None
+
+
 def _volume(image: Any, header: Any, image_class: type) -> Array:
     from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 
-    values = np.asarray(image.dataobj)
+    values = np.asarray(image.dataobj, _precision(image.dataobj))
     values = values.reshape(values.shape + (1,) * (3 - values.ndim))
     turn = io_orientation(image.affine)
     affine = image.affine @ inv_ornt_aff(turn, values.shape)

@@ -73,10 +73,11 @@ class Folder:
         for name, scan in self.scans.items():
             ending = _LABEL.split(name.rpartition("/")[2])[-1]
             kinds[name] = _without_numbers(ending.partition(".")[0])
-            rivals[name.rpartition("/")[0], *scan.fields.items()].append(name)
+            rivals[tuple(scan.fields.items())].append(name)
         choices = []
         names = next((names for names in rivals.values() if names[1:]), None)
         if names and not options.metadata:  # which may tell them apart
+            names.sort(key=lambda name: not self.readers[name].combines)  # tables before images
             labels = self.scans[names[0]].fields
             choices.append(_telling_apart(names, map(labels.get, ("item", "session", "run"))))
         if not (options.pattern or options.session):
@@ -211,4 +212,5 @@ def _telling_apart(names: Sequence[str], labels: Iterable[str | None]) -> list[s
     bare = [name.rpartition("/")[2] for name in names]
     if all(map(labelled.match, bare)):
         bare = [labelled.sub("*", name) for name in bare]
-    return [HEMISPHERE.sub(lambda side: re.sub("[lrLR]", "?", side[0]), name) for name in bare]
+    either = (HEMISPHERE.sub(lambda side: re.sub("[lrLR]", "?", side[0]), name) for name in bare)
+    return list(dict.fromkeys(either))

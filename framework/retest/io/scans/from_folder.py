@@ -1,5 +1,6 @@
 """Measurements from a folder with a file each."""
 
+import os
 import re
 from collections import Counter
 from itertools import product
@@ -18,7 +19,7 @@ from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.scans.choosing import Folder
 from retest.io.scans.contents import Contents
-from retest.io.scans.images import masking
+from retest.io.scans.images import beside_mask, masking
 from retest.io.scans.parts import joined, part_names, shared_start
 from retest.io.scans.series import confound_files
 from retest.io.scans.stacking import stacked
@@ -79,6 +80,7 @@ def files_read(folder: Path, options: ReadOptions) -> list[str]:
     pairs = product(list(files), options.confound_globs)
     beside = (path for name, glob in pairs for path in confound_files(folder / name, glob))
     files.update(path.relative_to(folder).as_posix() for path in beside)
+    files.update(os.path.relpath(path, folder) for path in beside_mask(options.mask))
     return sorted(files)
 
 

@@ -11,7 +11,7 @@ from retest.data.spaces import Grid
 from retest.data.stray_labels import are_whole
 from retest.errors import InputError
 from retest.interfaces import Array, Graph
-from retest.io.formats import load
+from retest.io.formats import Formats, load
 from retest.io.options import ReadOptions
 from retest.io.scans.parts import HEMISPHERE, hemisphere
 from retest.utils.text import listing
@@ -39,12 +39,12 @@ def in_order_of(model: Array, array: Array) -> Array:
     )
 
 
-def mask_file(mask: Path | None) -> Path | None:
+def mask_file(mask: Path | str | None) -> Path | None:
     """The file that mask= names, unless it is a word."""
     return None if mask is None or str(mask) in (COMMON, ALL) else Path(mask)
 
 
-def masking(mask: Path | None) -> Callable[[Array | Graph, str], Array | Graph]:
+def masking(mask: Path | str | None) -> Callable[[Array | Graph, str], Array | Graph]:
     """A function that keeps the values of a named image where this mask is not zero.
 
     For a file of the other hemisphere, it takes the mask's twin.
@@ -56,7 +56,7 @@ def masking(mask: Path | None) -> Callable[[Array | Graph, str], Array | Graph]:
     def masked(image: Array | Graph, name: str) -> Array:
         own = path
         if {hemisphere(name), hemisphere(path.name)} == {"lh", "rh"}:
-            own = twin(path)
+            own = _twin(path)
         if own not in masks:
             masks[own] = _Mask(own)
         return masks[own].applied(image, name)
@@ -64,7 +64,15 @@ def masking(mask: Path | None) -> Callable[[Array | Graph, str], Array | Graph]:
     return masked
 
 
-def twin(path: Path) -> Path:
+def beside_mask(mask: Path | str | None) -> list[Path]:
+    """The other files that masking may open: a header, or the other hemisphere's mask."""
+    if not (path := mask_file(mask)) or not path.is_file():
+        return []
+    others = [*Formats(ReadOptions()).reader(path).companions(path), _twin(path)]
+    return [other for other in others if other != path and other.is_file()]
+
+
+def _twin(path: Path) -> Path:
     """The file of the other hemisphere."""
     swap = str.maketrans("lrLR", "rlRL")
     return path.with_name(HEMISPHERE.sub(lambda side: side[0].translate(swap), path.name))
