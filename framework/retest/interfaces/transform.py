@@ -39,6 +39,11 @@ class Transform(Component):
         """Whether it learns from the data, which then flatter it."""
         return False
 
+    @property
+    def is_supervised(self) -> bool:
+        """Whether its fit uses the item labels. It is then scored only on other items."""
+        return False
+
     def transformed(self, data: Measurements, fit_rows: np.ndarray | None = None) -> Measurements:
         """All the measurements. With `fit_rows`, whatever is learnt comes from those alone."""
         if not self.accepts_sparse:
@@ -59,7 +64,7 @@ class FittedTransform(Transform):
 
     @abstractmethod
     def fit(self, X: Any, about: Measurements) -> Any:
-        """What `apply` needs to know. It must not use the item labels."""
+        """What `apply` needs to know. It may use the item labels only if `is_supervised`."""
 
     @abstractmethod
     def apply(self, fitted: Any, X: Any, about: Measurements) -> np.ndarray:
@@ -99,6 +104,10 @@ class Chain(Transform):
     @property
     def is_fitted(self) -> bool:
         return any(step.is_fitted for step in self.steps)
+
+    @property
+    def is_supervised(self) -> bool:
+        return any(step.is_supervised for step in self.steps)
 
     def __call__(self, X: Any, about: Measurements) -> Any:
         return self.transformed(replace(about, values=X)).values
