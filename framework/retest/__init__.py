@@ -50,6 +50,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("retest")
+    if name == "sklearn":
+        return import_module("retest.sklearn")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(home), name)

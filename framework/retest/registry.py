@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, entry_points, version
 from re import fullmatch
 from typing import Any, TypeVar, cast
 
 import pluggy
 
-from retest import interfaces
+from retest import adapters, interfaces
 from retest.errors import InputError, PluginError
 from retest.interfaces import Component
 from retest.utils.text import listing, suggestion
@@ -120,7 +120,11 @@ class Registry:
             self.load(STUDIES if name.startswith("study.") else TASKS)
         found = self._entries.get((kind, name))
         if not found:
-            known = sorted(self.names(kind))
+            if kind == "distance" and name in adapters.ALIASES:
+                return self.entry(kind, adapters.ALIASES[name])
+            if adapted := adapters.unregistered(kind, name):
+                return Entry(adapted, "retest", version("retest"))
+            known = sorted({*self.names(kind), *(adapters.METRICS if kind == "distance" else ())})
             raise InputError(
                 f"There is no {kind} called '{name}'.{suggestion(name, known)} "
                 f"Choose from: {', '.join(known)}." + "".join(f"\n{b}" for b in self.broken)

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from retest import io
 from retest.app.runner import folders
-from retest.app.runner.versions import versions
+from retest.app.runner.versions import script_hashes, versions
 from retest.app.secrets import redact
 from retest.errors import InputError
 from retest.interfaces import Context, Task
@@ -65,7 +65,7 @@ def call_for_effect(work: Callable[[], Record]) -> None:
 
 
 def _hashes(task: Task) -> dict[str, str]:
-    sources = task.sources()
+    sources = task.sources() | script_hashes(task)
     paths = [source for source in sources.values() if isinstance(source, Path)]
     sources |= {str(side): side for path in paths for side in io.side_files(path)}
     return {name: io.content_hash(s) if isinstance(s, Path) else s for name, s in sources.items()}

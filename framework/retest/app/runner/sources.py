@@ -32,18 +32,32 @@ def reach(package: str, distribution: str, known: frozenset[str]) -> tuple[set[s
     Returns its package with those that it imports, even within functions, and apart from them
     the installed libraries that it imports, each as 'name version'.
     """
+    packages, libraries = _reached(_modules(package).values(), distribution, known | {package})
+    return packages | {package}, libraries
+
+
+def script_hash(path: Path, known: frozenset[str]) -> str:
+    """Of a user's file and all the code that it can reach, with the libraries that it imports."""
+    packages, libraries = _reached([path], "", known)
+    own = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+    return ", ".join([f"{own} ({code_hash(packages)})", *sorted(libraries)])
+
+
+def _reached(
+    start: Iterable[Path], distribution: str, known: frozenset[str]
+) -> tuple[set[str], set[str]]:
     packages: set[str] = set()
     libraries: set[str] = set()
-    waiting = {package}
+    waiting = list(start)
     while waiting:
-        packages.add(current := waiting.pop())
-        imported = {name for path in _modules(current).values() for name in _imports(path)}
+        imported = set(_imports(waiting.pop()))
         for name in imported - packages - known - sys.stdlib_module_names:
             owners = _distributions().get(name, []) if _is_installed(name) else []
             if owners and distribution not in owners:
                 libraries.update(f"{owner} {version(owner)}" for owner in owners)
             else:
-                waiting.add(name)
+                packages.add(name)
+                waiting += _modules(name).values()
     return packages, libraries
 
 

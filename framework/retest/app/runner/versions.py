@@ -5,7 +5,8 @@ from dataclasses import fields
 from functools import cache
 from importlib.metadata import distribution, version
 
-from retest.app.runner.sources import code_hash, reach
+from retest.adapters.scripts import Scripted
+from retest.app.runner.sources import code_hash, reach, script_hash
 from retest.interfaces import Chain, Component, Task
 from retest.registry import METHODS, Entry, registry
 
@@ -28,6 +29,13 @@ def versions(task: Task) -> dict[str, str]:
         "retest.code": _own_code(_package(type(task)) if entries[0].package == _OWN else _OWN),
         **{f"{entry.component.kind}:{entry.component.name}": _version(entry) for entry in entries},
     }
+
+
+def script_hashes(task: Task) -> dict[str, str]:
+    """Of the user's own files that its components come from. None of them is run."""
+    chosen = _components(tuple(task.parameters.values()))
+    paths = {component.script for component in chosen if isinstance(component, Scripted)}
+    return {str(path): script_hash(path, _known_packages()) for path in sorted(paths)}
 
 
 @cache
@@ -58,6 +66,10 @@ def _own_packages() -> frozenset[str]:
     return frozenset({_OWN, *(plugin.module.partition(".")[0] for plugin in built_in)})
 
 
+def _known_packages() -> frozenset[str]:
+    return _own_packages() | {*_LIBRARIES, "sklearn"}
+
+
 @cache
 def _own_code(package_of_task: str) -> str:
     return code_hash({package_of_task, *_own_packages()})
@@ -69,6 +81,5 @@ def _version(entry: Entry) -> str:
     text = f"{entry.package} {entry.version}"
     if entry.package == _OWN:
         return text
-    known = _own_packages() | set(_LIBRARIES)
-    packages, libraries = reach(_package(entry.component), entry.package, known)
+    packages, libraries = reach(_package(entry.component), entry.package, _known_packages())
     return ", ".join([f"{text} ({code_hash(packages)})", *sorted(libraries)])

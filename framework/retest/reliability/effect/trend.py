@@ -13,7 +13,7 @@ from retest.registry import resolve
 from retest.reliability.checks.forms import fair_to_sessions, require_comparable
 from retest.reliability.checks.scales import check_scales
 from retest.reliability.effect.phenotype import FEWEST_UNITS, Phenotype, known_values
-from retest.reliability.inputs import Seed, as_distance, seeded
+from retest.reliability.inputs import Seed, as_distance, as_transform, seeded
 from retest.reliability.pipeline import Pipeline, data_notes
 from retest.results.effect import EffectResult
 from retest.utils.citations import references
@@ -115,6 +115,11 @@ def _within(study: str) -> str:
 def _comparable(
     statistics: list[Statistic], pipelines: Sequence[Pipeline], notes: list[str]
 ) -> dict[str, Statistic]:
+    if taught := [p.name for p in pipelines if as_transform(p.transform).is_supervised]:
+        raise NotApplicableError(
+            f"'{taught[0]}' learns from the item labels, which leaves it no features for half of "
+            "the items. Fit it to other items, and give its output as an input."
+        )
     kept = {}
     for statistic in statistics:
         try:
