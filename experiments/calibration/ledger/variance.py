@@ -207,7 +207,7 @@ def false_signal(name: str, trials: int) -> Rate:
 def false_discoveries(name: str, trials: int) -> Rate:
     """With no signal anywhere, the false discovery rate is the chance of any discovery."""
     study, rng = STUDIES[name], generator("variance", "discoveries", name)
-    found = (variance(study.draw(rng, 20, 0), **study.arguments) for _ in range(trials))
+    found = (variance(study.draw(rng, 200, 0), **study.arguments) for _ in range(trials))
     return share([(result.features["pvalue_fdr"] <= 0.05).any() for result in found])
 
 
@@ -262,12 +262,13 @@ CLAIMS = [
         quick_designs=(*_QUICK, "families", "very unequal repeats", "drift"),
     ),
     Claim(
-        "`variance`: any of 20 features without signal has an FDR-corrected p ≤ 0.05",
+        "`variance`: any of 200 features without signal has an FDR-corrected p ≤ 0.05",
         ("variance.features.pvalue_fdr",),
         REJECTS,
-        ("Gaussian", "heavy tails", "binary", "families", "unequal repeats", "runs in sessions"),
+        (*_QUICK, "Gaussian", "lognormal", "bad scans", "binary", "families", "unequal repeats"),
         false_discoveries,
-        quick_designs=("heavy tails",),
+        quick_trials=20,
+        quick_designs=("lognormal",),
     ),
     *(
         Claim(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from retest.inference.jackknife import Interval
+from retest.results.features import plot_arrays
 from retest.results.maps import FeatureMaps
 from retest.results.phrases import estimate_text
 from retest.results.record import Record
@@ -129,14 +130,14 @@ class VarianceResult(Result):
         return self._summary()
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        """What the plots show of the features: the spread of each share, and of the ICC."""
+        """What the plots show of the features: the spread of each share, and the ICCs."""
         varying = self.components[self.components.sum(axis=1) > 0].to_numpy()
         if len(varying) < 2:
             return {}
         shares = varying / varying.sum(axis=1, keepdims=True)
         return {
             "share_quantiles": np.quantile(shares, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0),
-            "icc_counts": np.histogram(shares[:, 0], 40, (0, 1))[0],
+            **plot_arrays(self.maps),
         }
 
     def _interval(self, name: str) -> Interval:

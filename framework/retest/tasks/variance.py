@@ -52,7 +52,9 @@ class Variance(ReadingTask):
                 facets=facets,
                 covariates=self.covariates,
                 confidence_level=self.confidence_level,
+                missing=self.missing,
             )
         except InputError as error:
-            raise type(error)(f"{path}: {error}") from None
+            message = str(error).removeprefix(f"{path}: ")
+            raise type(error)(f"{path}: {message}") from None
         return found.to_record()

@@ -1,6 +1,8 @@
 """`retest.variance`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ from retest.data.design import Design, encode
 from retest.data.features import is_text
 from retest.data.measurements import Measurements
 from retest.errors import InputError, NotApplicableError
+from retest.inference.discoveries import fdr_adjusted
 from retest.io.from_python import as_measurements
 from retest.io.maps import feature_maps
+from retest.reliability.covariates.columns import as_covariates, numeric, with_covariates
 from retest.reliability.inputs import require_level
 from retest.reliability.variance.estimation import FEWEST_APART, Estimates, estimate
 from retest.reliability.variance.likelihood import Likelihood, column_basis
@@ -20,7 +24,7 @@ from retest.reliability.variance.terms import (
     ITEM,
     Model,
     build_model,
-    is_within,
+    is_same,
     joined,
     nesting,
     with_item_named,
@@ -29,7 +33,7 @@ from retest.reliability.variance.uncertainty import FEWEST_UNITS
 from retest.results.variance import VarianceResult
 from retest.utils.text import count, listing
 
-_SESSION = "session"
+_SESSION, _RUN = "session", "run"
 _MAPS = {
     "icc": "icc",
     "icc_low": "low",
@@ -49,6 +53,7 @@ def variance(
     sessions: Any = None,
     strata: Any = None,
     clusters: Any = None,
+    runs: Any = None,
     confidence_level: float = 0.95,
     **options: Any,
 ) -> VarianceResult:
@@ -56,8 +61,8 @@ def variance(
 
     Parameters
     ----------
-    X, items, sessions, clusters, options
-        As for `score`. Without `facets`, the sessions are the facet.
+    X, items, sessions, clusters, runs, options
+        As for `score`. Without `facets`, the sessions and the runs inside them are the facets.
     facets : names of X's columns, or a table with a row per measurement
         How repeats differ, such as their session, run or rater. These are random effects, crossed
         unless nested: 'session/run' is runs inside sessions, and in a table it names the runs.
@@ -79,25 +84,25 @@ def variance(
     [{'item': 12.08, 'residual': 0.5}]
     """
     require_level(confidence_level)
-    facets, covariates = _listed("facets", facets), _listed("covariates", covariates)
+    facets, covariates = _as_facets(facets), as_covariates(covariates)
     parents = nesting(with_item_named(facets, items))
+    if both := parents.keys() & set(covariates):
+        raise InputError(f"{listing(both)} is both a facet and a covariate. Choose one.")
     if isinstance(facets, Mapping):
         own = {text.rpartition("/")[2].strip(): labels for text, labels in facets.items()}
         if lacking := parents.keys() - own.keys():
             raise InputError(f"The table of facets has no column {listing(lacking)}.")
         facets = own
+    labels = items, sessions, strata, clusters, runs
     if isinstance(X, Measurements):
-        data = as_measurements(X, items, sessions, strata, clusters, options=options)
-        if absent := {*parents, *covariates} - {_SESSION, *data.covariates}:
-            raise InputError(f"The measurements carry no column {listing(absent)}.")
+        apart = [given if isinstance(given, Mapping) else () for given in (covariates, facets)]
+        data = as_measurements(X, *labels, covariates=apart[0], facets=apart[1], options=options)
     else:
         wanted = facets if isinstance(facets, Mapping) else list(parents)
-        labels = items, sessions, strata, clusters
         data = as_measurements(X, *labels, covariates=covariates, facets=wanted, options=options)
-    if both := parents.keys() & set(covariates):
-        raise InputError(f"{listing(both)} is both a facet and a covariate. Choose one.")
     if data.precomputed or data.levels is not None or is_text(data.values):
         raise NotApplicableError("Variance components need numbers, not distances or text.")
+    data = with_covariates(data, list(covariates), options.get("missing", "stop"))
     design = checked_design(data)
     model = _model(data, design, parents)
     likelihood = Likelihood(model, _fixed_effects(data, list(covariates)), design.units)
@@ -106,7 +111,7 @@ def variance(
     return _result(data, design, model, found, adjusted_for, confidence_level)
 
 
-def _listed(role: str, given: Any) -> Sequence[str] | Mapping[str, Any]:
+def _as_facets(given: Any) -> list[str] | dict[str, Any]:
     if given is None or isinstance(given, str):
         return [given] if given else []
     if isinstance(given, pd.Series) and given.name is not None:
@@ -114,52 +119,43 @@ def _listed(role: str, given: Any) -> Sequence[str] | Mapping[str, Any]:
     if isinstance(given, Mapping | pd.DataFrame):
         return {str(name): column for name, column in given.items()}
     if not (np.iterable(given) and all(isinstance(name, str) for name in given)):
-        raise InputError(f"Give `{role}` as names of columns, or as a DataFrame or a dict of them.")
+        raise InputError("Give `facets` as names of columns, or as a DataFrame or a dict of them.")
     return list(given)
 
 
 def _model(data: Measurements, design: Design, parents: dict[str, set[str]]) -> Model:
-    """Sessions that no facet accounts for become one, or their runs would pass for retests."""
-    columns = {_SESSION: data.sessions, **data.covariates}
-    if _SESSION in parents and columns[_SESSION] is None:
-        raise InputError("The measurements have no sessions to use as a facet.")
-    labels = {name: encode(columns[name])[0] for name in parents}
-    if design.sessions is None or _SESSION in parents:
-        return build_model(design.items, labels, parents)
-    visits = joined(design.items, design.sessions)
+    """Sessions that no facet stands for become one, or their runs would pass for retests."""
+    columns = {_SESSION: data.sessions, _RUN: data.runs, **data.covariates}
+    if absent := [name for name in parents if columns.get(name) is None]:
+        raise InputError(f"The measurements have no {listing(absent)}. Read them with that facet.")
+    items, labels = design.items, {name: encode(columns[name])[0] for name in parents}
+    if design.sessions is None:
+        return build_model(items, labels, parents)
+    visits = joined(items, design.sessions)
     firsts = np.unique(visits, return_index=True)[1]
     has_runs, are_shared = len(firsts) < len(visits), design.take(firsts).is_seen_together
-    if is_within(joined(design.items, *labels.values()), visits) and parents:
-        return build_model(design.items, labels, parents)
-    if not (has_runs or (are_shared and not parents)):
+    subsets = (
+        own for size in range(len(labels)) for own in combinations(labels.values(), size + 1)
+    )
+    if any(is_same(joined(items, *own), visits) for own in subsets):
+        return build_model(items, labels, parents)
+    if _SESSION in parents or not (has_runs or (are_shared and not parents)):
         note = "The sessions are not a facet here, so any shift between them is in the residual."
-        return build_model(design.items, labels, parents, [note])
-    labels[_SESSION] = design.sessions
-    parents = {_SESSION: set() if are_shared else {ITEM}} | parents
-    return build_model(design.items, labels, parents, ["The sessions were taken as a facet."])
+        return build_model(items, labels, parents, [] if _SESSION in parents else [note])
+    added, labels[_SESSION] = {_SESSION: set() if are_shared else {ITEM}}, design.sessions
+    if has_runs and data.runs is not None and not parents:
+        added[_RUN], labels[_RUN] = {_SESSION, *added[_SESSION]}, encode(data.runs)[0]
+    note = f"Took {'/'.join(added)} as a facet; facets= names others."
+    return build_model(items, labels, added | parents, [note])
 
 
-def _fixed_effects(data: Measurements, names: Sequence[str]) -> np.ndarray:
-    columns = [np.ones(len(data.items))]
-    given = [(name, data.covariates[name]) for name in names]
+def _fixed_effects(data: Measurements, names: list[str]) -> np.ndarray:
     if data.strata is not None:
-        given.append(("strata", data.strata.astype(str)))
-    for name, values in given:
-        is_number = values.dtype.kind == "f"
-        if (gaps := ~np.isfinite(values) if is_number else values == "").any():
-            raise InputError(
-                f"The covariate '{name}' is missing for {listing(data.where[gaps])}. Fill it in, "
-                "or remove those measurements."
-            )
-        if is_number:
-            shifted = values - values[0]
-            columns.append(shifted / (shifted.std() or 1))
-        else:
-            codes, levels = encode(values)
-            if len(levels) > min(1000, len(codes) - 2):
-                raise InputError(f"The covariate '{name}' has too many groups: {len(levels):,}.")
-            columns.append(np.eye(len(levels))[codes])
-    return column_basis(np.column_stack(columns))[0]
+        names = [*names, "(strata)"]
+        data = replace(data, covariates={**data.covariates, names[-1]: data.strata.astype(str)})
+    mean = np.ones((len(data.items), 1))
+    columns = numeric(data, names) * np.sqrt(len(mean)) if names else mean[:, :0]
+    return column_basis(np.hstack([mean, columns]))[0]
 
 
 def _result(
@@ -170,8 +166,6 @@ def _result(
     adjusted_for: tuple[str, ...],
     level: float,
 ) -> VarianceResult:
-    from scipy.stats import false_discovery_control
-
     if found.whole is None:
         beyond = " beyond what the covariates explain" if adjusted_for else ""
         raise NotApplicableError(f"No feature varies{beyond}, so there is no variance to split.")
@@ -181,10 +175,7 @@ def _result(
     components = pd.DataFrame(found.components.T, index, model.names)[model.names_in_order]
     renamed = {"icc_low": "low", "icc_high": "high"}
     features = pd.DataFrame(found.columns, index).rename(columns=renamed)
-    pvalues = found.columns["pvalue"]
-    corrected, tested = pvalues.copy(), ~np.isnan(pvalues)
-    corrected[tested] = false_discovery_control(pvalues[tested])
-    features["pvalue_fdr"] = corrected
+    features["pvalue_fdr"] = fdr_adjusted(features.pop("guarded_pvalue").to_numpy())
     maps = {name: features[column] for name, column in _MAPS.items()}
     if len(model.terms) > 2:
         maps |= {name: features[name] for name in ("generalizability", "dependability")}

@@ -67,8 +67,9 @@ class Coefficients:
             found |= _with_ends(name, self._ratio(error[:, None], known))
         return found | _with_ends("sem", np.sqrt(self._total(single[1][:, None])))
 
-    def pvalue(self) -> np.ndarray:
-        return self._where_claimed(self.uncertainty.pvalue(), np.ones((len(self._shares), 1)))
+    def tests(self) -> Columns:
+        plain, guarded = self._where_claimed(self.uncertainty.pvalues(), np.ones(1))
+        return {"pvalue": plain, "guarded_pvalue": guarded}
 
     def component_table(self) -> pd.DataFrame:
         variance, low, high = self._total(np.eye(len(self.model.terms)))

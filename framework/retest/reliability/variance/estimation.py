@@ -60,7 +60,7 @@ def estimate(values: Any, likelihood: Likelihood, design: Design, level: float) 
         with np.errstate(all="ignore"):
             uncertainty = Uncertainty(fitted, sampling, level)
             own = Coefficients(likelihood.model, uncertainty, variances, n_apart >= FEWEST_APART)
-            columns = own.columns() | {"pvalue": own.pvalue()}
+            columns = own.columns() | own.tests()
         for name, column in columns.items():
             column[constant] = 0 if name == "sem" else np.nan
         return _Batch(own.components, columns, variances, n_apart * ~constant)

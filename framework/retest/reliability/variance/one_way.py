@@ -44,6 +44,11 @@ class OneWay:
         residual = (sums / (1 + ratio * self._d)).sum(axis=0) / self._df
         residual = np.maximum(residual, LEAST_RESIDUAL)
         item = ratio * residual
+        # With no error, the best ratio lies beyond any grid.
+        exact = sums[-1] <= LEAST_RESIDUAL * self._counts[-1]
+        exact &= self._counts[-1] > 0
+        item[exact] = (between[:, exact] / self._d[:-1]).sum(axis=0) / len(projections)
+        residual[exact] = LEAST_RESIDUAL
 
         variances = residual + item * self._d
         powers, weights = self._d.T ** [[2], [1], [0]], 0.5 / variances**2

@@ -143,7 +143,12 @@ def joined(*columns: np.ndarray) -> np.ndarray:
     return codes
 
 
-def is_within(fine: np.ndarray, coarse: np.ndarray) -> bool:
+def is_same(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether both group the rows alike."""
+    return bool(one.max() == other.max()) and _is_within(one, other)
+
+
+def _is_within(fine: np.ndarray, coarse: np.ndarray) -> bool:
     """Whether each code of `fine` goes with one code of `coarse`."""
     return bool(joined(fine, coarse).max() == fine.max())
 
@@ -159,7 +164,7 @@ class _Factors:
         self.codes = {ITEM: items}
         for name, own in parents.items():
             self.codes[name] = joined(*({ITEM: items, **labels}[key] for key in (*own, name)))
-            if is_within(items, self.codes[name]):
+            if _is_within(items, self.codes[name]):
                 raise InputError(
                     f"No item has more than one '{name}', so its error cannot be told from the "
                     f"differences between items. To remove its effect, give it as a covariate "
@@ -169,7 +174,7 @@ class _Factors:
         for name in self.facets:
             for other in self.codes:
                 is_new = other != name and other not in self.parents[name]
-                if is_new and is_within(self.codes[name], self.codes[other]):
+                if is_new and _is_within(self.codes[name], self.codes[other]):
                     self.parents[name].add(other)
                     self.notes.append(f"Each {name} has one {other}, so it is nested in that.")
 
@@ -179,8 +184,7 @@ class _Factors:
 
     def _merge_twins(self) -> None:
         for first, second in combinations(self.facets, 2):
-            one, other = self.codes[first], self.codes[second]
-            if one.max() == other.max() and is_within(one, other):
+            if is_same(self.codes[first], self.codes[second]):
                 both, pair = f"{first}+{second}", {first, second}
                 self.codes = {both if key in pair else key: v for key, v in self.codes.items()}
                 self.parents[both] = (self.parents.pop(first) | self.parents.pop(second)) - pair
@@ -226,7 +230,7 @@ def _merged(factors: _Factors) -> list[Term]:
     for names in factors.effects():
         codes = factors.combined(names)
         for known, effects in found:
-            if known.max() == codes.max() and is_within(known, codes):
+            if is_same(known, codes):
                 effects.append(names)
                 break
         else:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import chdtri, fdtrc, stdtrit
+from scipy.special import chdtri, fdtrc, stdtr, stdtrit
 
 from retest.data.design import Design, effective_number
 from retest.reliability.variance.reml import Fit
@@ -92,14 +92,21 @@ class Uncertainty:
         ends = [value + side * self._margin(side * parts, *reach)[0] for side in (-1, 1)]
         return np.maximum(ends, 0)
 
-    def pvalue(self) -> np.ndarray:
-        """Satterthwaite's F test that the item's component is 0."""
+    def pvalues(self) -> np.ndarray:
+        """That the item's component is 0: Satterthwaite's F test, and a guarded one.
+
+        Skewed data fatten the far tail of F, where a correction for many tests looks. The guarded
+        test also needs the jackknife's t test of log F.
+        """
         item = self._item
         finer = -self._inverse[item, item + 1 :] * self._factor[item, item]
         chance = _dot(finer, self._squares[item + 1 :])
         df = 2 * np.array([self._squares[item] ** 2, chance**2 / _dot(finer, finer)])
         ratio = np.maximum(self._observed[item] / chance, 0)
-        return fdtrc(*np.maximum(df / self.sampling.items_per_unit, 1), ratio)
+        plain = fdtrc(*np.maximum(df / self.sampling.items_per_unit, 1), ratio)
+        rates = np.vstack([1 / self._squares[item], -finer / chance])
+        error = np.sqrt(np.abs(_dot(rates, _transformed(self._jackknife, rates))))
+        return np.array([plain, np.fmax(plain, stdtr(self.sampling.df, -np.log(ratio) / error))])
 
     @cached_property
     def covariance(self) -> np.ndarray:

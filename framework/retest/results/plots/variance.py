@@ -5,14 +5,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from retest.results.plots.features import feature_panels
 from retest.results.plots.style import BLUE, GREY, ORANGE, SKY, name_ticks, new_figure, shorten
 from retest.results.record import Panel, Record
 
 
 def panels(record: Record) -> list[Panel]:
     found = [_components(record), _decision(record)]
-    if "icc_counts" in record.arrays:
-        found += [_shares(record), _iccs(record)]
+    if "share_quantiles" in record.arrays:
+        found += [_shares(record), *feature_panels(record)]
     return found
 
 
@@ -37,6 +38,7 @@ def _components(record: Record) -> Panel:
     values.tick_params(length=0, pad=8)
     values.spines["right"].set_visible(False)
     values.set_ylabel("Variance")
+    axes.set_xlabel("Variance, as a share of the estimated total")
     caption = (
         "Blue is what tells items apart, and orange is error. Lines are each variance's interval, "
         "on the same scale; an arrow marks one that goes on, as for a facet with few levels."
@@ -92,15 +94,3 @@ def _shares(record: Record) -> Panel:
         "90%. Part of this spread is sampling error."
     )
     return Panel("shares", "Feature by feature", caption, axes.get_figure(True))
-
-
-def _iccs(record: Record) -> Panel:
-    figure, counts = new_figure(height=3), record.arrays["icc_counts"]
-    axes = figure.subplots()
-    axes.stairs(counts, np.linspace(0, 1, len(counts) + 1), fill=True, color=SKY)
-    axes.axvline(record.number("value"), color=BLUE, label="Whole measurement")
-    axes.set(xlabel="ICC", ylabel="Features", xlim=(0, 1))
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside upper center")
-    caption = "Each feature's ICC. REML gives no value below 0, so noise piles up there."
-    return Panel("iccs", "The features' ICCs", caption, figure)
