@@ -11,7 +11,7 @@ from retest.reliability.features.pairs import Pairs, compared_items
 
 Figures = dict[str, np.ndarray]
 _Z = 1.96  # by convention, whatever the level of the intervals
-_NEXT_OUTLIER = 1.5  # times the pull of the noisiest unit seen
+_OUTLIER_GROWTH = 1.25
 _BLOCK_CELLS = 2**18
 
 
@@ -58,7 +58,9 @@ def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
         # Lin's 2s₁₂/(s₁² + s₂² + bias²), from each item's mean and change.
         spread = 2 * (mean(middle**2) - mean(middle) ** 2)
         lin = (spread - change_spread / 2) / (spread + change_spread / 2 + shift**2)
-        ends = np.where(sd[0] > 0, ratio_interval(lin[0], _deviations(lin), df, level), np.nan)
+        unbiased = np.clip(lin[0] - (len(sizes) - 1) * (lin[1:].mean(axis=0) - lin[0]), -1, 1)
+        both = [ratio_interval(at, _deviations(lin), df, level) for at in (lin[0], unbiased)]
+        ends = np.where(sd[0] > 0, [np.minimum(*both)[0], np.maximum(*both)[1]], np.nan)
         return {
             "bias": bias,
             "lower_limit": _added(bias, -_Z * sd[[0, 2, 1]]),
@@ -98,13 +100,15 @@ def _deviation(variance: np.ndarray, unit_df: np.ndarray, level: float) -> np.nd
     """The root of a variance. Its interval spans the χ² one and the jackknife's on a log scale.
 
     A sample that is short of rare noisy units looks tidy, so the upper end allows for one more.
+    It lies beyond the worst one seen, and the farther the heavier the sample's tails are.
     """
     from scipy.special import chdtri, stdtrit
 
     value, deviations, tail = variance[0], _deviations(variance), (1 - level) / 2
     error, df = np.linalg.norm(deviations, axis=0), unit_df.sum()
     t = stdtrit(effective_number(unit_df) - 1, 1 - tail)
-    unseen = -_NEXT_OUTLIER * deviations.min(axis=0)
+    tails = df / 2 * (error / value) ** 2  # about 1 for normal data
+    unseen = -(1 + _OUTLIER_GROWTH * tails) * deviations.min(axis=0)
     low = np.minimum(value * df / chdtri(df, tail), value * np.exp(-t * error / value))
     high = (value + unseen) * np.exp(t * np.hypot(error, unseen) / (value + unseen))
     return np.sqrt([value, low, np.maximum(value * df / chdtri(df, 1 - tail), high)])

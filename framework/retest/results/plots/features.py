@@ -49,8 +49,8 @@ def _extremes(record: Record, label: str) -> Panel:
     name_ticks(axes.yaxis, names, fontsize=8)
     axes.set(xlim=(None, 1), ylim=(len(names) - 0.4, -0.6), xlabel=label)
     caption = (
-        "The best have the highest lower bounds, and the worst the lowest upper ones. Of many, they "
-        "are partly so by luck, which these intervals do not allow for."
+        "The best have the highest lower bounds, and the worst the lowest upper ones. Of many, "
+        "they are partly so by luck, which these intervals do not allow for."
     )
     return Panel("extremes", "The best and worst features", caption, figure)
 

@@ -1,0 +1,214 @@
+"""What `score` claims of single features: maps, selection, regions and agreement."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+import retest
+
+from .claims import HOLDS, REJECTS, Claim, Rate, generator, named, share
+from .designs import DESIGNS, HardDesign, variance_ratio
+from .scoring import covers, rejects
+
+ONE_FEATURE = [name for name in DESIGNS if "many" not in name]
+ONE_WAY = retest.component("statistic", "icc", model=1)
+FIGURES = {
+    "sem": "the SEM and the repeatability coefficient",
+    "cv": "the CV",
+    "bias": "the bias",
+    "lower_limit": "the lower limit of agreement",
+    "upper_limit": "the upper limit of agreement",
+    "concordance": "Lin's concordance",
+}
+
+
+def side_by_side(design: HardDesign, trials: int, signal: float, *seed: str) -> np.ndarray:
+    """One feature from each of many studies."""
+    design, rng = replace(design, features=1), generator("maps", *seed)
+    return np.hstack([design.draw(rng, signal) for _ in range(trials)])
+
+
+def _offset(design: HardDesign) -> float:
+    """What makes the values positive, as a CV needs."""
+    return 0 if design.values == "lognormal" else 20
+
+
+@cache
+def agreement(name: str, trials: int) -> pd.DataFrame:
+    design = DESIGNS[name]
+    X = side_by_side(design, trials, 1, name) + _offset(design)
+    return retest.score(X, **design.labels, statistic=ONE_WAY, agreement=True).maps.to_frame()
+
+
+@cache
+def true_agreement(name: str) -> dict[str, float]:
+    """From the formulas, on 500,000 items."""
+    design = replace(DESIGNS[name], sizes=(2,) * 500_000, features=1)
+    X = design.draw(np.random.default_rng(0))[:, 0] + _offset(design)
+    first, second = (X - 10 * (design.items % design.sites)).reshape(-1, 2).T
+    change = second - first
+    sem, spread = np.sqrt(np.mean(change**2) / 2), first.var() + second.var()
+    return {
+        "sem": sem,
+        "cv": sem / X.mean(),
+        "bias": change.mean(),
+        "lower_limit": change.mean() - 1.96 * change.std(),
+        "upper_limit": change.mean() + 1.96 * change.std(),
+        "concordance": 2 * np.cov(first, second)[0, 1] / (spread + change.mean() ** 2),
+    }
+
+
+def agreement_interval(figure: str, name: str, trials: int) -> Rate:
+    found = agreement(name, trials)
+    return covers(found[f"{figure}_low"], found[f"{figure}_high"], true_agreement(name)[figure])
+
+
+@cache
+def maps(name: str, trials: int, signal: float) -> pd.DataFrame:
+    design = DESIGNS[name]
+    X = side_by_side(design, trials, signal, name)
+    keep = variance_ratio(replace(design, features=1), "icc", 1)
+    return retest.score(X, **design.labels, statistic=ONE_WAY, keep=max(keep, 0)).maps.to_frame()
+
+
+def map_interval(name: str, trials: int) -> Rate:
+    found, true = (
+        maps(name, trials, 1),
+        variance_ratio(replace(DESIGNS[name], features=1), "icc", 1),
+    )
+    return covers(found["icc_low"], found["icc_high"], true)
+
+
+def map_test(column: str, name: str, trials: int) -> Rate:
+    return rejects(maps(name, trials, 0)[column], maps(name, trials, 1)[column])
+
+
+def wrongly_kept(name: str, trials: int) -> Rate:
+    return share(maps(name, trials, 1)["kept"])
+
+
+def false_discoveries(n_real: int, name: str, trials: int) -> Rate:
+    """Of 300 features, all but `n_real` are noise. The last 150 follow their neighbours."""
+    design, rng, shares, found = DESIGNS[name], generator("FDR", name), [], []
+    for _ in range(trials):
+        X = replace(design, features=300).draw(rng, 0)
+        X[:, 150:] += np.roll(X[:, 150:], 1, axis=1) * np.resize([1, -1], 150)
+        if n_real:
+            X[:, :n_real] = replace(design, features=n_real).draw(rng)
+        result = retest.score(X, **design.labels, statistic="icc", agreement=False)
+        called = result.maps.columns["icc_pvalue_fdr"] <= 0.05
+        shares.append(called[n_real:].sum() / max(called.sum(), 1))
+        found.append(called[:n_real].sum() / max(n_real, 1))
+    power = f"power {np.mean(found):.0%}" if n_real else ""
+    return Rate(np.mean(shares), trials, power, pd.Series(shares).sem())
+
+
+def wide_test(name: str, trials: int) -> Rate:
+    design, rng = replace(DESIGNS[name], features=1100), generator("wide", name)
+    options = {**design.labels, "statistic": "icc", "n_resamples": 99, "rng": rng}
+    draws = (design.draw(rng, 0) for _ in range(trials))
+    return rejects([retest.permutation_test(X, **options).pvalue for X in draws])
+
+
+@cache
+def regions(name: str, trials: int) -> pd.DataFrame:
+    """Each study is a region."""
+    design, rng = DESIGNS[name], generator("regions", name)
+    X = np.hstack([design.draw(rng) for _ in range(trials)])
+    atlas = np.arange(X.shape[1]) // design.features
+    return retest.score(X, **design.labels, statistic=ONE_WAY, atlas=atlas).regions
+
+
+def region_interval(column: str, name: str, trials: int) -> Rate:
+    design, found = DESIGNS[name], regions(name, trials)
+    true = found[column].mean()
+    if column != "discriminability":  # The designs' features are unrelated, and so is their mean.
+        true = variance_ratio(design, "icc", 1)
+    return covers(found[f"{column}_low"], found[f"{column}_high"], true)
+
+
+CLAIMS = [
+    *(
+        Claim(
+            f"The interval of {words}",
+            (
+                *named("score", f"{figure}_interval repeatability_interval"),
+                *named("score.agreement", "low high"),
+            ),
+            HOLDS,
+            ONE_FEATURE,
+            partial(agreement_interval, figure),
+            quick_trials=300,
+            quick_designs=["heavy tails", "families", "session shift"],
+        )
+        for figure, words in FIGURES.items()
+    ),
+    Claim("A map's bounds", (), HOLDS, ONE_FEATURE, map_interval, 300, ["three sites"]),
+    Claim(
+        "A map's F test, over strata",
+        (),
+        REJECTS,
+        ["three sites", "six small sites, many features"],
+        partial(map_test, "icc_pvalue"),
+        300,
+    ),
+    Claim(
+        "A map's robust test",
+        (),
+        REJECTS,
+        ONE_FEATURE,
+        partial(map_test, "icc_pvalue_robust"),
+        300,
+        ["three sites", "families"],
+    ),
+    Claim(
+        "A feature at the threshold of keep= is kept",
+        ("score.kept.feature", "score.n_kept"),
+        REJECTS,
+        ONE_FEATURE,
+        wrongly_kept,
+        300,
+        ["three sites", "families"],
+    ),
+    *(
+        Claim(
+            f"The FDR of a map, with {n_real} real features of 300",
+            ("score.n_features_above_chance",),
+            REJECTS,
+            list(DESIGNS),
+            partial(false_discoveries, n_real),
+            20,
+            ["many lognormal features"],
+        )
+        for n_real in (0, 60)
+    ),
+    Claim(
+        "The test of the mean ICC of over 1,000 features",
+        ("score.pvalue",),
+        REJECTS,
+        list(DESIGNS),
+        wide_test,
+        quick_designs=["drift"],
+    ),
+    *(
+        Claim(
+            f"A region's interval of {column}",
+            tuple(named("score.regions", f"{column}_low {column}_high")),
+            HOLDS,
+            ["Gaussian", "heavy tails", "families", "unequal repeats", "three sites"],
+            partial(region_interval, column),
+            quick_designs=["families"],
+        )
+        for column in ("icc", "icc_of_mean", "discriminability")
+    ),
+]
+
+DESCRIPTIVE = (
+    *named("score", "sem repeatability cv bias lower_limit upper_limit concordance"),
+    *named("score.agreement", "feature figure value first_session second_session"),
+    *named("score.regions", "region n_features icc icc_of_mean discriminability"),
+    *named("score.categories", "first second count"),
+    "score.kept.value",
+)
