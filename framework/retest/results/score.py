@@ -58,6 +58,7 @@ class ScoreResult(Result):
     statistic: Statistic
     """With its automatic parameters filled in."""
     distance: Distance = field(repr=False)
+    covariates: tuple[str, ...] = field(default=(), repr=False)
     transform: Transform = field(default=Chain(), repr=False)
     tester: Tester | None = field(repr=False)
     confidence_level: float = field(repr=False)
@@ -242,6 +243,7 @@ class ScoreResult(Result):
 
     def _summary(self) -> str:
         title = self.statistic.title + (" within strata" if self.pooled else "")
+        title += f", adjusted for {listing(self.covariates)}," if self.covariates else ""
         if self.reason:
             return f"{title} is undefined: {self.reason}."
         estimate = estimate_text(self.value, self.interval, self.confidence_level)
@@ -291,6 +293,11 @@ class ScoreResult(Result):
         text += f"{self.statistic.title} is {self.definition}."
         if not self.transform.is_identity:
             text += f" The features were first transformed ({self.transform.label})."
+        if self.covariates:
+            text += (
+                f" The linear effects of {listing(self.covariates)} were removed from each "
+                "feature, with the residuals restored to independence (Theil's BLUS)."
+            )
         if self.statistic.needs == "distances":
             text += f" The distance was {self.distance.label}."
         if self.pooled:
@@ -330,13 +337,13 @@ class ScoreResult(Result):
                 "Removing session means makes measurements of different sessions look alike, so a "
                 "value that compares them is raised even on noise."
             )
-        if self.measurements is None:
+        if self.measurements is None and not self.statistic.takes_categories:
             notes.append(
                 "With this much data, only the statistic 'discriminability' looks for "
                 "mislabelled or broken measurements."
             )
-        elif len(flagged := self.measurements[self.measurements["flag"] != ""]):
-            notes.append(_flags_note(flagged))
+        if self.measurements is not None and (flagged := self.measurements["flag"] != "").any():
+            notes.append(_flags_note(self.measurements[flagged]))
         return notes
 
 

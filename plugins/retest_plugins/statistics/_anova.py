@@ -96,6 +96,10 @@ class Anova:
         self.residuals -= offsets[design.items]
         self.means = first + offsets
 
+    @property
+    def for_tests(self) -> "Anova":
+        return self
+
     @cached_property
     def session_sums(self) -> np.ndarray | None:
         sessions = self.design.sessions

@@ -9,6 +9,7 @@ import numpy as np
 
 from retest.interfaces import Design, map_threads
 from retest_plugins.statistics._anova import Anova, Squares
+from retest_plugins.statistics._run_anova import RunAnova
 
 T = TypeVar("T")
 _BLOCK_CELLS = 2**18
@@ -19,7 +20,8 @@ class Blocks:
     """The columns of `X` that vary. `design` is that of `rows`, if those are given."""
 
     def __init__(self, X: np.ndarray, design: Design, rows: np.ndarray | None = None) -> None:
-        self.X, self.design, self._rows = X, design, slice(None) if rows is None else rows
+        self.X, self._rows = X, slice(None) if rows is None else rows
+        self.design, self._measured = design.by_session, design
         varies = X.min(axis=0) < X.max(axis=0)
         self.columns = np.flatnonzero(varies) if varies.any() else np.arange(1)
 
@@ -30,10 +32,16 @@ class Blocks:
 
     def _anova(self, columns: np.ndarray) -> Anova:
         span = self.X[self._rows, columns[0] : columns[-1] + 1]
-        return Anova(span.take(columns - columns[0], axis=1), self.design)
+        kind = Anova if self._measured.runs is None else RunAnova
+        return kind(span.take(columns - columns[0], axis=1), self._measured)
+
+    def of(self, used: np.ndarray) -> "Blocks":
+        """The same for a mask over the rows of `self.design`."""
+        rows = np.flatnonzero(used[self._measured.cells])
+        return Blocks(self.X, self._measured.take(rows), rows)
 
     def map(self, work: Callable[[Anova], T], narrowest: int = _NARROWEST) -> list[T]:
-        width = max(narrowest, _BLOCK_CELLS // len(self.design))
+        width = max(narrowest, _BLOCK_CELLS // len(self._measured))
         if len(self.columns) <= width:
             return [work(self.whole)]
         blocks = np.split(self.columns, range(width, len(self.columns), width))

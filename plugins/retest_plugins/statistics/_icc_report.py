@@ -1,6 +1,7 @@
 """What the ICC reports beside its value: the other forms, a table of features, and maps."""
 
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,7 +30,17 @@ def complete_rows(design: Design) -> np.ndarray:
 
 
 class Report:
-    def __init__(self, icc: "ICC", blocks: Blocks, level: float, names: np.ndarray | None) -> None:
+    """`averages` says which of the forms for one measurement and for their mean are listed."""
+
+    def __init__(
+        self,
+        icc: "ICC",
+        blocks: Blocks,
+        level: float,
+        names: np.ndarray | None,
+        averages: tuple[bool, ...],
+    ) -> None:
+        self.averages = averages
         self.icc, self.model, self.blocks, self.level = icc, icc.model or 1, blocks, level
         self.form, width = form_name(self.model, icc.average), blocks.X.shape[1]
         self.lists_all_forms = width <= MOST_LISTED
@@ -76,10 +87,12 @@ class Report:
         design = self.blocks.design
         if design.is_crossed:
             return dict.fromkeys((1, 2, 3), self.blocks)
-        rows = np.flatnonzero(complete_rows(design) if design.sessions is not None else [])
-        if not (complete := design.take(rows)).scorable:
+        if (
+            design.sessions is None
+            or not design.take(np.flatnonzero(complete_rows(design))).scorable
+        ):
             return {1: self.blocks}
-        two_way = Blocks(self.blocks.X, complete, rows)
+        two_way = self.blocks.of(complete_rows(design))
         return {1: self.blocks, 2: two_way, 3: two_way}
 
     @cached_property
@@ -95,19 +108,19 @@ class Report:
 
     @cached_property
     def _forms(self) -> dict[str, float]:
-        singles, means = {}, {}
-        for model, blocks in self._by_model.items():
+        forms = {}
+        for average, (model, blocks) in product(self.averages, self._by_model.items()):
             single = self.icc.summarise(blocks.squares.icc(model))
-            singles[form_name(model, False)] = float(single)
-            means[form_name(model, True)] = float(blocks.squares.stepped_up(single))
-        return singles | means
+            value = blocks.squares.stepped_up(single) if average else single
+            forms[form_name(model, average)] = float(value)
+        return forms
 
     def _table(self, names: np.ndarray) -> "pd.DataFrame":
         import pandas as pd
 
         frames = [
             feature_frame(names, columns, self._by_model[model].squares, model, average)
-            for average in ((False, True) if self.lists_all_forms else (self.icc.average,))
+            for average in (self.averages if self.lists_all_forms else (self.icc.average,))
             for model, columns in self._columns.items()
         ]
         return pd.concat(frames, ignore_index=True)

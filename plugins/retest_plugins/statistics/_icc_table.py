@@ -81,11 +81,12 @@ class FeatureTable:
     def _test(self, model: int) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import fdtrc
 
-        ratio, df1, df2 = self.squares.f_test(model)
+        anova = self.anova.for_tests
+        ratio, df1, df2 = anova.squares.f_test(model)
         pvalues, design = fdtrc(df1, df2, ratio), self.anova.design
         if design.shared_sessions is not None and not design.is_crossed:
             # Items that were seen at other times would differ by a drift alone.
-            pvalues = np.fmax(pvalues, self.anova.pvalues_given_sessions(design.shared_sessions))
+            pvalues = np.fmax(pvalues, anova.pvalues_given_sessions(design.shared_sessions))
         return ratio, np.where(self._too_tied, np.nan, pvalues)
 
 

@@ -9,6 +9,7 @@ from warnings import catch_warnings
 import numpy as np
 
 from retest.interfaces import (
+    ChosenRuns,
     Design,
     Details,
     Jackknife,
@@ -17,6 +18,7 @@ from retest.interfaces import (
     Prepared,
     PreparedStatistic,
     Statistic,
+    cell_means,
     degrees_of_freedom,
 )
 from retest_plugins.statistics._anova import Anova, Squares
@@ -38,7 +40,8 @@ class ICC(PreparedStatistic):
     (B − E)/(B + (k − 1)E). `average` gives the reliability of the mean of k measurements.
     Model 1 uses every row, with k0 for k. Models 2 and 3 use the items that have every session.
     The default is model 2 if all items have the same sessions, and otherwise model 1. The mean of
-    several features' ICCs is corrected for its small-sample bias.
+    several features' ICCs is corrected for its small-sample bias. Where sessions hold runs, a
+    measurement is one run, and `average` takes the mean of all runs of all sessions.
     """
 
     name = "icc"
@@ -112,6 +115,11 @@ class ICC(PreparedStatistic):
     def prepare(self, data: np.ndarray, design: Design) -> Prepared:
         return _Features(self, data, design)
 
+    def prepare_runs(self, data: np.ndarray, design: Design) -> Prepared:
+        if self.average:
+            return _SessionMeans(self, cell_means(data, design), design.by_session)
+        return _SingleRuns(self, data, design)
+
     def summarise(self, values: np.ndarray) -> np.ndarray:
         """Over the last axis, leaving out features whose ICC is undefined."""
         with catch_warnings(action="ignore", category=RuntimeWarning):
@@ -148,10 +156,15 @@ class _Mean(_Summary):
 
 class _Features(Prepared):
     statistic: ICC
+    averages: ClassVar[tuple[bool, ...]] = (False, True)
+
+    def __init__(self, statistic: ICC, data: np.ndarray, design: Design) -> None:
+        super().__init__(statistic, data, design.by_session)
+        self._measured = design
 
     @cached_property
     def blocks(self) -> Blocks:
-        return Blocks(self.data, self.design)
+        return Blocks(self.data, self._measured)
 
     @property
     def _model(self) -> int:
@@ -226,7 +239,8 @@ class _Features(Prepared):
         if isinstance(self.statistic, _Summary) or len(defined) != 1:
             return None
         df = degrees_of_freedom(self.statistic, self.design)
-        table = FeatureTable(Anova(self.data[:, defined], self.design), df, confidence_level)
+        anova = Blocks(self.data[:, defined], self._measured).whole
+        table = FeatureTable(anova, df, confidence_level)
         columns = table.columns(self._model)
         low, high = self._stepped(np.append(columns["low"], columns["high"]), table.squares)
         notes = (f"There is no interval: {FeatureTable.NO_INTERVAL}.",) if np.isnan(low) else ()
@@ -259,7 +273,33 @@ class _Features(Prepared):
         return OwnInterval((float(low), float(high)), "jackknife, widened to allow for bias")
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
-        return Report(self.statistic, self.blocks, confidence_level, feature_names).details()
+        report = Report(self.statistic, self.blocks, confidence_level, feature_names, self.averages)
+        return report.details()
+
+
+class _SessionMeans(_Features):
+    averages = (True,)
+
+
+class _SingleRuns(_Features):
+    """It is tested through the sessions' means, which have the same null and more power."""
+
+    averages = (False,)
+
+    @cached_property
+    def _means(self) -> _Features:
+        return _Features(self.statistic, cell_means(self.data, self._measured), self.design)
+
+    @property
+    def tested(self) -> float:
+        return self._means.tested
+
+    def permuted(self, orders: np.ndarray) -> np.ndarray:
+        return self._means.permuted(orders)
+
+    def without_measurements(self) -> np.ndarray:
+        chosen = ChosenRuns(self.statistic, self.data, self._measured)
+        return self.value + chosen.without_measurements() - chosen.value
 
 
 def _medians(blocks: Sequence[np.ndarray]) -> np.ndarray:

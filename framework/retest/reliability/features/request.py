@@ -69,8 +69,9 @@ class FeatureRequest:
         if self.regions:
             table, notes = region_table(data, self.regions, self.statistic, level)
             result = replace(result, regions=table, data_notes=(*result.data_notes, *notes))
+        data = _retests(data)
         if about.levels:
-            counts, sessions = category_counts(about)
+            counts, sessions = category_counts(data.measurements)
             arrays = {"categories": list(about.levels.values()), "paired_sessions": sessions}
             result = _with_arrays(replace(result, categories=counts), arrays)
         if _has_units(data) and about.space.size == 1:
@@ -84,6 +85,10 @@ class FeatureRequest:
                 maps |= _agreement_maps(figures)
             sessions = next(filter(None, figures), None)
             result = replace(result, has_agreement=True, compared_sessions=sessions)
+        is_paired = result.has_agreement or "paired_sessions" in result.arrays
+        if is_paired and data.measurements is not about:
+            note = "Agreement and its plots use the first run of each session."
+            result = replace(result, data_notes=(*result.data_notes, note))
         if self.keep is not None:
             name = next(iter(maps))
             passes = maps[f"{name}_low"] >= self.keep
@@ -107,6 +112,14 @@ def _has_features(data: Dataset) -> bool:
 
 def _has_units(data: Dataset) -> bool:
     return _has_features(data) and not data.measurements.levels
+
+
+def _retests(data: Dataset) -> Dataset:
+    """The first run of each session."""
+    if data.design.runs is None:
+        return data
+    first = data.measurements.take(data.design.first_runs)
+    return replace(data, measurements=first, design=data.design.by_session)
 
 
 def _with_arrays(result: ScoreResult, arrays: Mapping[str, Any]) -> ScoreResult:

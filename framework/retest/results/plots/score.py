@@ -104,6 +104,8 @@ def _null(record: Record) -> Panel:
     axes.set(xlabel=record.figures["title"], ylabel="Permutations")
     figure.legend(loc="outside upper center", ncols=2)
     caption = "What the statistic would be if the measurements said nothing about their item."
+    if "per_feature" in record.arrays and not np.isclose(value, record.number("value")):
+        caption += " It is tested in a simpler form, so the line is not at the reported value."
     return Panel("null", "Against chance", caption, figure)
 
 
