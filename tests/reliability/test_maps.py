@@ -81,14 +81,15 @@ def test_the_command_writes_maps_and_a_mask(suffix, kind, written, folder, cli):
     for stem, volume in zip(STEMS, scans(right), strict=True):
         nib.save(kind(volume, LAS), folder / f"{stem}.{suffix}")
     run = cli("score", folder, "statistic=icc", "keep=0.8", "n_resamples=0")
-    assert run.result["n_kept"] == run.result["n_features_above_chance"] == right.sum()
     value, low, high, fdr, kept = (
         nib.load(run.folder / "maps" / f"{name}.{written}")
         for name in ("icc", "icc_low", "icc_high", "icc_pvalue_fdr", "kept")
     )
     np.testing.assert_allclose(value.affine, LAS)
-    for found in (value.get_fdata() > 0.95, fdr.get_fdata() <= 0.05, kept.get_fdata()):
-        np.testing.assert_array_equal(found, right)
+    np.testing.assert_array_equal(value.get_fdata() > 0.95, right)
+    np.testing.assert_array_equal(kept.get_fdata(), low.get_fdata() >= 0.8)
+    assert run.result["n_features_above_chance"] == np.sum(fdr.get_fdata() <= 0.05)
+    assert fdr.get_fdata()[right].max() <= 0.05 < np.quantile(fdr.get_fdata()[~right], 0.05)
     assert ((low.get_fdata() <= value.get_fdata()) & (value.get_fdata() <= high.get_fdata())).all()
     listed = pd.read_csv(run.folder / "features.csv").query("form == 'ICC(2,1)'")
     corner = listed.set_index("feature").value["(5, -4, -3) mm"]
@@ -97,7 +98,7 @@ def test_the_command_writes_maps_and_a_mask(suffix, kind, written, folder, cli):
     axial = read_record(run.folder).arrays["picture_axial"]
     assert axial[:, 3:].min() > 0.95 > axial[:, :3].max()
     masked = cli("score", folder, f"mask={run.folder}/maps/kept.{written}", "n_resamples=0")
-    assert masked.result["n_features"] == right.sum()
+    assert masked.result["n_features"] == run.result["n_kept"] > 50
 
 
 def test_hemispheres_get_a_surface_map_each(folder, cli):

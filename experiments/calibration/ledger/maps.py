@@ -195,7 +195,7 @@ CLAIMS = [
     *(
         Claim(
             f"A region's interval of {column}",
-            tuple(named("score.regions", f"{column}_low {column}_high")),
+            ("score.regions.*_low", "score.regions.*_high"),
             HOLDS,
             ["Gaussian", "heavy tails", "families", "unequal repeats", "three sites"],
             partial(region_interval, column),
@@ -208,7 +208,7 @@ CLAIMS = [
 DESCRIPTIVE = (
     *named("score", "sem repeatability cv bias lower_limit upper_limit concordance"),
     *named("score.agreement", "feature figure value first_session second_session"),
-    *named("score.regions", "region n_features icc icc_of_mean discriminability"),
+    "score.regions.*",
     *named("score.categories", "first second count"),
     "score.kept.value",
 )

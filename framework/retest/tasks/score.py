@@ -36,6 +36,8 @@ class Score(ReadingTask):
     tester: Tester = choice("tester", "permutation", "The test against chance.")
     n_resamples: int = option(999, "Permutations of the test; 0 skips it.")
     confidence_level: float = option(0.95, "The level of the interval.")
+    covariates: tuple[str, ...] = option((), "Columns whose effect is taken out, as [age,motion].")
+    categorical: tuple[str, ...] = option((), "Covariates whose numbers are codes of groups.")
     atlas: tuple[Path, ...] = option((), "Also score each region: an image of labels, or a table.")
     keep: float | None = option(None, "ICC: list the features whose interval starts here or above.")
     agreement: bool | None = option(
@@ -46,9 +48,16 @@ class Score(ReadingTask):
         if len(self.inputs) != 1:
             raise InputError("Give one file or folder of measurements: retest score INPUT.")
         path = self.inputs[0]
-        data = self.read(path, self.distance, self.statistic)
+        data = self.read(
+            path,
+            self.distance,
+            self.statistic,
+            covariates=self.covariates,
+            categorical=self.categorical,
+        )
         options = self.declared_by(Score) | {"atlas": self.atlas or None}
+        options["covariates"] = list(dict.fromkeys((*self.covariates, *options.pop("categorical"))))
         try:
-            return score(data, **options, rng=self.seed).to_record()
+            return score(data, **options, missing=self.missing, rng=self.seed).to_record()
         except InputError as error:
             raise type(error)(f"{path}: {error}") from None
