@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from statistics import mode
@@ -14,6 +14,7 @@ import pandas as pd
 from retest.data.checks import checked, without_features
 from retest.data.features import dense
 from retest.data.measurements import Measurements
+from retest.data.names import is_unnamed
 from retest.errors import InputError
 from retest.interfaces import Array
 from retest.io.formats import Formats, load
@@ -33,6 +34,8 @@ _REPEATS = (
 )
 """How a file's path may name its repeat, from the most to the least explicit."""
 _MOST_ROWS = 50  # of one file, for them to be taken as repeats without being told
+_FOR_BARE_ROWS = {"files", "reader", "part", "content", "transpose", "exclude", "missing"}
+_FOR_BARE_ROWS |= {"decimal", "encoding", "header", "skip"}
 _SUBJECT = "{subject}"
 
 
@@ -131,9 +134,10 @@ def _from_rows(
         frame = pd.concat(tables.values(), ignore_index=True).replace([np.inf, -np.inf], np.nan)
         frame.insert(0, _SUBJECT, items)
         return read_frame(frame, Request(real, replace(rest, item=_SUBJECT))), failures
-    rest.refuse_for_one_table(real)
-    if named := [name for name in ("session", "feature", "value") if getattr(options, name)]:
-        raise InputError(f"The files under {real} have no header, so {named[0]}= names no column")
+    for field in fields(ReadOptions):
+        is_set = getattr(options, field.name) != getattr(type(options)(), field.name)
+        if is_set and field.name not in _FOR_BARE_ROWS:
+            raise InputError(f"{real} holds bare rows of numbers, which take no {field.name}=")
     values = np.concatenate(list(tables.values()), dtype=float)
     sessions = np.array([str(row) for own in tables.values() for row in range(len(own))], object)
     data = Measurements(
@@ -152,8 +156,12 @@ def _rows(path: Path, options: ReadOptions) -> np.ndarray | pd.DataFrame:
     """A table with its columns' names, or an array."""
     content, _ = load(path, options)
     if isinstance(content, Table) and content.has_header:
-        numeric = np.array(content.names)[~content.text_columns()]
-        rows = content.to_frame(numeric=numeric)
+        is_text, names = content.text_columns(), np.array(content.names)
+        numbers = pd.DataFrame(content.numeric(np.flatnonzero(~is_text)), columns=names[~is_text])
+        texts = pd.DataFrame({names[at]: content.text(at) for at in np.flatnonzero(is_text)})
+        rows = pd.concat([texts, numbers], axis=1)
+        if is_unnamed(names[0]):  # The rows' names, as pandas and R save them.
+            rows = rows.drop(columns=names[0])
     elif isinstance(content, Table):
         rows = content.numeric(range(len(content.names)))
     elif isinstance(content, Array) and not content.space and content.values.dtype.kind in "biuf":

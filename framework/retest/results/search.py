@@ -130,7 +130,7 @@ class SearchResult(Result):
             self._summary(),
             figures,
             tables,
-            curves={f"round/{name}": list(enumerate(own, 1)) for name, own in series.items()},
+            curves={f"round_{name}": list(enumerate(own, 1)) for name, own in series.items()},
             notes=self._notes(),
             methods=self._methods(),
             references=references(self.statistic, self.strategy),

@@ -33,7 +33,7 @@ def has_only_copies(data: Measurements) -> bool:
 
 
 def _n_distinct(rows: np.ndarray) -> int:
-    return len({row.tobytes() for row in rows})
+    return len({row.tobytes() for row in rows + 0.0})  # −0.0 becomes 0.0
 
 
 def _is_coarse(X: np.ndarray, members: list[np.ndarray]) -> bool:
