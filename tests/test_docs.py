@@ -80,7 +80,7 @@ def test_the_plugin_guide_shows_the_example_package():
 PUBLIC = {
     "retest": (
         "score permutation_test compare rank sample predict evaluate "
-        "component register register_configs"
+        "search component register register_configs"
     ),
     "retest.io": "read_measurements",
     "retest.reliability": "rank_pipelines rank_scores plan_study simulate effect_size",

@@ -73,6 +73,9 @@ def ways(kind, name):
     return {
         "tester": [[*SCORE, "study.csv"], [*RANK, "other.csv", "n_resamples=19"]],
         "extractor": [["score", "series", "n_resamples=9"]],
+        "strategy": [
+            ["search", "item=id", "study.csv", "space.transform=[raw,rank]", "budget=0.8"]
+        ],
         "simulation": [[*SIMULATE, "statistic=i2c2"]],
         **{of: [LISTED[of]] for of in ("sampler", "factorizer", "comparator")},
     }.get(kind) or [[*SCORE, table] for table in TABLES]

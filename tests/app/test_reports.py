@@ -23,6 +23,7 @@ COMMANDS = {
     "demo": ["demo"],
     "score": ["score", "study.csv", *COLUMNS],
     "rank": ["rank", "study.csv", *(f"{n}.csv" for n in FOLDERS), *COLUMNS],
+    "search": ["search", "study.csv", *COLUMNS, "transform=raw,rank,unit,center", "budget=0.6"],
     "power": ["power", "study.csv", *COLUMNS],
     "variance": ["variance", "study.csv", *COLUMNS],
     "simulate": ["simulate", "repetitions=5"],

@@ -113,6 +113,7 @@ COMMANDS = [
     ("execute", "pilot", "out=study", *RUN),
     ("plan", "study", "subjects=subjects.txt", "ratio=0.9"),
     ("predict", "study", "subjects=subjects.txt"),
+    ("search", "a.csv", *TABLE, "transform=raw,log", "distance=euclidean,manhattan", "budget=0.6"),
     ("diff", "study/trees/a", "study/trees/b"),
 ]
 

@@ -16,6 +16,7 @@ BUILT_IN = {
     "demo": "Run both main jobs on simulated data.",
     "score": "How well do these measurements tell items apart?",
     "rank": "Which pipeline is the most reliable, and which are tied with it?",
+    "search": "Which pipeline is the most reliable, from a fraction of the runs?",
     "variance": "Where does the error come from: session, run, scanner or rater?",
     "power": "How many subjects and repeats does a study need?",
     "simulate": "How does a statistic behave as noise grows?",

@@ -15,6 +15,7 @@ from retest.io.matrices.plans import read_reruns as read_reruns
 from retest.io.matrices.reading import read_matrix as read_matrix
 from retest.io.matrices.reading import side_files as side_files
 from retest.io.options import ReadOptions as ReadOptions
+from retest.io.outputs import read_outputs as read_outputs
 from retest.io.reading import read_measurements as read_measurements
 from retest.io.reading import read_versions as read_versions
 from retest.io.scans.from_folder import files_read as files_read

@@ -15,9 +15,16 @@ from retest.reliability.ranking.ranking import rank_pipelines as rank_pipelines
 from retest.reliability.ranking.score_table import rank_scores as rank_scores
 from retest.reliability.scoring.permutation import permutation_test as permutation_test
 from retest.reliability.scoring.scoring import score as score
+from retest.reliability.search.extracting import ExtractingRunner as ExtractingRunner
+from retest.reliability.search.searching import search_pipelines as search_pipelines
+from retest.reliability.search.space import Candidate as Candidate
+from retest.reliability.search.space import Roster as Roster
+from retest.reliability.search.space import Runner as Runner
+from retest.reliability.search.space import combinations as combinations
 from retest.reliability.simulating import draw_twice as draw_twice
 from retest.reliability.simulating import simulate as simulate
 from retest.results.compare import ComparisonResult as ComparisonResult
 from retest.results.permutation import PermutationTestResult as PermutationTestResult
 from retest.results.rank import RankResult as RankResult
 from retest.results.score import ScoreResult as ScoreResult
+from retest.results.search import SearchResult as SearchResult

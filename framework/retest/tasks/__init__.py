@@ -17,6 +17,7 @@ def retest_components() -> list[type[Task]]:
     from retest.tasks.predict import Predict
     from retest.tasks.rank import Rank
     from retest.tasks.score import Score
+    from retest.tasks.search import Search
     from retest.tasks.simulate import Simulate
     from retest.tasks.variance import Variance
 
@@ -24,6 +25,7 @@ def retest_components() -> list[type[Task]]:
         Demo,
         Score,
         Rank,
+        Search,
         Variance,
         Power,
         Simulate,
