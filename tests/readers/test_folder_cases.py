@@ -80,7 +80,7 @@ def test_doubtful_shapes_ask(kind, folder, read):
 @pytest.mark.parametrize("whole", [False, True])
 def test_numbered_regions_are_no_edge_list(whole, folder, read):
     def make(own, rng):
-        series = 500 + 20 * rng.normal(size=(4, 60)).cumsum(axis=1)
+        series = 500 + 20 * rng.normal(size=(5, 60)).cumsum(axis=1)
         return {f"ROI_{n + 1}": row.round(0 if whole else 3) for n, row in enumerate(series)}
 
     assert read(folder(make)).feature_names[0] == "ROI_1-ROI_2"

@@ -47,7 +47,7 @@ _DEXSEQ = ["_ambiguous", "_ambiguous_readpair_position", "_empty", "_lowaqual", 
 _HTSEQ_TALLIES = [*(f"__{name}" for name in _OLD_HTSEQ), *_OLD_HTSEQ, *_DEXSEQ]
 _TALLIES = {"STAR": _STAR_TALLIES, "htseq-count": _HTSEQ_TALLIES}
 _HTSEQ_SIGN = re.compile(rb'(?m)(^|\r)"?((__)?no_feature|_lowaqual)\b')
-_COUNT = re.compile(r"(?i)[-+<]?\d[\d.,\s]*(e[-+]?\d+)?|na|nan|n/a|#.*")
+_COUNT = re.compile(r"(?i)[-+<]?(\d.*|inf|infinity)|na|nan|n/a|#.*|\W+")
 _MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _TOP_LINES, _TOP_BYTES, _WIDEST = 12, 2**16, 12
 
@@ -154,15 +154,20 @@ def _layout(start: bytes) -> _Layout | None:
         separator = next((mark for mark in "\t;,|" if mark in line), " ")
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
         filled = list(filter(None, cells))
-        if line.startswith("# ") or len(filled) < 2 - (len(cells) == 2 and separator == "\t"):
+        is_gap = len(cells) == 2 and len(filled) == 1 and " " not in line
+        if line.startswith("# ") or (len(filled) < 2 and not is_gap):
             continue
-        if not cells[0] or not (len(filled) == 1 or _COUNT.fullmatch(filled[-1])):
-            above, folded = cells, set(map(_folded, cells))
-            for known in _FORMATS:
+        if is_number(cells[0]) and separator == " ":
+            break
+        folded = set(map(_folded, cells[: 2 * _WIDEST]))
+        for known in _FORMATS:
+            if _folded(known.key) in folded:
                 own = {_folded(name): name for name in (known.key, *known.measured, *known.others)}
                 if own.keys() <= folded:
                     names = [own.get(_folded(cell), cell) for cell in cells]
                     return _Layout(known, separator, _distinct(names), number + 1)
+        if not cells[0] or not (is_gap or _COUNT.fullmatch(filled[-1])):
+            above = cells
         elif cells[0] in _STAR_TALLIES and len(filled) == 4:
             names = [_STAR.key, *_STAR.measured, *cells[4:]]
             return _Layout(_STAR, separator, _distinct(names), number)

@@ -18,7 +18,8 @@ from retest.utils.text import listing
 _EDGE_SUFFIX = re.compile(r"\.(edgelist|edges)(\.gz)?$", re.IGNORECASE)
 _BIDS_SERIES = re.compile(r"_(timeseries|bold)\.[^/]*$")
 _CALLED_SERIES = re.compile(r"(?i)time.?series|time.?course|(^|[\W_])(ts|tc|bold)([\W_]|$)")
-_FEWEST_TIME_POINTS, _SAMPLE, _MOST_EDGES = 20, 9, 2000
+_FEWEST_TIME_POINTS, _FEWEST_REGIONS = 20, 5
+_SAMPLE, _MOST_EDGES = 9, 2000
 
 
 def content_kind(
@@ -135,7 +136,10 @@ def _are_series(data: Measurements, arrays: dict[int, Array], origin: str) -> bo
     """
     first = next(iter(arrays.values()))
     named_rows = has_names(first.rows)
-    if named_rows == has_names(first.columns) and not _CALLED_SERIES.search(origin):
+    has_regions = (
+        named_rows != has_names(first.columns) and min(first.values.shape) >= _FEWEST_REGIONS
+    )
+    if not has_regions and not _CALLED_SERIES.search(origin):
         return False
     if first.values.shape[named_rows] < _FEWEST_TIME_POINTS:
         return False
