@@ -200,6 +200,8 @@ def test_nan_is_a_mask(tmp_path, read):
         nib.save(nib.Nifti1Image(volume, np.eye(4)), tmp_path / "sub-0_ses-1.nii")
         with pytest.raises(InputError, match=fault):
             read(tmp_path)
+        if np.isnan(volume).all():
+            assert read(tmp_path, missing="drop_measurements").values.shape == (11, 336)
         volume[2] = 1
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from isal.igzip import IGzipFile
-from isal.isal_zlib import error as GzipError
 
 from retest.data.names import called
 from retest.errors import InputError, PluginError
@@ -71,11 +70,15 @@ class Formats:
         usual = self.reader(path) if self.chosen or self.suffix(path.name) else None
         if usual and ("encoding" not in usual.parameters or usual in self._by_content):
             return None
-        if not path.is_file():
+        if not self._by_content or not path.is_file():
             return None
         opener = IGzipFile if path.suffix.lower() == ".gz" else open
         # A file that cannot be opened is reported when it is read.
-        with suppress(OSError, EOFError, GzipError, InputError), opener(path, "rb") as file:
+        with (
+            suppress(InputError),
+            blaming(path, usual or self._by_content[0]),
+            opener(path, "rb") as file,
+        ):
             start = file.read(_START)
             for reader in map(self._with_encoding, self._by_content):
                 if reader.recognises(path, start):

@@ -18,7 +18,7 @@ from retest.interfaces import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_LABELS = ("Index", "SegId", "StructName")
+_LABELS, _MAIN = ("Index", "SegId", "StructName"), ("ThickAvg", "Mean")
 # Some versions leave out the comma after a measure's short name.
 _MEASURE = re.compile(r"#\s*Measure\s+[^,]*,\s*([^,\s]+).*,\s*([^,\s]+)\s*,[^,]*")
 _CURV_MAGIC, _CURV_HEADER = b"\xff\xff\xff", 15
@@ -76,7 +76,7 @@ class FreeSurferStats(Reader):
             "FreeSurfer",
             columns,
             "StructName" if "StructName" in names else "SegId",
-            [name for name in names if name not in _LABELS],
+            sorted((name for name in names if name not in _LABELS), key=lambda n: n not in _MAIN),
             "Volume_mm3" if of_volumes else None,
             overall,
         )
@@ -94,7 +94,7 @@ class Morphometry(Reader):
         return start.startswith(_CURV_MAGIC) and path.stat().st_size == size
 
     def read(self, path: Path) -> Array:
-        from nibabel.freesurfer import read_morph_data
+        from nibabel.freesurfer.io import read_morph_data
 
         with path.open("rb") as file:
             if not self.recognises(path, file.read(_CURV_HEADER)):

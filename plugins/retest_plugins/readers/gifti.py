@@ -19,7 +19,7 @@ class Gifti(Reader):
     suffixes = (".gii", ".gii.gz")
 
     def read(self, path: Path) -> Array:
-        from nibabel.gifti import GiftiImage
+        from nibabel.gifti.gifti import GiftiImage
         from nibabel.nifti1 import intent_codes
 
         markup = read_bytes(path)

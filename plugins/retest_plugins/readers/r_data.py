@@ -1,5 +1,8 @@
 """R's .rds and .RData."""
 
+import bz2
+import gzip
+import lzma
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -8,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Array, InputError, Reader, import_extra, listing
+from retest.interfaces import Array, InputError, Reader, check_values, import_extra, listing
 from retest_plugins.readers.labelled import apply_labels
+
+_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class RData(Reader):
             "haven_labelled_spss": _Labelled,
         }
         with warnings.catch_warnings(action="ignore"):  # Of classes that are plain underneath.
-            parsed = rdata.parser.parse_file(path)
+            parsed = rdata.parser.parse_data(_unpacked(path), extension=path.suffix.lower())
             _forget_code(parsed.object, rdata.parser.RObjectType)
             saved = rdata.conversion.convert(parsed, classes, default_encoding=self.encoding)
         found = dict(_parts(saved, ""))
@@ -74,6 +79,18 @@ class RData(Reader):
         if nested:
             frame.attrs["notes"].append(f"Left out {listing(nested)}: lists or matrices.")
         return frame
+
+
+def _unpacked(path: Path) -> bytes:
+    """R packs its files in one of three ways, whatever their suffix."""
+    with path.open("rb") as file:
+        opener = _PACKED.get(file.read(2), open)
+    pieces, size = [], 0
+    with opener(path, "rb") as file:
+        while piece := file.read(2**24):
+            check_values(path, (size := size + len(piece)) // 8, bytes_each=32)
+            pieces.append(piece)
+    return b"".join(pieces)
 
 
 def _forget_code(saved: Any, kinds: Any) -> None:
@@ -136,7 +153,7 @@ def _plain(values: Any) -> np.ndarray:
     """Without a mask: an integer's or a logical's NA becomes NaN or None."""
     if not np.ma.is_masked(values):
         return np.asarray(values)
-    return np.where(values.mask, None, values.data) if values.dtype == bool else _numbers(values)
+    return np.array(values.tolist(), object) if values.dtype == bool else _numbers(values)
 
 
 def _numbers(values: Any) -> np.ndarray:
@@ -155,4 +172,4 @@ def _dates(seconds: np.ndarray) -> np.ndarray:
 def _integer64(doubles: Any, _: Mapping[str, Any]) -> np.ndarray:
     """bit64 keeps each integer in the bytes of a double."""
     whole = np.asarray(doubles, float).view(np.int64)
-    return np.where(whole == np.iinfo(np.int64).min, None, whole)
+    return np.array(np.ma.masked_equal(whole, np.iinfo(np.int64).min).tolist(), object)

@@ -101,7 +101,7 @@ class Contents:
         if not (wanted := self._wanted(path, list(names)) or ([usual] if usual else [])):
             raise InputError(
                 f"{path} holds {found.program}'s {listing(offered, 20)}. Choose one, as in "
-                f"value={'ThickAvg' if 'ThickAvg' in offered else offered[0]}."
+                f"value={offered[0]}."
             )
         by_row = [name for name in wanted if name in columns]
         whole = [name for name in overall if _OVERALL in wanted or name in set(wanted) - {*by_row}]

@@ -110,7 +110,7 @@ def in_common_mask(data: Measurements, options: ReadOptions) -> Measurements:
         return data
     if mask == COMMON:
         return _where_all_have_values(data, lambda row: (row != 0) & ~np.isnan(row), "0 or NaN")
-    if np.isnan(values.min()) and options.missing in ("stop", "drop_features"):
+    if np.isnan(values.min()) and _nan_is_a_mask(values, options.missing):
         data = _where_all_have_values(data, lambda row: ~np.isnan(row), "NaN")
     if mask != ALL and (share := _own_masks(data.values)):
         raise data.error(
@@ -122,14 +122,23 @@ def in_common_mask(data: Measurements, options: ReadOptions) -> Measurements:
     return data
 
 
+def _nan_is_a_mask(values: np.ndarray, missing: str) -> bool:
+    """Unless the user would rather fill the gaps, or drop the few images that have them."""
+    if missing == "drop_measurements":
+        gaps = [np.count_nonzero(np.isnan(row)) for row in values]
+        return bool(np.median(gaps) > np.isnan(np.fmax.reduce(values)).sum())
+    return missing != "median"
+
+
 def _where_all_have_values(
     data: Measurements, has_value: Callable[[np.ndarray], np.ndarray], what: str
 ) -> Measurements:
     inside, sizes = np.ones(data.space.size, bool), []
     for row in data.values:
         sizes.append(np.count_nonzero(own := has_value(row)))
-        inside &= own
-    if inside.all() or (what == "NaN" and not all(sizes)):  # An empty image is missing data.
+        if sizes[-1] or not np.isnan(row).all():  # An image of NaN alone is missing data.
+            inside &= own
+    if inside.all():
         return data
     kept, usual = np.flatnonzero(inside), np.median(sizes)
     if len(kept) < usual / 2 or not len(kept):
@@ -155,8 +164,8 @@ def _own_masks(values: np.ndarray) -> float:
         return 0
     sample = values[:: max(len(values) // 8, 1), filled > 0]
     if are_whole(sample).all():  # Counts and masks are often 0, and about as often 1.
-        n_zeros, n_ones = np.count_nonzero(sample == 0), np.count_nonzero(abs(sample) == 1)
-        if n_zeros < 10 * n_ones or len(np.unique(sample)) < _FEWEST_LEVELS:
+        zeros, ones = np.count_nonzero(sample == 0), np.count_nonzero(abs(sample) == 1)
+        if zeros < 10 * ones or len(np.unique(sample)) < _FEWEST_LEVELS:
             return 0
     n_zeros = len(values) - filled[disputed]
     share = float(n_zeros.sum() / len(values) / np.count_nonzero(filled))

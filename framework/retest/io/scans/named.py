@@ -35,7 +35,7 @@ def matched_names(
     if not odd or (missing != "stop" and sound):
         return found
 
-    lines = []
+    lines: list[str] = []
     for origin, names in zip(data.where, each, strict=True):
         if names and (own := sets[id(names)]) != usual and len(lines) < 10:
             extra, lacking = sorted(own - usual), sorted(usual - own)

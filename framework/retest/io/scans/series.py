@@ -106,8 +106,8 @@ class _Confounds:
         if not found:
             raise InputError(f"{file}: no file beside it matches confounds={glob}.")
         if len({other.read_bytes() for other in found}) > 1:
-            names = listing(other.name for other in found)
-            raise InputError(f"{file}: {names} all match confounds={glob}. Narrow it down.")
+            rivals = listing(other.name for other in found)
+            raise InputError(f"{file}: {rivals} all match confounds={glob}. Narrow it down.")
         values, names = self._columns(found[0])
         if len(values) != points:
             raise InputError(
