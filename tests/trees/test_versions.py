@@ -11,6 +11,7 @@ from retest.reproducibility.execute import Pipeline, Target, execute_plan
 
 SHELL = '#!/bin/sh\necho 1 > "$1/x"\n'
 PYTHON = "import sys\nopen(sys.argv[1] + '/x', 'w')\n"
+EACH_STEP = 'for step in steps/*.sh; do sh "$step" "$1"; done'
 PY = [sys.executable, "-S", "-B"]
 CONTAINER = '#!/bin/sh\n[ "$1" = images ] && exec cat tags\necho 1 > "$3/x"\n'
 
@@ -41,6 +42,19 @@ PIPELINES = {
         },
     ),
     "module": ([*PY, "-m", "lab.pipe", "{out}"], {"lab/pipe.py": PYTHON}),
+    "no suffix": (["sh", "run", "{out}"], {"run": 'sh step.sh "$1"', "step.sh": SHELL}),
+    "variable": (
+        ["sh", "run.sh", "{out}"],
+        {"run.sh": 'D=a; sh $D/c.sh "$1"', "a/c.sh": SHELL},
+    ),
+    "pattern": (["sh", "run.sh", "{out}"], {"run.sh": EACH_STEP, "steps/a.sh": SHELL}),
+    "make": (["make", "{out}"], {"bin/make": SHELL, "Makefile": "all:"}),
+    "a folder to run": ([*PY, "app", "{out}"], {"app/__main__.py": PYTHON}),
+    "python -c": ([*PY, "-c", "import os; import step", "{out}"], {"step.py": PYTHON}),
+    "sys.path": (
+        [*PY, "pipe.py", "{out}"],
+        {"pipe.py": "import sys\nsys.path.insert(0, 'src')\nimport step", "src/step.py": PYTHON},
+    ),
 }
 
 
@@ -73,6 +87,19 @@ def test_an_edit_between_rounds_is_refused_until_it_is_undone(kind):
     assert not Path("study/trees/a/q").exists()
     write(files)
     assert len(execute("p", command).runs) == 2
+
+
+@pytest.mark.parametrize(
+    ("script", "code"), [(EACH_STEP, []), ('ls steps | xargs -I% sh steps/% "$1"', ["steps"])]
+)
+def test_adding_or_removing_a_step_is_an_edit(script, code):
+    write({"run.sh": script, "steps/a.sh": SHELL, "steps/b.sh": SHELL})
+    command = ["sh", "run.sh", "{out}"]
+    assert not execute("p", command, code=code).failed
+    for edit in (Path("steps/b.sh").unlink, lambda: write({"steps/c.sh": SHELL})):
+        edit()
+        with pytest.raises(InputError, match=r"'steps.*' changed"):
+            execute("q", command, code=code)
 
 
 def test_another_program_of_the_same_name_is_refused(monkeypatch):

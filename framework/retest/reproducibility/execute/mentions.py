@@ -13,18 +13,23 @@ _CODE |= {".awk", ".nf", ".smk", ".cwl", ".wdl", ".jar", ".sif", ".simg", ".sqsh
 _SYSTEM = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/")
 _NOT_FILES = ("/dev/std", "/dev/fd/", "/proc/", "/sys/")
 _ENGINES = ("docker", "podman")
+_UNNAMED = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "snakemake": ("Snakefile", "workflow/Snakefile"),
+}
 _LONGEST_SCRIPT = 2**20
 
 _WORD = re.compile(r"[^\s'\"`;|&<>()\[\]=:,\0]+")
 _QUOTED = re.compile(r"""['"]([^'"\n\0]+)['"]""")
 _VARIABLE = re.compile(r"\$\{?\w+\}?")
+_ASSIGNED = re.compile(r"""\b(\w+)=['"]?([^\s'";&|]+)""")
 _COMMENT = re.compile(r"^\s*#(?!!).*", re.MULTILINE)
 _CD = re.compile(r"\bcd\s+['\"]?([^\s'\";&|)]+)")
 _SOURCED = re.compile(r"(?:^|[\s;&])(?:source|\.)[ \t]+([^\n;&|]+)")
 _CALLED = re.compile(r"(?:^|[;&|(]|\b(?:then|do|exec|time|-c)\s)[ \t]*([\w.+-]+)", re.MULTILINE)
 _MODULE = re.compile(r"\s-m\s+([\w.]+)")
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[\w., \t*]+)", re.MULTILINE
+    r"(?:^|;)[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[\w., \t*]+)", re.MULTILINE
 )
 
 Mentions = Iterator[tuple[str, Path]]
@@ -53,27 +58,38 @@ def in_command(command: Sequence[str], condition: str) -> Mentions:
         for path in _files(word, _folders(text, Path()), condition):
             yield word, path
     yield from _programs(text, Path())
+    if any(Path(word).name.startswith("python") for word in _words(text)):
+        yield from _imports(text, Path())
 
 
 def in_script(script: Path, condition: str) -> Mentions:
     """The code that a script names, sources or imports. Other files may be its data or its logs."""
-    with script.open("rb") as file:
-        content = file.read(_LONGEST_SCRIPT)
-    if b"\0" in content:
-        return
-    text, here = _COMMENT.sub("", os.fsdecode(content)), script.resolve().parent
+    text, here = script_text(script), script.resolve().parent
     sourced, folders = _words("\n".join(_SOURCED.findall(text))), _folders(text, here)
     for word in _words(text):
         for path in _files(word, folders, condition):
             if (word in sourced or is_code(path)) and not is_system(path):
                 yield word, path
-    if script.suffix == ".py" or b"python" in content.partition(b"\n")[0]:
-        for package, names in _IMPORT.findall(text):
-            for name in re.findall(r"[\w.]+|\*", names):
-                dot = "." if package.strip(".") else ""
-                yield from _modules(f"{package}{dot}{name}", here)
-    else:
-        yield from _programs(text, here)
+    is_python = script.suffix == ".py" or "python" in text.partition("\n")[0]
+    yield from _imports(text, here) if is_python else _programs(text, here)
+
+
+def script_text(script: Path) -> str:
+    """Without its comments. Empty for a binary file."""
+    with script.open("rb") as file:
+        content = file.read(_LONGEST_SCRIPT)
+    return "" if b"\0" in content else _COMMENT.sub("", os.fsdecode(content))
+
+
+def patterns(text: str, here: Path) -> Iterator[tuple[str, list[Path]]]:
+    """Each pattern such as `steps/*.sh`, with the scripts that it matches."""
+    for word in _words(text):
+        if "*" in Path(word).name and Path(word).suffix.lower() in _CODE:
+            folders = [folder / Path(word).parent for folder in _folders(text, here)]
+            name = re.sub(r"\*+", "*", Path(word).name)
+            matches = (sorted(filter(Path.is_file, folder.glob(name))) for folder in folders)
+            if found := next(filter(None, matches), None):
+                yield word, found
 
 
 def images(command: Sequence[str]) -> dict[str, str]:
@@ -102,7 +118,11 @@ def images(command: Sequence[str]) -> dict[str, str]:
 
 
 def _words(text: str) -> list[str]:
-    return list(dict.fromkeys([*_WORD.findall(text), *_QUOTED.findall(text)]))
+    """As they are written, and with the variables that the text itself sets filled in."""
+    values = dict(_ASSIGNED.findall(text))
+    words = [*_WORD.findall(text), *_QUOTED.findall(text)]
+    filled = [_VARIABLE.sub(lambda m: values.get(m[0].strip("${}"), m[0]), w) for w in words]
+    return list(dict.fromkeys([*words, *filled]))
 
 
 def _folders(text: str, here: Path) -> list[Path]:
@@ -131,13 +151,25 @@ def _programs(text: str, here: Path) -> Mentions:
             yield name, Path(program)
     for module in _MODULE.findall(text):
         yield from _modules(f"{module}.__main__", here)
+    for word in _words(text):  # what a program reads without being told
+        for name in (*_UNNAMED.get(Path(word).name, ()), f"{word}/__main__.py"):
+            yield from ((name, path) for path in _files(name, _folders(text, here), ""))
 
 
-def _modules(dotted: str, here: Path) -> Mentions:
+def _imports(text: str, here: Path) -> Mentions:
+    lines = "\n".join(line for line in text.splitlines() if "sys.path" in line)
+    added = [folder / word for word in _QUOTED.findall(lines) for folder in (Path(), here)]
+    for package, names in _IMPORT.findall(text):
+        for name in re.findall(r"[\w.]+|\*", names):
+            dot = "." if package.strip(".") else ""
+            yield from _modules(f"{package}{dot}{name}", here, added)
+
+
+def _modules(dotted: str, here: Path, added: Sequence[Path] = ()) -> Mentions:
     """The Python files along a dotted name, unless they are installed."""
     parts = dotted.lstrip(".").split(".")
     level = len(dotted) - len(dotted.lstrip("."))
-    roots = [here, Path(), *map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    roots = [here, Path(), *added, *map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
     if level:  # a relative import: each dot after the first goes up a folder
         roots = [here / ("../" * (level - 1))]
     for root in dict.fromkeys(roots):

@@ -100,9 +100,22 @@ def _parts(pipeline: Pipeline, side: int, study: Path) -> dict[str, PipelinePart
         _key("image", name): PipelinePart(name, identity)
         for name, identity in mentions.images(command).items()
     }
-    listed = dict(_listed(pipeline.code, condition, study))
-    named = [*mentions.in_command(command, condition), *listed.items()]
-    waiting = deque(("", word, path) for word, path in named)
+    waiting = deque(("", *found) for found in mentions.in_command(command, condition))
+    listed: set[str] = set()
+
+    def add_set(name: str, files: list[Path], members: list[Path]) -> None:
+        """Adding or removing one of the `members` is an edit too."""
+        names = "\0".join(sorted(path.name for path in members))
+        parts[_key("set", name)] = PipelinePart(name, _key("", names))
+        listed.update(map(str, files))
+        waiting.extend(("", str(path), path) for path in files)
+
+    for top, files in _listed(pipeline.code, condition, study):
+        # Beside a study, plans and results come and go.
+        holds_study = study.resolve().is_relative_to(top.resolve())
+        add_set(str(top), files, list(filter(mentions.is_code, files)) if holds_study else files)
+    for pattern, files in mentions.patterns("\n".join(command), Path()):
+        add_set(pattern, files, files)
     read: set[Path] = set()
     while waiting and len(read) < _MOST_FILES + len(listed):
         parent, word, path = waiting.popleft()
@@ -113,13 +126,15 @@ def _parts(pipeline: Pipeline, side: int, study: Path) -> dict[str, PipelinePart
         code = bool(parent) or word in listed or mentions.is_code(real)
         checked, stamp = None if system else path.absolute(), Stamp.of(path.stat())
         parts[key] = PipelinePart(str(path), _hash(path), checked, stamp, fixed=code)
-        if code and not system and real not in read:
+        if not system and real not in read and (code or not path.suffix):  # as in `sh run`
             read.add(real)
             waiting.extend((key, *found) for found in mentions.in_script(path, condition))
+            for pattern, files in mentions.patterns(mentions.script_text(path), real.parent):
+                add_set(pattern, files, files)
     return parts
 
 
-def _listed(code: Sequence[str], condition: str, study: Path) -> Iterator[tuple[str, Path]]:
+def _listed(code: Sequence[str], condition: str, study: Path) -> Iterator[tuple[Path, list[Path]]]:
     for given in code:
         top = Path(given.replace("{condition}", condition))
         if not top.exists():
@@ -134,7 +149,7 @@ def _listed(code: Sequence[str], condition: str, study: Path) -> Iterator[tuple[
                     f"code= names {top}, which holds over {_MOST_FILES:,} files. "
                     "Name only the folders that hold the pipeline's code."
                 )
-        yield from ((str(path), path) for path in sorted(files) if path.is_file())
+        yield top, sorted(filter(Path.is_file, files))
 
 
 def _key(parent: str, word: str) -> str:
