@@ -17,6 +17,7 @@ from retest.app.config.nesting import escaped
 GLOBAL = "# @package _global_\n"
 FILES = {
     "base": "task: score\ninputs: [study.csv]\nitem: 007\nstatistic: hsic\nseed: 1\n",
+    "swept": "defaults: [base]\nstatistic: {name: hsic, bandwidth: 2}\nsweep.transform: [log,unit]",
     "site/oslo": GLOBAL + "seed: 5\ntags: {site: größe}",
     "site/rome": GLOBAL + "seed: 6\nexclude: [1.50, no]",
     "statistic/narrow": "defaults: [hsic]\nbandwidth: 0.5",
@@ -69,6 +70,10 @@ def table(run):
         ("defaults: [base]\nseed: 2", [], {"seed": 2}),
         ("defaults: [base, _self_]\nseed: 2", ["seed=3"], {"seed": 3}),
         ("defaults: [_self_, base]\nseed: 2\nn_resamples: 9", [], {"seed": 1, "n_resamples": 9}),
+        ("defaults: [swept, _self_]\ntransform: rank", [], {"transform.name": "rank"}),
+        ("defaults: [_self_, swept]\ntransform: rank", [], {"sweep.transform": ["log", "unit"]}),
+        ("defaults: [swept, _self_]\nstatistic: icc", [], {"statistic.name": "icc"}),
+        ("defaults: [swept, _self_]\nstatistic: hsic", [], {"statistic.bandwidth": 2}),
         ("defaults: [base]", ["~seed"], {"seed": 0}),
         ("defaults: [base, {site: oslo}]", [], {"seed": 5, "tags.site": "größe"}),
         ("defaults: [base, {site: oslo}]", ["site=rome"], {"seed": 6, "exclude": ["1.50", "no"]}),
@@ -302,3 +307,24 @@ def test_optuna_follows_the_figure_and_the_direction_that_it_is_given(cli, study
     assert run.result["best"] == f"confidence_level={table(run).confidence_level.max():g}"
     apart = cli(*command[:-4], "statistic=i2c2,disco").result
     assert ("best" in apart, "does not make it better" in apart["summary"]) == (False, True)
+
+
+def test_a_choice_from_a_group_amends_a_saved_result(cli, conf, shown):
+    assert cli("experiment", "conf/base.yaml", "n_resamples=0", "out=first").status == 0
+    again = ["experiment", "first", "--config-dir", "conf"]
+    config = shown(*again, "statistic=narrow", "+site=oslo")
+    assert (config["statistic"]["bandwidth"], config["seed"], config["n_resamples"]) == (0.5, 5, 0)
+    assert cli(*again, "-m", "statistic=hsic,narrow").result["done"] == 2
+
+
+def test_the_config_that_is_shown_for_a_search_runs_that_search(cli, study, shown):
+    command = ["score", study(), "item=id", "n_resamples=0", "transform=raw,unit,rank"]
+    config = shown(*command, "hydra/sweeper=optuna", "hydra.sweeper.n_trials=1")
+    Path("again.yaml").write_text(yaml.safe_dump(config))
+    result = cli("experiment", "again.yaml").result
+    assert (result["done"], result["config"]["hydra"]["sweeper"]["direction"]) == (1, "maximize")
+
+
+def test_copying_a_variable_that_is_not_set_is_refused(cli, study):
+    run = cli("score", study(), "item=id", "hydra.job.env_copy=[RETEST_NOT_SET]")
+    assert (run.status, "RETEST_NOT_SET" in run.stderr) == (2, True)

@@ -100,7 +100,10 @@ def _request(
         settings = Settings(cls, base, multirun or sweeper != "BasicSweeper")
         for key in sorted(given, key=lambda key: key.startswith(SWEEP)):
             settings.put(key, given[key])
+    replaced = _replaced(given, flags.words, session) if saved else set()
     for key, value in dotted(saved or {}):
+        if key in replaced:
+            continue
         if settings.has(key):
             settings.put_literally(key, value)
         else:
@@ -130,7 +133,29 @@ def _composed_settings(composed: DictConfig, session: Session) -> Config:
                 )
             config[key] = {k: v for k, v in own.items() if v != preset.get(k)} | {"name": choice}
     swept = (hydra["sweeper"].get("params") or {}).items()
-    return dict(dotted(config)) | {SWEEP + key.lstrip("+"): values for key, values in swept}
+    given = dict(dotted(config))
+    given = {key: value for key, value in given.items() if not _is_left_over(key, given)}
+    return given | {SWEEP + key.lstrip("+"): values for key, values in swept}
+
+
+def _is_left_over(key: str, given: Config) -> bool:
+    """Whether it is a parameter of a component that a later file has replaced."""
+    head = key.partition(".")[0]
+    meant_for = [own.get(head) for own in TextSource.settings if key in own and key != head]
+    return bool(meant_for) and head in GROUPS and all(n and n != given[head] for n in meant_for)
+
+
+def _replaced(given: Config, words: list[str], session: Session) -> set[str]:
+    """The settings of a saved result that the command line's choices from groups replace."""
+    keys = set()
+    if session.overrides:
+        usual = _composed_settings(Session(session.folders).compose({}, None), session)
+        keys = {key for key, value in given.items() if key not in usual or value != usual[key]}
+    for kind, _, choices in (word.lstrip("+").partition("=") for word in words):
+        for choice in re.findall(r"[\w-]+", choices):
+            if kind in GROUPS and session.has_preset(kind, choice):
+                keys |= {f"{kind}.{parameter}" for parameter in session.preset(kind, choice)}
+    return keys | {SWEEP + key for key in keys}
 
 
 def _is_for_hydra(word: str, session: Session) -> bool:

@@ -20,6 +20,8 @@ from retest.utils.text import decoded
 
 _OUR_GROUP = re.compile(rf"(?:override )?/?(hydra/[\w/]+|tracking|{'|'.join(GROUPS)})")
 MOST_BYTES = 2**22
+NOT_SWEPT = "<not swept>"
+"""Stands under `sweep.KEY` in a file that sets KEY, to replace the sweep of an earlier file."""
 
 
 class _Loader(BaseLoader):  # type: ignore[misc]  # PyYAML has no annotations
@@ -55,6 +57,8 @@ class TextSource(FileConfigSource):
 
     read: ClassVar[list[str]] = []
     """The text of each file, which alone shows whether a setting was left at its default."""
+    settings: ClassVar[list[Config]] = []
+    """What each file sets, which shows the component that a parameter was meant for."""
 
     def __init__(self, provider: str, path: str) -> None:
         super().__init__(provider, unquote(path))
@@ -85,6 +89,7 @@ class TextSource(FileConfigSource):
             if not isinstance(content, dict):
                 raise InputError("an experiment is a set of `key: value` lines.")
             check_expansion(content)
+            cls.settings.append(dict(dotted(content)))
             config = OmegaConf.create(text) if typed else OmegaConf.create(_settings(content, text))
         except (YAMLError, OmegaConfBaseException, InputError) as error:
             raise InputError(f"{path}: {error}") from None
@@ -104,6 +109,9 @@ def _settings(content: Config, text: str) -> Config:
         if key in settings:
             raise InputError(f"'{key}' is given twice, once nested and once with dots. Keep one.")
         settings[key] = _null(value)
+    for key in settings.keys() - {"defaults", "hydra"}:
+        if not key.startswith("sweep."):
+            settings.setdefault(f"sweep.{key}", NOT_SWEPT)
     if isinstance(defaults := settings.get("defaults"), list):
         entries = [_entry(entry) if isinstance(entry, dict) else entry for entry in defaults]
         settings["defaults"] = sorted(entries, key=lambda e: str(e).startswith("{'override "))

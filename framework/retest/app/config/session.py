@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from hydra import compose, initialize_config_module
 from hydra.core.config_store import ConfigStore
@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from retest.app.config.files import TextSource
+from retest.app.config.files import NOT_SWEPT, TextSource
 from retest.app.config.groups import GROUPS, group_option, register_configs
 from retest.app.config.limits import check_overrides
 from retest.app.config.nesting import Config, dotted
@@ -31,6 +31,7 @@ def hydra_running() -> Iterator[None]:
     register_configs()
     Plugins.instance().register(TextSource)
     TextSource.read.clear()
+    TextSource.settings.clear()
     try:
         with initialize_config_module("retest_conf", version_base="1.3", job_name="retest"):
             yield
@@ -73,9 +74,12 @@ class Session:
         """Whether the user gave one of Hydra's settings, if only at its default."""
         return any(setting in text for text in (*self.overrides, *TextSource.read))
 
+    def has_preset(self, kind: str, choice: str) -> bool:
+        return any((folder / kind / f"{choice}.yaml").is_file() for folder in self.folders)
+
     def preset(self, kind: str, choice: str) -> Config:
         """An option of a group: the `name` of a component, and the parameters that it changes."""
-        if not any((folder / kind / f"{choice}.yaml").is_file() for folder in self.folders):
+        if not self.has_preset(kind, choice):
             return {"name": registry().entry(kind, choice).component.name}
         if (kind, choice) not in self.presets:
             composed = self._compose("retest_preset", [{kind: choice}], [])
@@ -85,7 +89,12 @@ class Session:
     def _compose(self, name: str, defaults: list[Any], overrides: list[str]) -> DictConfig:
         hydra = {"searchpath": list(map(TextSource.address, self.folders))}
         ConfigStore.instance().store(name, {"defaults": [*defaults, "_self_"], "hydra": hydra})
-        return compose(name, overrides, return_hydra_config=True)
+        try:
+            return compose(name, overrides, return_hydra_config=True)
+        except KeyError as error:
+            if not self.mentions("env_copy"):
+                raise
+            raise InputError(f"hydra.job.env_copy names {error}, which is not set.") from None
 
 
 def own_settings(kind: str, node: Config) -> Config:
@@ -97,7 +106,13 @@ def own_settings(kind: str, node: Config) -> Config:
 
 
 def plain(config: DictConfig) -> Config:
-    return cast(Config, OmegaConf.to_container(config, enum_to_str=True))
+    return _without_marks(OmegaConf.to_container(config, enum_to_str=True))
+
+
+def _without_marks(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    return {key: _without_marks(part) for key, part in node.items() if part != NOT_SWEPT}
 
 
 def _refuse_unhonoured(composed: DictConfig, usual: DictConfig) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from argparse import Namespace
+from pathlib import Path
 
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig, OmegaConf
@@ -37,12 +38,30 @@ def sweep_config(request: Request) -> Config:
     return redact(config)
 
 
+def sweeper_config(hydra: DictConfig) -> Config:
+    """The part of an experiment file that runs this Optuna sweeper."""
+    sampler = {"override /hydra/sweeper/sampler": hydra.runtime.choices["hydra/sweeper/sampler"]}
+    sweeper = {k: plain(hydra.sweeper)[k] for k in ("direction", "n_trials", "n_jobs", "sampler")}
+    if not is_direction_given(hydra):
+        del sweeper["direction"]
+    return {
+        "defaults": [{"override /hydra/sweeper": "optuna"}, sampler],
+        "hydra": {"sweeper": sweeper},
+    }
+
+
+def is_direction_given(hydra: DictConfig) -> bool:
+    """Hydra's default is not text. It is to minimize, which would find the least reliable."""
+    return not hasattr(hydra.sweeper.direction, "name")
+
+
 def whole_config(
     request: Request,
     job: Config | None = None,
     varied: Config | None = None,
     *,
     resolve: bool = True,
+    folder: Path | None = None,
 ) -> DictConfig:
     """With every default and Hydra's settings: of one job, or else of the whole command."""
     config = job or as_saved(request.task, job_config(request, request.fixed))
@@ -63,6 +82,8 @@ def whole_config(
     whole = OmegaConf.create({**nested(own), **escaped(sweep), "hydra": request.hydra})
     OmegaConf.set_readonly(whole.hydra, False)
     whole.hydra.overrides.task += escaped([f"{k}={v}" for k, v in (varied or {}).items()])
+    if folder:
+        whole.hydra.run.dir = whole.hydra.sweep.dir = escaped(str(folder.absolute()))
     return whole
 
 
@@ -80,6 +101,8 @@ def show(request: Request, flags: Namespace) -> None:
         for key, value in plain(config).items()
         if flags.cfg == "all" or (key == "hydra") == (flags.cfg == "hydra")
     }
+    if request.optimizes and "hydra" not in shown:
+        shown |= sweeper_config(config.hydra)
     if flags.package not in (None, "_global_"):
         try:
             for key in flags.package.split("."):

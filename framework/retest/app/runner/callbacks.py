@@ -25,6 +25,7 @@ class Watched:
 
     def __call__(self) -> Record:
         config, hydra = self.config, self.config.hydra
+        self.folder.mkdir(parents=True, exist_ok=True)
         hydra.runtime.output_dir = escaped(str(self.folder.absolute()))
         hydra.output_subdir, hydra.job.num, hydra.job.id = ".hydra", self.number, self.number
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])

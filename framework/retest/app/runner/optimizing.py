@@ -15,9 +15,8 @@ from hydra.types import HydraContext
 from retest.app.config.building import job_config
 from retest.app.config.limits import MOST_JOBS
 from retest.app.config.nesting import Config, escaped
-from retest.app.config.session import plain
 from retest.app.config.settings import chained
-from retest.app.config.showing import whole_config
+from retest.app.config.showing import is_direction_given, sweeper_config, whole_config
 from retest.app.runner.sweep import Slot, Sweep
 from retest.errors import InputError
 from retest.results import Record
@@ -46,8 +45,7 @@ class Optimization(Sweep):
                 raise InputError(f"retest would not honour hydra.sweeper.{key}. {cure}.")
         if not (0 < sweeper.n_trials <= MOST_JOBS and sweeper.n_jobs > 0):
             raise InputError(f"hydra.sweeper needs n_jobs above 0, and n_trials to {MOST_JOBS:,}.")
-        # Hydra's default, which is not text, is to minimize: that would find the least reliable.
-        self._is_presumed = hasattr(sweeper.direction, "name")
+        self._is_presumed = not is_direction_given(self._hydra.hydra)
         if self._is_presumed:
             sweeper.direction = goals.get(self._figure or next(iter(goals), ""))
         if sweeper.direction not in ("maximize", "minimize"):
@@ -121,16 +119,7 @@ class Optimization(Sweep):
         return with_best(super()._record(), values, str(self._figure), sweeper.direction)
 
     def _config(self) -> Config:
-        choices = self._hydra.hydra.runtime.choices
-        sampler = {"override /hydra/sweeper/sampler": choices["hydra/sweeper/sampler"]}
-        sweeper = plain(self._hydra.hydra.sweeper)
-        return super()._config() | {
-            "optimize": self._figure,
-            "defaults": [{"override /hydra/sweeper": "optuna"}, sampler],
-            "hydra": {
-                "sweeper": {k: sweeper[k] for k in ("direction", "n_trials", "n_jobs", "sampler")}
-            },
-        }
+        return super()._config() | {"optimize": self._figure} | sweeper_config(self._hydra.hydra)
 
 
 def _label(value: Any) -> str:

@@ -78,7 +78,7 @@ class _Single:
         folders.earlier_record(folder, self.job.task.name if self.job.task.resumes else None)
         work: Callable[[], Record] = partial(self._run_and_save, folder, launcher)
         if callbacks.callbacks:
-            config = whole_config(self.request, self.job.config)
+            config = whole_config(self.request, self.job.config, folder=folder)
             work = Watched(work, callbacks, config, folder, is_whole_run=True)
         console.show(record := work())
         return record

@@ -55,7 +55,7 @@ class Sweep:
     def run(self, folder: Path, launcher: Launcher, callbacks: Callbacks) -> Record:
         """Run the jobs that `folder` does not hold yet, and save the table of them all."""
         started, earlier = time.monotonic(), folders.earlier_record(folder, "sweep")
-        config: Any = callbacks.callbacks and whole_config(self.request)
+        config: Any = callbacks.callbacks and whole_config(self.request, folder=folder)
         callbacks.on_multirun_start(config, config_name=self.request.task.name)
         self._run_all(partial(self._run_slots, folder, launcher, callbacks))
         for leftover in (folder / folders.JOBS).glob(".partial-*"):
@@ -131,7 +131,7 @@ class Sweep:
             if not slot.reused:
                 work: Callable[[], Record] = partial(slot.job.run_in, place)
                 if callbacks.callbacks:
-                    config = whole_config(self.request, slot.config, slot.varied)
+                    config = whole_config(self.request, slot.config, slot.varied, folder=folder)
                     work = Watched(work, callbacks, config, place, numbers[id(slot)])
                 pending.append(slot)
                 calls.append(work)
