@@ -17,6 +17,12 @@ def write(tmp_path):
 
 
 @pytest.fixture
+def cases(data):
+    """The folder of inputs with known answers."""
+    return data.parent / "cases"
+
+
+@pytest.fixture
 def read():
     def measurements(
         path, covariates=(), precomputed=False, strings=False, categories=False, **options

@@ -25,12 +25,12 @@ def test_an_empty_session_is_absent(write, read):
     assert any("1 absent measurement: 'e at t2'" in note for note in found.notes)
 
 
-@pytest.mark.parametrize("names", ["1,2", "test,retest", "Rater A,Rater B", "A,B", "bp_1,bp_2"])
+@pytest.mark.parametrize("names", ["1,2", "test,retest", "Rater A,Rater B", "bp_1,bp_2"])
 def test_session_columns_are_recognised(names, write, read):
     assert list(read(write("t.csv", CASE.replace("t1,t2", names))).sessions[:2]) == names.split(",")
 
 
-@pytest.mark.parametrize("names", ["height,weight", "f1,f2"])
+@pytest.mark.parametrize("names", ["height,weight", "f1,f2", "x,y", "acc_x,acc_y"])
 def test_features_are_not_taken_for_sessions(names, write, read):
     path = write("t.csv", CASE.replace("t1,t2", names))
     with pytest.raises(InputError, match=rf"session_columns=\[{names}\]"):

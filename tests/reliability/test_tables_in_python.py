@@ -9,6 +9,7 @@ import pytest
 
 import retest
 from retest.io import ReadOptions, read_measurements
+from retest.io.from_python import as_measurements
 from retest.reliability import Pipeline, dataset, effect_size, plan_study
 
 RNG = np.random.default_rng(0)
@@ -160,7 +161,7 @@ def test_numbers_are_never_turned_into_text(tmp_path):
     table = table.assign(y=list(map(Decimal, map(str, cells))), dose=cells)
     table.to_parquet(tmp_path / "t.parquet")
     saved = read_measurements(tmp_path / "t.parquet", covariates=["dose"])
-    given = dataset(table.astype(object), "id", covariates=["dose"]).measurements
+    given = as_measurements(table.astype(object), "id", covariates=["dose"])
     for data in (saved, given):
         assert data.values[:, 1].tolist() == data.covariates["dose"].tolist() == cells
 
@@ -169,11 +170,11 @@ def test_covariates_follow_their_rows():
     about = pd.DataFrame({"age": ITEMS + 0.5, "scanner": np.where(ITEMS % 2, "GE", None)})
     options = {"missing": "drop_measurements"}
     for data in (
-        dataset(GAPPY.join(about), "ID", covariates=list(about), options=options),
-        dataset(GAPPY, "ID", covariates=about, options=options),
-        dataset(GAPPY.to_numpy()[:, :-1], ITEMS, covariates=about, options=options),
+        as_measurements(GAPPY.join(about), "ID", covariates=list(about), options=options),
+        as_measurements(GAPPY, "ID", covariates=about, options=options),
+        as_measurements(GAPPY.to_numpy()[:, :-1], ITEMS, covariates=about, options=options),
     ):
-        assert data.features.shape == (47, 12)
-        found = data.measurements.covariates
+        assert data.values.shape == (47, 12)
+        found = data.covariates
         assert found["age"][1:4].tolist() == [0.5, 1.5, 2.5]
         assert found["scanner"][1:4].tolist() == ["", "GE", ""]

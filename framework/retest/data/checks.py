@@ -72,7 +72,9 @@ def _without_absent(data: Measurements) -> Measurements:
 def without_features(data: Measurements, patterns: Sequence[str]) -> Measurements:
     """Apply `exclude=` to the features' names, or to the positions in a bare array."""
     if patterns:
-        data = data.take_features(np.flatnonzero(~_excluded(data, patterns)))
+        gone = _excluded(data, patterns)
+        note = f"exclude= leaves out {_features(data, np.flatnonzero(gone), 10)}."
+        data = data.take_features(np.flatnonzero(~gone)).noted(note)
     if not all(data.values.shape):
         raise data.error("no feature is left. Exclude fewer.")
     return data
@@ -105,7 +107,7 @@ def duplicates(data: Measurements) -> list[str]:
     return [
         f"{count(len(lines), 'measurement')} given more than once:{bulleted(lines)}\n"
         "Remove the copies. If they are runs of one session, name those with runs=; if they are "
-        "the rows of a long table, give feature= and value=."
+        "the rows of a long table, give feature= and value=; if trials, value= and aggregate=."
     ]
 
 
@@ -155,8 +157,8 @@ def _odd_cells(data: Measurements) -> list[Any]:
     return [cells[:, is_odd(held)] for is_odd in (np.isnan, np.isinf)]
 
 
-def _features(data: Measurements, columns: np.ndarray) -> str:
-    return listing(data.space.names_of(columns[:MOST_NAMED]), MOST_NAMED, total=len(columns))
+def _features(data: Measurements, columns: np.ndarray, most: int = MOST_NAMED) -> str:
+    return listing(data.space.names_of(columns[:most]), most, total=len(columns))
 
 
 def _where(data: Measurements, what: str, rows: np.ndarray, columns: np.ndarray) -> str:

@@ -25,7 +25,7 @@ COVARIATE = re.compile(
     f"(age|sex|gender|diagnosis|dx|group|cohort|site|batch|scanner|date|year|index){_NUMBERED}"
     "|age(at.*|(in)?(years|months|days))"
 )
-DATE_OR_ID = re.compile(r"(?:^|[\W_])(?:date|dob|timestamp|id)(?:$|[\W_])", re.IGNORECASE)
+DATE_OR_ID = re.compile(r"(?i:(?:^|[\W_])(?:date|dob|timestamp|id)(?:$|[\W_]))|[a-z]Date$")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
 
 
@@ -84,10 +84,19 @@ def selected(
         if pattern in known:
             found.add(pattern)
             continue
-        wildcard = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
-        fitting = list(filter(wildcard.fullmatch, names))
-        found.update(fitting or [find_column(names, pattern, path, noun)])
+        found.update(fitting(names, pattern) or [find_column(names, pattern, path, noun)])
     return np.array([name in found for name in names], bool)
+
+
+def fitting(names: Iterable[str], pattern: str) -> list[str]:
+    """The names that fit in any letter case, where * stands for any text."""
+    wildcard = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
+    return list(filter(wildcard.fullmatch, names))
+
+
+def r_name(text: str) -> str:
+    """What R makes of a column's name: '1K-R1' becomes 'X1K.R1'."""
+    return re.sub(r"[^\w.]", ".", text if re.match(r"[^\W\d_]|\.(?!\d)", text) else f"X{text}")
 
 
 def spelled_like(model: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Finds numeric columns that are really labels, and would inflate a score as features."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -9,23 +9,33 @@ from retest.utils.text import listing
 
 _CHANCE = 1e-3
 """Sparse counts are let through if more columns than this are expected to look so by chance."""
+_DATES = ((32_874, 51_136), (19_900_101, 20_400_101), (6.3e8, 2.2e9), (6.3e11, 2.2e12))
+"""As a spreadsheet's days, as YYYYMMDD, and as seconds and milliseconds since 1970."""
 
 
 def find_stray_labels(
-    values: np.ndarray, names: Sequence[str], items: np.ndarray, kept: np.ndarray
+    values: np.ndarray,
+    names: Sequence[str],
+    items: np.ndarray,
+    kept: np.ndarray,
+    known: Set[str] = frozenset(),
 ) -> tuple[list[str], str]:
-    """The columns that look like labels, apart from the `kept` ones, and a message of why."""
+    """The columns that look like labels, apart from the `kept` ones, and a message of why.
+
+    The names of `known` features say nothing.
+    """
     fixed, counting = _suspects(values, np.unique(items, return_inverse=True)[1])
     by_name = {
         *named_like(names, COVARIATE, SESSION, SUBJECT, ID),
         *filter(DATE_OR_ID.search, names),
-    }
+    } - known
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
     reasons = {
         "varies between items but never within one": fixed,
         "only counts the repeats": counting,
         "only counts the rows": counts_rows(values) & (len(names) > 1),
         "is named like a label": varies & np.array([name in by_name for name in names], bool),
+        "may be dates saved as numbers": varies & _are_dates(values),
     }
     message = "these columns look like labels, and would distort the result as features:"
     found = np.zeros(len(names), bool)
@@ -34,6 +44,19 @@ def find_stray_labels(
             message += f"\n  {listing(np.array(names)[new], 30)}: {reason}"
             found |= new
     return np.array(names)[found].tolist(), message
+
+
+def _are_dates(values: np.ndarray) -> np.ndarray:
+    """Columns that lie within 1990 to 2040, where no other column has numbers of that size."""
+    found = np.zeros(values.shape[1], bool)
+    if not 1 < values.shape[1] <= 5000:
+        return found
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    for first, last in _DATES:
+        inside = (low >= first) & (high <= last) & (high - low < (last - first) / 3)
+        if inside.sum() <= 3 and not inside.all():
+            found |= inside & ~(~inside & (high > first / 10) & (low < last * 10)).any()
+    return found
 
 
 def are_whole(numbers: np.ndarray) -> np.ndarray:

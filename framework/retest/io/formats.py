@@ -168,11 +168,12 @@ def _loaded(
     if isinstance(content, Cells):
 
         def table(rows: Iterable[Sequence[str]]) -> Table:
-            return table_of_cells(path, Cells(rows, content.decimal), options.decimal, header)
+            return table_of_cells(path, Cells(rows, content.decimal), options, header)
 
         if not if_long:
             return table(content.rows)
         return table(_watched(content.rows, lambda first: if_long(table(first))))
+    options.refuse(options.lays_out, f"{path} is not text or a sheet, and has its own layout")
     if isinstance(content, Array) and is_sparse(content.values):
         _check_sides(path, content.values.shape)
     if isinstance(content, Array | Graph):

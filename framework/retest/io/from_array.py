@@ -25,6 +25,8 @@ def array_measurements(
     array: Array, request: Request, notes: Sequence[str]
 ) -> Measurements | TimeSeries:
     path, values, rows, columns = request.path, array.values, array.rows, array.columns
+    for_tables = ("feature", "value", "session_columns", "include", "aggregate", "totals")
+    request.options.refuse(for_tables, f"{path} is an array, and has no named columns")
     if values.ndim <= 2:
         request.options.refuse_for_one_table(path)
     is_strings = values.dtype.kind in "USO" and values.ndim <= 1 + request.categories
@@ -38,7 +40,11 @@ def array_measurements(
         notes = [f"Took the last axis of {path.name} as the measurements.", *notes]
     if values.shape[0] > MAX_MEASUREMENTS:
         raise too_many_measurements(path, " If its rows are features, add transpose=true.")
-    data = _labelled(array, values.shape[0], rows, request).noted(*notes)
+    data, kept = _labelled(array, values.shape[0], rows, request)
+    data = data.noted(*notes)
+    if len(kept) < values.shape[0]:
+        values = (values.tocsr() if is_sparse(values) else values)[kept]
+        values = values[:, kept] if request.precomputed and values.ndim == 2 else values
 
     # An image's measurements lie along its last axis, and a CIFTI file's along its first.
     space = Grid(values.shape[1:])
@@ -63,16 +69,22 @@ def array_measurements(
     )
 
 
-def _labelled(array: Array, size: int, ids: Sequence[str] | None, request: Request) -> Measurements:
+def _labelled(
+    array: Array, size: int, ids: Sequence[str] | None, request: Request
+) -> tuple[Measurements, np.ndarray]:
+    """The labels of the rows that are chosen, and those rows."""
     vectors = {name: list(vector) for name, vector in array.labels.items() if len(vector) == size}
     # Plurals are usual here: 'subjects', 'items', 'sessions'.
     vectors |= {n[:-1]: v for n, v in vectors.items() if n.endswith("s") and n[:-1] not in vectors}
     table = table_of_frame(request.path, pd.DataFrame(vectors, range(size)))
     own_ids = None if ids is None else texts_of(ids)
-    data = Labeller(
+    labeller = Labeller(
         request, table, table.origins, own_ids, table.names, table.names, can_exclude=False
-    ).measurements()
-    return replace(data, ids=None) if data.ids is not None and len(set(data.ids)) < size else data
+    )
+    data = labeller.measurements()
+    if data.ids is not None and len(set(data.ids)) < len(data.ids):
+        data = replace(data, ids=None)
+    return data, labeller.kept
 
 
 def _last_axis_is_measurements(array: Array, request: Request) -> bool:

@@ -19,7 +19,7 @@ from retest.data.runs import ONE_SESSION
 from retest.data.spaces import FeatureSpace, Grid, Names
 from retest.errors import InputError
 from retest.interfaces import Distance
-from retest.io.options import Missing, ReadOptions
+from retest.io.options import Aggregate, Missing, ReadOptions
 from retest.io.reading import read_frame, with_session_facet
 from retest.io.request import Request
 from retest.io.tables.table import table_of_frame
@@ -92,7 +92,7 @@ def as_measurements(
     else:
         data = replace(X, values=as_values(X.values))
     data = replace(data, precomputed=True) if request.precomputed else data
-    data = without_features(data, request.patterns)
+    data = without_features(data.noted(*request.notes), request.patterns)
     if categories:
         data = coded(data, request.options.levels)
     return checked(data, request.options.missing)
@@ -104,8 +104,14 @@ def _read_options(given: Mapping[str, Any]) -> ReadOptions:
     for key, value in given.items():
         if key not in _DEFAULTS:
             raise TypeError(f"There is no argument '{key}'.{suggestion(key, _DEFAULTS)}")
-        if key in ("exclude", "include", "session_columns", "levels"):
+        if key in ("exclude", "include", "session_columns", "levels", "where", "number_sessions"):
             options[key] = tuple(texts_of([value] if np.isscalar(value) else value))
+        if key == "number_sessions" and isinstance(value, bool):
+            options[key] = ("true",) if value else ()
+        if key == "aggregate" and value not in (None, *get_args(Aggregate)):
+            raise InputError(f"aggregate must be one of {listing(get_args(Aggregate))}.")
+        if key == "totals" and value not in (None, "drop", "keep"):
+            raise InputError(f"totals must be 'drop' or 'keep', not {value!r}.")
         if key == "missing" and value not in get_args(Missing):
             raise InputError(f"missing must be one of {listing(get_args(Missing))}, not {value!r}.")
     return ReadOptions(**options)

@@ -1,5 +1,6 @@
 """The options that say how to read measurements."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -11,6 +12,7 @@ from retest.options import choice, option
 from retest.registry import resolve
 
 Missing = Literal["stop", "drop_features", "drop_measurements", "median"]
+Aggregate = Literal["mean", "median", "sd", "sum", "count", "min", "max"]
 _STAGES = ("extractor", "detrend", "global_signal", "confounds", "band_pass")
 
 
@@ -42,6 +44,19 @@ class ReadOptions:
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark, if in doubt.")
     encoding: str | None = option(None, "Of text files, as shift_jis. Default: Unicode or cp1252.")
     reader: Reader | None = choice("reader", None, "The file format. Default: by suffix.")
+
+    header: int | bool | None = option(None, "The row of column names, from 1; or true or false.")
+    skip: int | tuple[int, ...] = option(0, "So many rows at the top to skip, or the rows [2,3].")
+    columns: tuple[str, ...] = option((), "A name for each column, or those of the header to read.")
+    totals: Literal["drop", "keep"] | None = option(None, "For rows that may be totals or means.")
+    where: tuple[str, ...] = option((), "The rows to keep: site:A, 'site:A|B', '[ok:1,rt:>0.1]'.")
+    by: str | None = option(None, "The column for each of whose groups to give a result.")
+    by_group: str | None = option(None, "One group of by=. Default: each in turn.")
+    aggregate: Aggregate | None = option(None, "Trials: how their value= becomes a measurement.")
+    contrast: str | None = option(None, "Trials: one condition less another, as condition:A-B.")
+    number_sessions: tuple[str, ...] = option(
+        (), "Number each item's visits: true (by date or number), rows, or their names in order."
+    )
 
     files: str | None = option(None, "Folder: read only the files that match, as '*_bold.tsv'.")
     content: Literal["edges", "matrix", "series", "values"] | None = option(
@@ -93,6 +108,24 @@ class ReadOptions:
         """The options that also hold for metadata and confounds."""
         return ReadOptions(decimal=self.decimal, encoding=self.encoding)
 
+    @property
+    def lays_out(self) -> list[str]:
+        """The options in use that say where a table lies among the rows of a file."""
+        used = [name for name in ("skip", "columns") if getattr(self, name)]
+        return used if self.header is None else ["header", *used]
+
+    @property
+    def rows_above(self) -> int:
+        """How many of a file's first rows are known to be no part of the table."""
+        above = self.skip if isinstance(self.skip, int) else 0
+        return max(above, self.header - 1 if type(self.header) is int else 0)
+
+    def refuse(self, names: Iterable[str], why: str) -> None:
+        """Refuse the first of these options that is set."""
+        for name in names:
+            if getattr(self, name) or (name == "header" and self.header is not None):
+                raise InputError(f"{name}= cannot be used: {why}.")
+
     def refuse_for_one_table(self, path: Path) -> None:
         """Refuse the options that need a file, or a slice of an array, per measurement."""
         names = ("files", "content", "nodes", "directed", "mask")
@@ -107,11 +140,36 @@ class ReadOptions:
             raise InputError("confound_columns= needs confounds=.")
         if self.session and self.session_columns:
             raise InputError("Give session= or session_columns=, not both.")
+        self._check_tables()
         if self.for_series and self.content not in (None, "series"):
             used = ", ".join(self.for_series)
             raise InputError(f"{used}: only time series take this, not content={self.content}.")
         if self.for_series:
             self.extractions()  # Each checks itself, before any file is read.
+
+    def _check_tables(self) -> None:
+        needs = {
+            "join": "metadata",
+            "by_group": "by",
+            "contrast": "aggregate",
+            "aggregate": "value",
+        }
+        for name, needed in needs.items():
+            if getattr(self, name) and not getattr(self, needed):
+                raise InputError(f"{name}= needs {needed}=.")
+        if self.session_columns:
+            others = ("feature", "value", "aggregate", "number_sessions")
+            self.refuse(others, "session_columns= already names the values and their sessions")
+        if type(self.header) is int and self.header < 1:
+            raise InputError("Rows count from 1: give header=1 for the first, or header=false.")
+        first = range(1, self.skip + 1) if isinstance(self.skip, int) else self.skip
+        if (self.skip < 0) if isinstance(self.skip, int) else min(first, default=1) < 1:
+            raise InputError("skip= takes a number of rows, or a list of rows counted from 1.")
+        if type(self.header) is int and self.header in first:
+            raise InputError(
+                f"skip= covers row {self.header}, which header= names. Both count from the top of "
+                "the file; header=true is the first row that is not skipped."
+            )
 
 
 def _spelled(value: Any) -> str:

@@ -15,13 +15,15 @@ from retest.data.measurements import Measurements
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
 from retest.interfaces import Array, Graph
-from retest.io.formats import load
+from retest.io.formats import Formats, load, read_table
 from retest.io.from_array import array_measurements
 from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.scans.from_folder import folder_measurements
+from retest.io.selecting import GroupNeededError
 from retest.io.tables.from_table import refuse_a_measurement_per_row, table_measurements
 from retest.io.tables.table import Table, table_of_frame
+from retest.io.trials import trial_measurements
 from retest.utils.text import count
 
 
@@ -84,21 +86,49 @@ def read_versions(
     ]
 
 
+def groups_of(path: Path, options: ReadOptions, precomputed: bool = False) -> Sequence[str]:
+    """The values of `by=` in an input. Reading stops as soon as they are known."""
+    try:
+        read_unextracted(
+            Request(path, options, precomputed=precomputed, categories=bool(options.levels))
+        )
+    except GroupNeededError as stop:
+        return stop.groups
+    raise InputError(f"by= needs a column of {path}, and no by_group=.")
+
+
+def read_rows(path: Path, options: ReadOptions) -> Table:
+    """Any table, less its totals and the rows that `where=` and `by=` leave out."""
+    request = Request(path, options)
+    table = request.chosen_rows(read_table(path, options))
+    request.selection.finish(table.names)
+    return table
+
+
 def read_unextracted(request: Request) -> Measurements | TimeSeries:
     """Checked measurements, or the time series from which they are yet to be taken."""
-    found = folder_measurements(request) if request.path.is_dir() else _read_file(request)
+    if not request.path.is_dir():
+        found = _read_file(request)
+    else:
+        found = (trial_measurements if request.options.aggregate else folder_measurements)(request)
     return found if isinstance(found, TimeSeries) else _finished(found, request)
 
 
 def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
     """A DataFrame, as the same table in a file. Its index counts only where it is needed."""
     options, index = request.options, frame.index
-    if options.reader or options.part:
-        raise InputError("reader= and part= are for files, and this is a DataFrame.")
+    for_files = ("reader", "part", "encoding", *options.lays_out)
+    options.refuse(for_files, "it is for files, and this is a DataFrame")
     named = {*request.covariates, options.item, options.session, options.strata, options.cluster}
     named.update([*request.facets, options.runs])
     needs_ids = not options.item or options.id or options.pattern or options.metadata
-    if not (needs_ids or options.feature or named & set(filter(None, index.names))):
+    if not (
+        needs_ids
+        or options.feature
+        or options.where
+        or options.by
+        or named & set(filter(None, index.names))
+    ):
         frame = frame.set_axis(pd.RangeIndex(len(frame)))
     table = table_of_frame(request.path, frame, options.decimal, numeric_kinds="biuf")
     return _finished(table_measurements(replace(table, rows=index.to_numpy()), request), request)
@@ -106,7 +136,13 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
 
 def _read_file(request: Request) -> Measurements | TimeSeries:
     path, if_long = request.path, partial(refuse_a_measurement_per_row, request=request)
-    content, notes = load(path, request.options, header=True, if_long=if_long)
+    options = request.options
+    content, notes = load(path, options, header=True, if_long=if_long)
+    if not (options.metadata or isinstance(content, Table)):
+        options.refuse(["decimal"], f"{path} holds no text")
+    if options.encoding and not options.metadata:
+        reader = Formats(options).reader(path)
+        options.refuse({"encoding"} - reader.parameters.keys(), f"{path} states its own")
     if isinstance(content, Graph):
         raise InputError(f"{path} is one graph. Give a folder with a file per measurement.")
     if isinstance(content, Table):
@@ -114,8 +150,8 @@ def _read_file(request: Request) -> Measurements | TimeSeries:
             return table_measurements(content, request).noted(*notes)
         if not request.metadata:
             raise InputError(
-                f"{path} has no header. Add a row that names its columns, or give the labels "
-                "of its rows, in order, in a table given as metadata=."
+                f"{path} has no header. Name its columns with columns=[a,b,c], or give the "
+                "labels of its rows, in order, in a table given as metadata=."
             )
         notes += content.notes
         content = Array(content.numeric(range(len(content.names))))
@@ -124,7 +160,7 @@ def _read_file(request: Request) -> Measurements | TimeSeries:
 
 def _finished(data: Measurements, request: Request) -> Measurements:
     """What every input goes through, once it has its labels and values."""
-    data = without_features(with_session_facet(data), request.patterns)
+    data = without_features(with_session_facet(data).noted(*request.notes), request.patterns)
     if request.categories:
         data = coded(data, request.options.levels)
     data = checked(data, request.options.missing, request.problems)

@@ -13,7 +13,11 @@ from retest.data.stray_labels import find_stray_labels
 from retest.errors import InputError
 from retest.io.labels.joining import Metadata
 from retest.io.options import ReadOptions
-from retest.utils.text import list_argument
+from retest.io.selecting import Selection
+from retest.io.tables.programs import Export
+from retest.io.tables.table import Table
+from retest.io.tables.totals import without_totals
+from retest.utils.text import list_argument, listing
 
 
 @dataclass
@@ -33,9 +37,15 @@ class Request:
         self.options.check_reading()
         if self.options.levels and not self.categories:
             raise InputError("levels= is for a statistic that takes categories, such as kappa.")
+        if self.categories:
+            self.options.refuse(["aggregate"], "the values are categories")
         self.metadata = Metadata(self.options) if self.options.metadata else None
         self.patterns = list(self.options.exclude)
         """What `exclude=` has yet to find. In the end it must name features."""
+        self.selection = Selection(self.path, self.options)
+        self.export = Export()
+        """What is known of the table from the program that wrote it."""
+        self.notes: list[str] = []
         self.problems: list[str] = []
         """Faults to report together with those that the validator finds."""
 
@@ -43,7 +53,19 @@ class Request:
         """Which of these names `exclude=` gives. Its other patterns are left for later."""
         own = [p for p in self.patterns if called(names, p) or (wildcards and "*" in p)]
         self.patterns = [pattern for pattern in self.patterns if pattern not in own]
-        return selected(names, own, self.path)
+        found = selected(names, own, self.path)
+        if own:
+            self.notes.append(f"exclude= leaves out {listing(np.array(names, object)[found])}.")
+        return found
+
+    def chosen_rows(self, table: Table, find_totals: bool = True) -> Table:
+        """The rows that `where=` and `by=` choose by the table's own columns, less any totals.
+
+        A row chosen by name, such as a whole organ beside its parts, is no total of the others.
+        """
+        table = self.selection.of_table(table, comparisons=False)
+        table = without_totals(table, self.options.totals) if find_totals else table
+        return self.selection.of_table(table)
 
     def excluding(self, *names: str) -> str:
         """The `exclude=` to paste, with these names added."""
@@ -58,7 +80,7 @@ class Request:
             return data  # Raters may well agree throughout.
         names, include = list(np.asarray(data.feature_names)), self.options.include
         kept = selected(names, include, self.path)
-        found, why = find_stray_labels(data.values, names, data.items, kept)
+        found, why = find_stray_labels(data.values, names, data.items, kept, self.export.features)
         if not found:
             return data
         columns = [name for name in found if not is_unnamed(name)]

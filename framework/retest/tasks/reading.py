@@ -39,5 +39,18 @@ class ReadingTask(io.ReadOptions, Task):
     def sources(self) -> dict[str, Path | str]:
         """Of a folder of measurements, only the files that are read: the rest may be terabytes."""
         folders = filter(Path.is_dir, self.inputs)
-        read = {str(path): io.folder_hash(path, io.files_read(path, self)) for path in folders}
+        read = {str(path): io.folder_hash(path, self._files(path)) for path in folders}
         return super().sources() | read
+
+    def groups(self) -> list[str]:
+        """The values of `by=`, each of which is a job."""
+        given = getattr(self, "distance", ())
+        precomputed = any(
+            d.takes_distances for d in (given if isinstance(given, tuple) else [given])
+        )
+        return [group for path in self.inputs for group in io.groups_of(path, self, precomputed)]
+
+    def _files(self, folder: Path) -> list[str]:
+        if self.aggregate:
+            return sorted(io.trial_folder(folder, self).files())
+        return io.files_read(folder, self)

@@ -16,12 +16,14 @@ class Parquet(Reader):
     """A Parquet table, with its index if pandas saved one."""
 
     name = "parquet"
-    suffixes = (".parquet", ".pq", ".parquet.gz")
+    suffixes = (".parquet", ".pq", ".parquet.gz", ".parquet.gzip")
 
     def read(self, path: Path) -> "pd.DataFrame":
         from pyarrow.parquet import ParquetFile
 
-        source = BytesIO(read_bytes(path)) if path.suffix.lower() == ".gz" else path
+        with path.open("rb") as start:  # Under the name .gz, pandas compresses only the inside.
+            is_packed = path.suffix.lower() == ".gz" and start.read(4) != b"PAR1"
+        source = BytesIO(read_bytes(path)) if is_packed else path
         with ParquetFile(source) as file:
             about, schema = file.metadata, file.schema_arrow
         columns = list(map(about.schema.column, range(about.num_columns)))

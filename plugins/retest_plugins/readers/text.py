@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +22,7 @@ from retest.interfaces import (
     read_text,
 )
 
-_PLAIN = (".csv", ".tsv", ".tab", ".txt", ".ssv", ".dat", ".1d", ".edgelist", ".edges")
+_PLAIN = (".csv", ".tsv", ".tab", ".txt", ".ssv", ".dat", ".1d", ".edgelist", ".edges", ".data")
 # On a tie the earlier one wins: '1,5;2,5' is two numbers, and 'a, b' two names.
 _SEPARATORS = "\t;|, "
 _DECIMAL: dict[str, Literal["point", "comma"]] = {",": "point", ";": "comma"}
@@ -42,6 +42,8 @@ class Text(Reader):
 
     separator: str | None = None
     encoding: str | None = None
+    rows_above: int = 0
+    """Lines at the top that say nothing of the table. The options skip= and header= set it."""
 
     def __post_init__(self) -> None:
         self.require(self.separator is None or len(self.separator) == 1, "separator", "of length 1")
@@ -50,13 +52,15 @@ class Text(Reader):
         text = read_text(path, self.encoding)
         if hint := re.match(r'"?sep=(.)"? *(?=\n|$)', text):
             text = text[hint.end() :]
-        sample = _sample(_lines(text))
+        sample = _sample(islice(_lines(text), self.rows_above, None))
         separator = self.separator or (hint[1] if hint else _separator(sample))
         width, _ = _usual_width(sample, separator)
         n_lines = text.count("\n") + 1
         check_values(path, min(n_lines * width, len(text)), _BYTES_PER_CELL)
-        lines = progress(_lines(text), f"Reading {path.name}", n_lines)
-        return Cells(_rows(path, lines, separator, width), _DECIMAL.get(separator))
+        lines = iter(progress(_lines(text), f"Reading {path.name}", n_lines))
+        above = [[line] for line in islice(lines, self.rows_above)]
+        rows = chain(above, _rows(path, lines, separator, width, len(above)))
+        return Cells(rows, _DECIMAL.get(separator))
 
     def read_numbers(self, path: Path) -> np.ndarray | None:
         text = read_text(path, self.encoding)
@@ -119,13 +123,20 @@ def _separator(sample: list[str]) -> str:
     return max(_SEPARATORS, key=fit)
 
 
-def _rows(path: Path, lines: Iterable[str], separator: str, width: int) -> Iterator[list[str]]:
-    number, in_body = 0, False
+def _rows(
+    path: Path, lines: Iterable[str], separator: str, width: int, above: int
+) -> Iterator[list[str]]:
+    number, in_body, in_table = above, False, False
     try:
         rows = _split(lines, separator, strict=True)
-        for number, row in enumerate(rows, 1):
-            if row and row[0].startswith(("#", "```")):
-                row = _uncommented(row, width, in_body)
+        for number, row in enumerate(rows, above + 1):
+            if row and row[0].startswith(("#", "```")) and len(row) != width:
+                if row[0] == "#" and len(row) == width + 1 and not in_body:
+                    row = ["# " + row[1], *row[2:]]  # a header written '# a b'
+                elif not (in_table and separator != " " and _is_short_row(row)):
+                    yield [separator.join(row)]  # a comment
+                    continue
+            in_table = in_table or len(row) == width
             if separator == " " and in_body and row and len(row) != width:
                 raise InputError(
                     f"{path}, row {number} has {len(row)} cells where others have {width}, and "
@@ -140,8 +151,6 @@ def _rows(path: Path, lines: Iterable[str], separator: str, width: int) -> Itera
         ) from error
 
 
-def _uncommented(row: list[str], width: int, in_body: bool) -> list[str]:
-    """Nothing for a comment, the names for a header written '# a b', or else the row."""
-    if row[0] == "#" and len(row) == width + 1 and not in_body:
-        return ["# " + row[1], *row[2:]]
-    return row if len(row) == width else []
+def _is_short_row(row: list[str]) -> bool:
+    """Whether it starts with an ID such as '#7', and goes on with numbers."""
+    return bool(re.fullmatch(r"# ?\S*", row[0].strip())) and any(map(is_number, row[1:]))

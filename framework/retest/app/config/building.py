@@ -133,7 +133,7 @@ def _nodes(chosen: Config | None) -> dict[str, Config]:
 def _read(option: Option, key: str, value: Any) -> Any:
     if not option.is_text:
         value = grammar.typed(value)
-    if option.is_list and not isinstance(value, list):
+    if option.is_list and not isinstance(value, list) and not option.takes_a_number:
         value = option.default if value is None else [value]
     return jsonable(option.validate(value, key))
 

@@ -10,6 +10,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from retest.app import console
+from retest.app.config.by import sweep_over_groups
 from retest.app.config.files import TextSource
 from retest.app.config.groups import GROUPS
 from retest.app.config.nesting import Config, dotted
@@ -113,7 +114,10 @@ def _request(
         for key, value in given.items():
             if value == "???" and key not in settings.typed:
                 raise InputError(f"it leaves {key} to be given: add {key}=...")
-        return Request(settings, session, composed.hydra)
+        request = Request(settings, session, composed.hydra)
+    if not (flags.cfg or flags.info):
+        sweep_over_groups(request)
+    return request
 
 
 def _composed_settings(composed: DictConfig, session: Session) -> Config:

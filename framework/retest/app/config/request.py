@@ -40,10 +40,19 @@ class Request:
         self.tags = {key[5:]: str(value) for key, value in run.items() if key.startswith("tags.")}
 
         self.values = self._values()
-        self.swept = [key for key, values in self.values.items() if len(values) > 1]
-        self.fixed = {key: values[0] for key, values in self.values.items() if len(values) == 1}
         self.inputs = [path for paths in self.values["inputs"] for path in paths]
-        self.is_sweep = settings.multirun or bool(self.swept)
+
+    @property
+    def swept(self) -> list[str]:
+        return [key for key, values in self.values.items() if len(values) > 1]
+
+    @property
+    def fixed(self) -> Config:
+        return {key: values[0] for key, values in self.values.items() if len(values) == 1}
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.settings.multirun or bool(self.swept)
 
     def points(self) -> list[Config]:
         """The settings of each job."""

@@ -51,6 +51,11 @@ class Option:
         """Whether it holds lists of text under the user's own names, given as `key.NAME=[a,b]`."""
         return any(get_origin(a) is dict for a in (self.annotation, *get_args(self.annotation)))
 
+    @property
+    def takes_a_number(self) -> bool:
+        """Whether a lone number means something else than a list of it, as in skip=3."""
+        return _is_union(self.annotation) and int in get_args(self.annotation)
+
     def validate(self, value: Any, key: str) -> Any:
         """The value in the annotated type."""
         try:

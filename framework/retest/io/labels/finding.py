@@ -1,6 +1,5 @@
 """Finds each measurement's item, session and stratum."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,13 +9,18 @@ import numpy as np
 import pandas as pd
 
 from retest.data.measurements import Measurements
-from retest.data.names import ID, SESSION, SUBJECT, called, find_column, loose_id, named_like, plain
+from retest.data.names import ID, SESSION, SUBJECT, called, find_column, named_like, plain
 from retest.data.runs import RUN, session_and_run, with_repeats
 from retest.errors import InputError
 from retest.io.labels.patterns import as_columns, fields_of
+from retest.io.labels.spelling import settle_spelling
+from retest.io.labels.visits import numbered
 from retest.io.request import Request
+from retest.io.tables.numbers import uncode
 from retest.io.tables.table import Table, table_of_frame
 from retest.utils.text import MOST_NAMED, is_number, listing
+
+_ALIASES = {"sub": "item", "subject": "item", "ses": "session"}
 
 
 @dataclass
@@ -52,6 +56,8 @@ class Labeller:
         if not self.keys:
             self._split_ids()
         self._join()
+        self.kept = self._select()
+        """The rows that `where=` and `by=` leave. The labels are of these alone."""
 
     def measurements(self) -> Measurements:
         """The labels and covariates, with no values yet."""
@@ -64,19 +70,50 @@ class Labeller:
         for name in (*self.request.covariates, *categorical):
             table, column, rows = self._locate(name, sessions, required=False)
             covariates[name] = table.covariate(column, rows, as_text=name in categorical)
+            if covariates[name].dtype != object:
+                self.notes += uncode(covariates[name][:, None], [name])
         known = [*self.fields, *self._others, *self.table.names]
         facets = {
             name: self.role(name, sessions)
             for name in self.request.facets
             if name != "session" or called(known, name)
         }
-        for role in (items, sessions, strata, clusters, *facets.values()):
-            self._check_spelling(() if role is None else role)
+        for role in (items, sessions, runs, strata, clusters, *facets.values()):
+            if role is not None:
+                self.notes += settle_spelling(self.path, role, self.options.loose_ids)
+        if (way := self.options.number_sessions) not in ((), ("false",)):
+            if sessions is None:
+                raise InputError(
+                    f"{self.path}: number_sessions= needs session=, the visits' column."
+                )
+            sessions, note = numbered(self.path, items, sessions, way)
+            self.notes.append(note)
+            facets |= {
+                name: sessions for name in facets if name in ("session", self.options.session)
+            }
         notes = (*dict.fromkeys(self.metadata.notes if self.metadata else ()), *self.notes)
         labels = items, sessions, strata, clusters, self.ids, self.origins
         data = Measurements(None, *labels, covariates | facets, notes=notes, source=str(self.path))
         data = replace(data, runs=runs, facets=tuple(self.request.facets))
         return data if self.options.session_columns else with_repeats(data)
+
+    def _select(self) -> np.ndarray:
+        selection, size = self.request.selection, len(self.origins)
+        if not (selection.pending or selection.by):
+            return np.arange(size)
+        names = [*self.fields, *self.table.names, *self._others]
+        names += [alias for alias, field in _ALIASES.items() if field in self.fields]
+        was_used = set(self.used)
+        kept, notes = selection.rows(names, lambda name: self._locate(name, None, False), size)
+        selection.finish(names)
+        self.used, self.notes = was_used, self.notes + notes
+        self.origins = self.origins[kept]
+        self.table = self.table.take(kept) if len(self.table.rows) else self.table
+        self.ids = None if self.ids is None else self.ids[kept]
+        self.fields = {name: texts[kept] for name, texts in self.fields.items()}
+        if self.metadata:
+            self.metadata.take(kept)
+        return kept
 
     def candidates(self) -> str:
         """A sentence that lists the columns whose values repeat."""
@@ -100,8 +137,9 @@ class Labeller:
         self, name: str, sessions: np.ndarray | None, required: bool
     ) -> tuple[Table, int, np.ndarray]:
         """The table and column that hold `name`, and each measurement's row there, or -1."""
-        if self.keys and self.fields:
-            name = {"sub": "item", "ses": "session"}.get(name, name)
+        if _ALIASES.get(name) in self.fields and not called(self.fields, name):
+            is_own = called([*self.table.names, *self._others], name) and len(name) > 3
+            name = name if is_own else _ALIASES[name]
         if found := called(self.fields, name):
             texts = self.fields[found[0]].tolist()
         elif "+" in name and name not in (*self.table.names, *self._others):
@@ -109,7 +147,7 @@ class Labeller:
             texts = ["_".join(filter(None, row)) for row in zip(*parts, strict=True)]
         elif self.metadata and called(self._others, name) and not called(self.table.names, name):
             column = self.metadata.table.find(name)
-            return self.metadata.table, column, self.metadata.rows(column, sessions, required)
+            return self.metadata.table, column, self._metadata_rows(column, sessions, required)
         else:
             if not called(self.table.names, name):  # The refusal lists every name that there is.
                 where = f"{self.path} (with {self.metadata.path})" if self.metadata else self.path
@@ -117,6 +155,18 @@ class Labeller:
             self.used.add(self.table.names[column := self.table.find(name)])
             return self.table, column, np.arange(len(self.origins))
         return table_of_frame(self.path, pd.DataFrame({name: texts})), 0, np.arange(len(texts))
+
+    def _metadata_rows(
+        self, column: int, sessions: np.ndarray | None, required: bool
+    ) -> np.ndarray:
+        assert self.metadata
+        if sessions is None and "session" in self.fields:
+            sessions = self.fields["session"]
+        elif sessions is None and (
+            own := called(self.table.names, self.options.session or "session")
+        ):
+            sessions = self._column(own[0])
+        return self.metadata.rows(column, sessions, required)
 
     def _texts(self, name: str, sessions: np.ndarray | None, required: bool) -> np.ndarray:
         table, column, rows = self._locate(name, sessions, required)
@@ -245,20 +295,3 @@ class Labeller:
                 self.notes.append(f"Took '{found[0]}' as the session; session= names another.")
                 return self.role(found[0])
         return None
-
-    def _check_spelling(self, texts: Sequence[str] | np.ndarray) -> None:
-        """Labels are text, so 'S1' is not 's1'. But a spelling used only once is likely a slip."""
-        times = Counter(texts)
-        folded = {text: normalize("NFKC", text).rstrip(".").casefold() for text in times}
-        loose, typed = Counter(map(loose_id, folded.values())), Counter(folded.values())
-        alike = sorted(
-            (text for text in times if loose[loose_id(folded[text])] > 1), key=folded.__getitem__
-        )
-        slips = [text for text in alike if times[text] == 1 and typed[folded[text]] > 1]
-        if slips and self.options.loose_ids is not False:
-            raise InputError(
-                f"{self.path}: {listing(alike, MOST_NAMED)} differ only in how they are "
-                "typed. Spell them alike, or add loose_ids=false if they really are different."
-            )
-        if alike:
-            self.notes.append(f"{listing(alike)} look alike, but count as different.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from retest.data.names import ID, SESSION, SUBJECT, loose_id, named_like, plain, strict_id
+from retest.data.names import ID, SESSION, SUBJECT, loose_id, named_like, plain, r_name, strict_id
 from retest.errors import InputError
 from retest.io.formats import read_table
 from retest.io.options import ReadOptions
@@ -22,17 +22,37 @@ class Metadata:
         self.table = read_table(self.path, options.for_side_files)
         self.table.require_header()
         self.names = self.table.names
-        self._columns = self.table.all_text().T
+        self._columns = self.table.all_text().T.copy()
         self._form = loose_id if options.loose_ids else strict_id
         self._keys: list[str] = []
         self._rows: list[list[int]] = []
         self.notes = list(self.table.notes)
 
-    def knows(self, ids: Sequence[str]) -> np.ndarray:
+    def knows(self, ids: Sequence[str] | np.ndarray) -> np.ndarray:
         """Which of these IDs are in the column that holds most of them."""
+        self._undo_r(ids)
         wanted = list(map(loose_id, ids))
         columns = (set(map(loose_id, column)) - {""} for column in self._columns)
         return max((np.array([text in known for text in wanted]) for known in columns), key=np.sum)
+
+    def _undo_r(self, ids: Sequence[str] | np.ndarray) -> None:
+        """Spell a column as R spells names, if that is how the data have it and no two collide."""
+        wanted = set(ids)
+        for name, column in zip(self.names, self._columns, strict=True):
+            texts = set(column) - {""}
+            spelled = {text: r_name(text) for text in texts}
+            found = set(spelled.values())
+            if len(found) == len(texts) and len(found & wanted) > len(texts & wanted):
+                changed = next(text for text in column if text and spelled[text] != text)
+                self.notes.append(
+                    f"Matched '{name}' of {self.path.name} as R spells names: '{changed}' is "
+                    f"'{spelled[changed]}'."
+                )
+                column[:] = [spelled.get(text, "") for text in column]
+
+    def take(self, kept: np.ndarray) -> None:
+        """Keep only these of the measurements that were joined."""
+        self._keys, self._rows = [self._keys[at] for at in kept], [self._rows[at] for at in kept]
 
     def join(self, keys: Mapping[str, np.ndarray], size: int) -> str:
         """Join on the best fitting of `keys`, and return its name. With none, join by position."""
@@ -46,6 +66,8 @@ class Metadata:
             self._keys, self._rows = list(self.table.origins), [[row] for row in range(size)]
             self.notes.append(f"Matched the rows of {self.path.name} by position.")
             return ""
+        for texts in keys.values():
+            self._undo_r(texts)
         key, column = self._best_pair(keys)
         rows = defaultdict(list)
         for row, text in enumerate(self._columns[column]):
@@ -74,7 +96,9 @@ class Metadata:
         if unmatched := self._unmatched():
             lacks = f"{self.path} has no row for {listing(unmatched, MOST_NAMED)}."
             if required:
-                raise InputError(f"{lacks} Add them, or leave them out of the data.")
+                raise InputError(
+                    f"{lacks} Add them, or leave them out of the data, as with where= or exclude=."
+                )
             self.notes.append(lacks)
 
         def stated(rows: list[int]) -> list[int]:

@@ -16,6 +16,7 @@ from retest.io.formats import read_table
 from retest.io.matrices.reading import read_matrix, refuse_repeats
 from retest.io.matrices.saved import read_saved
 from retest.io.records import RESULT, read_record
+from retest.io.tables.totals import TOTAL
 from retest.utils.limits import read_text
 from retest.utils.text import listing, natural_order
 
@@ -47,11 +48,20 @@ def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
 
 def read_plan(path: Path) -> list[Target]:
     """A table with `subject`, and `n_files` or `last_file` or both; or the folder of a plan."""
+    return read_noted_plan(path)[0]
+
+
+def read_noted_plan(path: Path) -> tuple[list[Target], tuple[str, ...]]:
+    """As `read_plan`, with notes on the rows that were left out."""
     path = path / "plan.csv" if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: no such file. Give a plan, as `retest plan` writes it.")
     parse = partial(_prefixes, path)
-    return read_saved(path, "subject,n_files", parse) or parse(read_table(path).to_frame())
+    if targets := read_saved(path, "subject,n_files", parse):
+        is_own = path.with_name(RESULT).exists()
+        return (targets, ()) if is_own else _without_total(targets, (), path)
+    table = read_table(path)
+    return _without_total(parse(table.to_frame()), table.notes, path)
 
 
 def _prefixes(path: Path, table: pd.DataFrame) -> list[Target]:
@@ -78,6 +88,23 @@ def _prefixes(path: Path, table: pd.DataFrame) -> list[Target]:
         raise InputError(f"{path} has no subjects. Add a row for each.")
     refuse_repeats(table["subject"], "subject", path)
     return prefixes
+
+
+def _without_total(
+    targets: list[Target], notes: tuple[str, ...], path: Path
+) -> tuple[list[Target], tuple[str, ...]]:
+    """One column of small numbers proves little, so a total must also be named as one."""
+    named = [target for target in targets if TOTAL.match(target.subject)]
+    others = [target for target in targets if target not in named]
+    sizes = [target.n_files or 0 for target in others]
+    for target in named:
+        if target.n_files != sum(sizes) or target.n_files == max(sizes, default=0):
+            raise InputError(
+                f"{path}: '{target.subject}' may be a total, but the numbers do not prove it. "
+                "Remove its row. If it is a subject, let `retest plan` write the plan."
+            )
+    gone = listing(target.subject for target in named)
+    return others, (*notes, f"Left out {gone} of {path.name}, a total.") if named else notes
 
 
 def read_costs(path: Path, files: Sequence[str]) -> np.ndarray:

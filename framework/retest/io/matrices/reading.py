@@ -14,6 +14,8 @@ from retest.errors import InputError
 from retest.interfaces import check_values
 from retest.io.formats import read_table
 from retest.io.matrices.saved import read_saved
+from retest.io.matrices.totals import without_margins
+from retest.io.records import RESULT
 from retest.io.tables.table import Table
 from retest.utils.text import count, is_number, listing
 
@@ -30,6 +32,8 @@ def read_matrix(path: Path) -> FileMatrix:
     """Read `matrix.csv`, or lines of `file;subject;value;order` with their index files."""
     path = Path(path)
     matrix = read_saved(path, "file,", _from_saved) or _from_table(read_table(path))
+    if not path.with_name(RESULT).exists():
+        matrix = without_margins(matrix, path)
     if len(odd := np.argwhere(np.isinf(matrix.values) | (matrix.values < 0))):
         cells = [f"{matrix.files[row]} of {matrix.subjects[column]}" for row, column in odd[:11]]
         raise InputError(

@@ -9,7 +9,6 @@ from typing import TypeVar
 import pandas as pd
 
 from retest.io.records import RESULT, read_csv
-from retest.io.tables.layout import TOTAL
 from retest.utils.limits import check_values, read_bytes
 
 T = TypeVar("T")
@@ -28,9 +27,6 @@ def read_saved(path: Path, heading: str, parse: Callable[[pd.DataFrame], T]) -> 
 
 
 def _is_by_hand(table: pd.DataFrame) -> bool:
-    """Whether it shows padding, another encoding or a row of totals."""
+    """Whether it shows padding or another encoding."""
     texts = {*table.columns, *table.to_numpy().ravel("K").tolist()}
-    if any(text != text.strip() or not text.isprintable() for text in texts):
-        return True
-    called_total = table[[bool(TOTAL.fullmatch(name)) for name in table.iloc[:, 0]]]
-    return not called_total.iloc[:, 1:].isin(["0", "1", ""]).all(axis=None)
+    return any(text != text.strip() or not text.isprintable() for text in texts)

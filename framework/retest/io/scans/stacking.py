@@ -23,7 +23,7 @@ from retest.io.scans.images import in_common_mask, in_order_of, mask_file
 from retest.io.scans.kinds import as_graph, content_kind, has_names
 from retest.io.scans.named import aligned, matched_names, with_maps_in_order, without_sample_names
 from retest.io.scans.series import from_series
-from retest.io.tables.columns import _uncode as uncode
+from retest.io.tables.numbers import uncode
 from retest.utils.text import MOST_NAMED, bulleted, count, listing
 
 _APPLIES_TO = {

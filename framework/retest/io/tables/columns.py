@@ -1,26 +1,28 @@
 """Sorts a table's columns into labels, features, and those left out."""
 
 import re
+from collections.abc import Set
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from retest.data.categories import coded
 from retest.data.measurements import Measurements
-from retest.data.names import ID, SESSION, SUBJECT, is_unnamed, named_like, plain, selected
+from retest.data.names import ID, SESSION, SUBJECT, fitting, is_unnamed, named_like, plain, selected
 from retest.data.spaces import Names
 from retest.data.stray_labels import are_whole
 from retest.errors import InputError
 from retest.io.labels.finding import Labeller
 from retest.io.request import Request
-from retest.io.tables.numbers import MISSING
-from retest.io.tables.reshaping import split_names
+from retest.io.tables.numbers import MISSING, uncode
+from retest.io.tables.reshaping import numbers_sessions, say_sessions
 from retest.io.tables.table import Table
 from retest.utils.text import count, is_number, listing
 
 _DECORATED = re.compile(r"[-+(<>~$€£¥\s]*(\d(?:[\d.,\s]*\d)?)(?!st|nd|rd|th)[^\d_]{0,7}")
+TRIAL = re.compile(r"(trial|rep|repeat|repetition|replicate).*")
 _REMARKS = re.compile(r"(note|remark|comment)s?|unnamed\d+|")
-_MISSING_CODES = (-999, -9999)
 
 
 class Columns:
@@ -31,6 +33,7 @@ class Columns:
         self.is_text = table.text_columns()
         # In a long table, a wildcard is for the features.
         self.excluded = request.excluded(table.names, wildcards=not self.options.feature)
+        self.is_long = bool(self.options.feature or self.options.aggregate)
         self.unnamed = np.array([is_unnamed(name) for name in table.names])
         self.row_numbers = self.unnamed.copy()
         ordered = np.sort(table.numbers[:, self.unnamed], axis=0)
@@ -38,20 +41,41 @@ class Columns:
         self.row_numbers[self.unnamed] = distinct & are_whole(ordered).all(axis=0)
         self.unused_text: list[int] = []
 
-    def labeller(self, ids: np.ndarray | None) -> Labeller:
-        table, options = self.table, self.options
-        if ids is None and self.unnamed[0]:
+    def labeller(
+        self, ids: np.ndarray | None, table: Table | None = None, **of_files: Any
+    ) -> Labeller:
+        """For the rows of the table, or for a `table` that has some of them."""
+        table, options = table or self.table, self.options
+        if of_files:
+            ids = None
+        elif ids is None and self.unnamed[0]:
             numbered = are_whole(table.numbers[:, 0]).all()
             named = options.item or options.metadata or named_like(table.names, SUBJECT, ID)
             ids = None if numbered and named else table.text(0)
         elif ids is None and not options.metadata and self._may_lack_ids():
-            sessions_only = self.options.session_columns or split_names(table.names)
+            sessions_only = (
+                options.session_columns
+                or say_sessions(table.names)
+                or numbers_sessions(table.names)
+            )
             ids = table.origins if sessions_only else None
         names = np.array(table.names, object)
         texts = list(names[self.is_text & ~self.excluded])
         open_to_roles = texts if table.row_word == "column" else list(names[~self.excluded])
-        sessions = open_to_roles if self.options.feature else texts
-        return Labeller(self.request, table, table.origins, ids, open_to_roles, sessions)
+        chosen_by = [name for name in open_to_roles if name in self.request.selection.columns]
+        sessions = list(dict.fromkeys([*texts, *chosen_by])) if chosen_by else texts
+        if self.is_long:
+            taken = {plain(name) for name in f"{options.feature}+{options.value}".split("+")}
+            open_to_roles = [name for name in open_to_roles if plain(name) not in taken or not name]
+            trials = named_like(open_to_roles, TRIAL) if options.aggregate else []
+            sessions = [name for name in open_to_roles if name not in trials]
+        return Labeller(
+            self.request, table, table.origins, ids, open_to_roles, sessions, **of_files
+        )
+
+    def keep(self, rows: np.ndarray) -> None:
+        if len(rows) < len(self.table.rows):
+            self.table = self.table.take(rows)
 
     def _may_lack_ids(self) -> bool:
         if not self.request.categories:
@@ -67,9 +91,19 @@ class Columns:
         table, options, strings = self.table, self.options, self.request.strings
         free = np.array(self.free(used), int)
         free = free[~(self.unnamed[free] & (free == 0) & ~self.row_numbers[free])]
-        empty = np.isnan(table.numbers).all(axis=0) & ~table.words.any(axis=0)
-        # An empty feature is missing values; an empty column for remarks is nothing.
-        empty[empty] = [bool(_REMARKS.fullmatch(plain(n))) for n in np.array(table.names)[empty]]
+        empty = np.isnan(table.numbers[0]) & ~table.words[0]
+        empty[empty] = (np.isnan(table.numbers[:, empty]) & ~table.words[:, empty]).all(axis=0)
+        export = self.request.export
+        # An empty feature is missing values; one for remarks, or of another form, is nothing.
+        if export.program != "REDCap":
+            blank = np.array(table.names, object)[empty]
+            empty[empty] = [bool(_REMARKS.fullmatch(plain(name))) for name in blank]
+        set_aside = {
+            f"{export.program}'s own records (include= keeps one)": self._among(export.bookkeeping),
+            "what the rows were chosen by": self._among(self.request.selection.columns),
+        }
+        every, aside = free, np.any(list(set_aside.values()), axis=0)
+        free = free[~aside[free]]
         numeric = ~self.is_text & ~self.row_numbers & ~empty
         if options.value:
             chosen = np.array([table.find(options.value)])
@@ -88,13 +122,14 @@ class Columns:
                         f"{table.path}: it is unclear which column holds the measurements. Write "
                         "them as plain numbers, or name a column of strings with value=."
                     )
-        rest = np.setdiff1d(free, chosen)
-        self.unused_text = rest[self.is_text[rest]].tolist()
+        rest = np.setdiff1d(every, chosen)
+        self.unused_text = rest[(self.is_text & ~aside)[rest]].tolist()
         reasons = {
-            "text": self.is_text,
-            "row numbers": self.row_numbers,
-            "no values": empty,
-            "other values": numeric,
+            **set_aside,
+            "text": self.is_text & ~aside,
+            "row numbers": self.row_numbers & ~aside,
+            "no values": empty & ~aside,
+            "other values": numeric & ~aside,
         }
         notes = [
             f"Left out {count(len(found), _column_word(table))} with {what}: "
@@ -107,12 +142,20 @@ class Columns:
             data = replace(data, values=self._categories(chosen), space=Names(names))
             return coded(data.noted(*notes), options.levels)
         is_text = strings or (self.is_text[chosen[0]] and not self._is_decorated(chosen[0]))
-        if len(chosen) == 1 and is_text and not options.feature:
+        if options.aggregate and self.is_text[chosen[0]]:
+            table = _with_booleans(table, int(chosen[0]))
+        if len(chosen) == 1 and is_text and not self.is_long:
             return replace(data, values=table.text(chosen[0]), space=Names(names)).noted(*notes)
         values = table.numeric(chosen, ", or leave the column out with exclude=")
         return replace(data, values=values, space=Names(names)).noted(
-            *notes, *_uncode(values, names)
+            *notes, *uncode(values, names)
         )
+
+    def _among(self, names: Set[str]) -> np.ndarray:
+        """Which columns have these names, and are not in `include=`."""
+        own = [name for pattern in self.options.include for name in fitting(names, pattern)]
+        names = names - set(own)
+        return np.array([name in names for name in self.table.names], bool)
 
     def _rated(self, columns: np.ndarray) -> np.ndarray:
         """These columns, if they are all numbers or are linked by shared categories."""
@@ -181,12 +224,10 @@ def _column_word(table: Table) -> str:
     return "row" if table.row_word == "column" else "column"
 
 
-def _uncode(values: np.ndarray, names: np.ndarray) -> list[str]:
-    """Blank -999 and -9999 in columns that otherwise come nowhere near them."""
-    coded = []
-    for column in np.flatnonzero(np.isin(np.fmin.reduce(values), _MISSING_CODES)):
-        is_code = np.isin(values[:, column], _MISSING_CODES)
-        if not (values[~is_code, column] < -100).any():
-            values[is_code, column] = np.nan
-            coded.append(names[column])
-    return [f"Took -999 and -9999 as missing in {listing(coded)}."] if coded else []
+def _with_booleans(table: Table, column: int) -> Table:
+    """True and false as 1 and 0, so that their mean is a share."""
+    codes, texts = table.coded(column)
+    truths = np.array([{"true": 1, "false": 0}.get(text.lower(), np.nan) for text in texts])[codes]
+    numbers, words, given = table.numbers.copy(), table.words.copy(), ~np.isnan(truths)
+    numbers[given, column], words[given, column] = truths[given], False
+    return replace(table, numbers=numbers, words=words)

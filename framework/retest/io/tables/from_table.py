@@ -1,63 +1,144 @@
 """Measurements from one table."""
 
+import re
+from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from retest.data.measurements import Measurements
-from retest.data.names import selected, spelled_like
+from retest.data.names import plain, selected, spelled_like
 from retest.errors import InputError
 from retest.io.formats import too_many_measurements
 from retest.io.labels.finding import Labeller
 from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.tables.columns import Columns
+from retest.io.tables.from_long import long_measurements
 from retest.io.tables.layout import without_footnotes
-from retest.io.tables.reshaping import from_long, from_session_columns, likely_sessions, split_names
+from retest.io.tables.programs import recognised
+from retest.io.tables.reshaping import (
+    from_session_columns,
+    likely_sessions,
+    numbers_sessions,
+    say_sessions,
+)
 from retest.io.tables.table import Table
 from retest.io.tables.transposing import is_transposed, transposed
-from retest.utils.text import count, list_argument, listing
+from retest.utils.text import bulleted, count, list_argument, listing
 
 
 def table_measurements(table: Table, request: Request) -> Measurements:
     """Read a table of any layout: a row per measurement or subject, long, or transposed."""
     request.options.refuse_for_one_table(table.path)
     table.require_rows()
-    table, ids = without_footnotes(table), None
     if request.precomputed:
-        return _distances(table, request)
+        return _distances(without_footnotes(table), request)
+    table, request.export = recognised(without_footnotes(table))
+    table.require_rows()
+    ids = None
     if is_transposed(table, request):
-        table, ids = transposed(table, request)
-    elif _is_plainly_long(table, request.options):
-        request.options = replace(request.options, feature="feature", value="value")
+        table, ids = transposed(request.chosen_rows(table), request)
+    else:
+        _take_defaults(table, request)
+        if request.options.feature or request.options.aggregate:
+            return long_measurements(table, request)
+        table = request.chosen_rows(table)
     options = request.options
-    if options.feature and not options.value:
-        raise InputError("feature= needs value=, the column that holds each feature's value.")
+    if ids is not None:
+        options.refuse(["feature", "aggregate"], f"the columns of {table.path} are samples")
+    _refuse_mixed_forms(table, request)
 
     columns = Columns(table, request)
     labeller = columns.labeller(ids)
-    features = labeller.role(options.feature) if options.feature else None
+    columns.keep(labeller.kept)
     data = labeller.measurements().noted(*table.notes)
-    if features is not None:
-        return request.without_labels(from_long(columns.with_values(data, labeller.used), features))
     has_no_repeats = len(set(data.items)) == len(data.items) and data.sessions is None
     if options.session_columns or has_no_repeats:
         data = columns.with_values(data, labeller.used)
         names = list(np.asarray(data.feature_names))
         # If the item was a guess, a column of text may be the real one, and 'a1', 'a2' features.
-        any_stem = bool(options.item) or not columns.unused_text
-        if not options.session_columns and not split_names(names, any_stem):
+        is_whole = (options.item or not columns.unused_text) and not _hold_repeats(data.items)
+        if not (
+            options.session_columns or say_sessions(names) or (is_whole and numbers_sessions(names))
+        ):
             raise InputError(_no_repeats(table, labeller, names))
+        options.refuse(["include"], f"the columns of {table.path} are sessions")
         return from_session_columns(data, names)
     selected(table.names, request.patterns, table.path)  # Here exclude= can only mean columns.
     data = columns.with_values(data, labeller.used)
     columns.refuse_long(data)
-    return data if options.value or data.values.ndim == 1 else request.without_labels(data)
+    if options.value or data.values.ndim == 1:
+        options.refuse(["include"], "only one column holds values")
+        return data
+    _refuse_an_item_twice(data, request)
+    return request.without_labels(data)
+
+
+def _take_defaults(table: Table, request: Request) -> None:
+    """Fill in the options that the table's program, or columns 'feature' and 'value', settle."""
+    options, defaults = request.options, dict(request.export.defaults)
+    if _is_plainly_long(table, options):
+        defaults |= {"feature": "feature", "value": "value"}
+    if options.item:
+        defaults.pop("id", None)
+    if options.session_columns:
+        defaults.pop("session", None)
+    unset: dict[str, Any] = {
+        key: name for key, name in defaults.items() if not getattr(options, key)
+    }
+    request.options = replace(options, **unset)
+    request.notes += [
+        f"Took '{name}' as the {key}; {key}= names another." for key, name in unset.items()
+    ]
+
+
+def _refuse_mixed_forms(table: Table, request: Request) -> None:
+    """REDCap gives each repeating form rows of its own, in which the other forms are empty."""
+    if request.export.program == "REDCap":
+        for name in table.names[:8]:
+            forms = table.coded(table.names.index(name))[1]
+            if plain(name).endswith("repeatinstrument") and len(forms) > 1:
+                raise InputError(
+                    f"{table.path} has rows of several forms: {listing(forms)}. Choose one, as in "
+                    f"'where={name}:{max(forms)}', or the rows of no repeating form with "
+                    f"'where={name}:'."
+                )
+
+
+def _hold_repeats(ids: np.ndarray) -> bool:
+    """Whether the IDs are like S1_1, S1_2, S2_1, S2_2, or S1a, S1b: few endings to many stems."""
+    parts = [re.fullmatch(r"(.+)(?:[\W_]|(?<=\d)(?=[A-Za-z]))([^\W_]+)", str(text)) for text in ids]
+    stems, endings = ({part[n] for part in parts if part} for n in (1, 2))
+    return all(parts) and 1 < len(endings) <= len(stems) <= len(ids) / 1.5
+
+
+def _refuse_an_item_twice(data: Measurements, request: Request) -> None:
+    """In a table with a column per session, a second row must not turn those into features."""
+    names, times = list(np.asarray(data.feature_names)), Counter(data.items)
+    twice = [item for item in times if times[item] > 1]
+    if data.sessions is not None or request.options.include or 2 * len(twice) > len(times):
+        return
+    if say_sessions(names) or numbers_sessions(names):
+        lines = [f"'{item}': {listing(data.where[data.items == item])}" for item in twice[:20]]
+        raise data.error(
+            f"{listing(names)} look like sessions, but some items have several rows:"
+            f"{bulleted(lines, total=len(twice))}\nGive each item one row. If the columns are "
+            f"features, add {list_argument('include', ['*'], data.source)}."
+        )
 
 
 def refuse_a_measurement_per_row(first: Table, request: Request) -> None:
     """For a table with too many rows to be measurements, of which these are the first."""
-    if request.options.feature or _is_plainly_long(first, request.options):
+    options = request.options
+    if (
+        options.feature
+        or options.aggregate
+        or options.where
+        or options.by
+        or _is_plainly_long(first, options)
+    ):
         return
     if first.has_header and is_transposed(first, request):
         return
@@ -73,6 +154,8 @@ def _is_plainly_long(table: Table, options: ReadOptions) -> bool:
 
 def _distances(table: Table, request: Request) -> Measurements:
     """Read a square table of distances, whose columns may be in another order than its rows."""
+    unused = ("feature", "value", "session_columns", "include", "aggregate", "transpose", "totals")
+    request.options.refuse(unused, f"{table.path} is read as a matrix of distances")
     size = len(table.rows)
     columns = Columns(table, request)
     selected(table.names, request.patterns, table.path)
@@ -93,8 +176,11 @@ def _distances(table: Table, request: Request) -> Measurements:
     elif names != list(ids) and sorted(names) == sorted(ids):
         raise InputError(f"{table.path}: put the columns in the order of the rows.")
     _require_square(table, len(places))
-    unique_ids = data.ids if data.ids is not None and len(set(data.ids)) == size else None
-    return replace(data, values=table.numeric(places), ids=unique_ids, precomputed=True)
+    kept = labeller.kept
+    unique_ids = data.ids if data.ids is not None and len(set(data.ids)) == len(kept) else None
+    values = table.numeric(places)
+    values = values if len(kept) == size else values[np.ix_(kept, kept)]
+    return replace(data, values=values, ids=unique_ids, precomputed=True)
 
 
 def _require_square(table: Table, width: int) -> None:

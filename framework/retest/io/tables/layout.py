@@ -1,121 +1,138 @@
 """Finds the table among rows as people lay them out: titles, headers, blanks and footers."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from retest.data.names import plain
-from retest.interfaces import Cells, check_values
-from retest.io.tables.numbers import MISSING, Mark, parse_numbers
+from retest.data.names import called
+from retest.errors import InputError
+from retest.interfaces import Cells
+from retest.io.options import ReadOptions
+from retest.io.tables.grid import CellGrid
+from retest.io.tables.numbers import MISSING, parse_numbers
 from retest.io.tables.table import Table, empty_file
-from retest.utils.text import count, is_number, listing, unescape_cell
+from retest.utils.limits import MAX_ROWS
+from retest.utils.text import count, is_number, listing
 
 _TOP_ROWS, _TOP_COLUMNS = 60, 40
-_BATCH = 2**15
+_NO_PART = ("", "Response", "Open-Ended Response")  # as SurveyMonkey writes
 _BELOW = ", below the table"
-TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|Average|Mean|GRAND TOTAL|TOTALS?|AVERAGE|MEAN):?")
-_SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|sd|std|stdev|min|max)[.:]?", re.I)
-
-
-class _Grid:
-    """Trimmed cells without blank rows and columns. Short rows read as if padded."""
-
-    def __init__(self, path: Path, rows: Iterable[Sequence[str]]) -> None:
-        chunks, lengths, size = [], [], 0
-        batch: list[str] = []
-        for row in rows:
-            batch += row
-            lengths.append(len(row))
-            if len(batch) > _BATCH:
-                chunks.append(_trimmed(batch))
-                batch = []
-                check_values(path, size := size + len(chunks[-1]), bytes_each=32)
-        chunks.append(_trimmed([*batch, ""]))
-        self._flat = pa.concat_arrays(chunks)
-        all_lengths = np.array(lengths, int)
-        rows_in_use = np.flatnonzero(all_lengths)
-        self.lengths = all_lengths[rows_in_use]
-        width = int(self.lengths.max(initial=0))
-        check_values(path, len(rows_in_use) * width, bytes_each=48)
-        filled = np.zeros((len(rows_in_use), width), bool)
-        sizes = pc.binary_length(self._flat).to_numpy()[:-1]
-        filled[np.arange(width) < self.lengths[:, None]] = sizes > 0
-        kept = filled.any(axis=1)
-        self._starts = (np.cumsum(self.lengths) - self.lengths)[kept]
-        self._columns = np.flatnonzero(filled.any(axis=0))
-        self.lines = rows_in_use[kept] + 1
-        self.lengths = self.lengths[kept]
-        self.filled = filled[kept][:, self._columns]
-
-    def by_column(self, rows: np.ndarray, columns: np.ndarray) -> pa.Array:
-        places = self._columns[columns][:, None]
-        index = places + self._starts[rows]
-        index[places >= self.lengths[rows]] = len(self._flat) - 1
-        return self._flat.take(index.ravel())
-
-    def text(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        flat = self.by_column(rows, columns)
-        cells = flat.to_numpy(zero_copy_only=False)
-        for place in np.flatnonzero(pc.starts_with(flat, "'").to_numpy(zero_copy_only=False)):
-            cells[place] = unescape_cell(cells[place])
-        return cells.reshape(len(columns), len(rows)).T
-
-    def row(self, row: int) -> list[str]:
-        return self.text(np.array([row]), np.arange(self.filled.shape[1])).ravel().tolist()
-
-
-def _trimmed(cells: list[str]) -> pa.Array:
-    array = pa.array(cells, pa.large_string())
-    # As signed bytes, whatever could be white space is at most 32.
-    has_spaces = np.frombuffer(array.buffers()[2], np.int8).min(initial=127) <= 32
-    return pc.utf8_trim_whitespace(array) if has_spaces else array
 
 
 def table_of_cells(
-    path: Path, cells: Cells, decimal: Mark = None, header: bool | None = None
+    path: Path, cells: Cells, options: ReadOptions, header: bool | None = None
 ) -> Table:
-    """The table in these rows. With `header=None`, the cells say whether there is one."""
-    grid = _Grid(path, cells.rows)
+    """The table in these rows. With `header=None`, the options or cells say if there is one."""
+    listed = () if isinstance(options.skip, int) else options.skip
+    grid = CellGrid(path, cells.rows, [*range(1, min(options.rows_above, MAX_ROWS) + 1), *listed])
+    if not len(grid.lines) and len(grid.skipped):
+        raise InputError(f"{path}: skip= and header= leave none of its rows. Give lower numbers.")
     if not len(grid.lines):
         raise empty_file(path)
     top, evident = _top_row(grid)
+    if (settled := _said_of_header(path, grid, options)) is not None:
+        top, evident, header = 0, settled, settled
+    elif options.rows_above and top:
+        raise InputError(
+            f"{path}: row {grid.lines[0]} does not look like the top of the table, and row "
+            f"{grid.lines[top]} does. Say which holds the column names, with header=ROW."
+        )
     end = _end(grid, top)
     columns = np.flatnonzero(grid.filled[top:end].any(axis=0))
     first = grid.row(top)
-    if _lacks_corner(grid, top, end):
+    if header is not False and _lacks_corner(grid, top, end):
         first, evident = ["", *first[:-1]], True
     names = [first[column] for column in columns]
+    if evident and top and grid.lines[top] - grid.lines[top - 1] == 1:
+        above = grid.row(top - 1)
+        names = _with_upper_row(names, [above[column] for column in columns])
     names[0] = names[0].removeprefix("# ")
 
-    rows = np.arange(top, end)
+    rows, notes = np.arange(top, end), []
     rows = rows[1:] if evident and header is not False else rows
+    if chosen := evident and _chosen_columns(names, options.columns):
+        others = [name for place, name in enumerate(names) if place not in chosen]
+        notes += [f"columns= leaves out {listing(others)}."] if others else []
+        names, columns = [names[place] for place in chosen], columns[chosen]
     numbers, words = parse_numbers(
-        grid.by_column(rows, columns), len(columns), cells.decimal, decimal
+        grid.by_column(rows, columns), len(columns), cells.decimal, options.decimal
     )
-    if not evident:
+    if not evident and header is not False:
         numeric = ~words.any(axis=0)
         evident = numbered_header(numbers[:80, numeric], len(numbers)) or bool(
             header and words[0].any()
         )
     has_header = evident and header is not False
-    skipped = {", above the table": grid.lines[:top], _BELOW: grid.lines[end:]}
+    skipped = {
+        ", as asked": grid.skipped,
+        ": comments": grid.comments,
+        ", above the table": grid.lines[:top],
+        _BELOW: grid.lines[end:],
+    }
     body = slice(int(has_header and top in rows[:1]), None)
+    rows = rows[body]
     table = Table(
         path,
         names if has_header else [""] * len(columns),
-        grid.lines[rows[body]],
+        grid.lines[rows],
         numbers[body],
         words[body],
-        lambda wanted, places: grid.text(rows[body][wanted], columns[places]),
+        lambda wanted, places: grid.text(rows[wanted], columns[places]),
         has_header,
-        tuple(_skipped(path, lines, why) for why, lines in skipped.items() if len(lines)),
+        (*(_skipped(path, lines, why) for why, lines in skipped.items() if len(lines)), *notes),
+        coder=lambda wanted, place: grid.coded(rows[wanted], columns[place]),
     )
-    return _without_extra_rows(table) if has_header and len(table.rows) > 1 else table
+    table = _without_extra_rows(table) if has_header and len(table.rows) > 1 else table
+    if options.columns and not chosen:
+        return _renamed(table, options.columns, grid.places[columns], grid.lengths[top:end].max())
+    return table
+
+
+def _with_upper_row(names: list[str], above: list[str]) -> list[str]:
+    """In a header of two rows, the lower names only the parts of what the upper one names."""
+    pairs = list(zip(names, above, strict=True))
+    if sum(bool(upper and not name) for name, upper in pairs) < 2:
+        return names
+    return [upper if upper and name in _NO_PART else name for name, upper in pairs]
+
+
+def _said_of_header(path: Path, grid: CellGrid, options: ReadOptions) -> bool | None:
+    """Whether the first row is a header, if `header=` or `columns=` settles that."""
+    if type(options.header) is int and grid.lines[0] != options.header:
+        raise InputError(f"{path}: row {options.header}, which header= names, holds no names.")
+    if options.header is not None:
+        return bool(options.header)
+    if not options.columns:
+        return None
+    first, *others = map(grid.row, range(min(len(grid.lines), _TOP_ROWS)))
+    if any(map(is_number, first)):
+        return False
+    if not any(is_number(cell) for row in others for cell in row):
+        raise InputError(f"{path}: say if its first row is a header: header=true or header=false.")
+    return None
+
+
+def _chosen_columns(names: list[str], wanted: Sequence[str]) -> list[int]:
+    """The places of the wanted columns, if the header has them all."""
+    found = [called(names, name) for name in wanted]
+    return sorted({names.index(own[0]) for own in found}) if all(found) else []
+
+
+def _renamed(table: Table, names: Sequence[str], places: np.ndarray, width: int) -> Table:
+    if not places.max() < len(names) <= width:
+        lacking = [name for name in names if not called(table.names, name)]
+        others = f" Nor are they all in its header, which lacks {listing(lacking)}."
+        raise InputError(
+            f"{table.path} has {count(places.max() + 1, 'column')}, and columns= names "
+            f"{len(names)}. Give each a name.{others if table.has_header else ''}"
+        )
+    note = f"columns= replaces the names {listing(table.names)} in {table.path.name}."
+    notes = (*table.notes, note) if table.has_header else table.notes
+    return replace(table, names=[names[place] for place in places], has_header=True, notes=notes)
 
 
 def numbered_header(numbers: np.ndarray, n_rows: int) -> bool:
@@ -131,7 +148,7 @@ def numbered_header(numbers: np.ndarray, n_rows: int) -> bool:
         return bool(first[0] % 1 == 0 and ((below % 1 > 0).mean(axis=0) > 0.5).all())
 
 
-def _top_row(grid: _Grid) -> tuple[int, bool]:
+def _top_row(grid: CellGrid) -> tuple[int, bool]:
     """The table's first row, and whether it is evidently a header."""
     filled = grid.filled[:_TOP_ROWS].sum(axis=1)
     usual = (grid.filled.sum(axis=0) > min(1, len(grid.lines) - 1)).sum()
@@ -162,7 +179,7 @@ def _top_row(grid: _Grid) -> tuple[int, bool]:
     return top, names_numbers(top) or bool(has_corner) or not numbers[top:].any()
 
 
-def _end(grid: _Grid, top: int) -> int:
+def _end(grid: CellGrid, top: int) -> int:
     """Where the notes under the table start: lone cells that are set apart or lack separators."""
     filled = grid.filled.sum(axis=1)
     if filled[top] < 2:
@@ -176,7 +193,7 @@ def _end(grid: _Grid, top: int) -> int:
     return len(filled)
 
 
-def _lacks_corner(grid: _Grid, top: int, end: int) -> bool:
+def _lacks_corner(grid: CellGrid, top: int, end: int) -> bool:
     """Whether the header is one cell short because the rows start with their names, as R's do."""
     lengths, filled = grid.lengths[top + 1 : end], grid.filled[top + 1 : end]
     if not len(lengths) or (lengths != grid.lengths[top] + 1).any():
@@ -188,7 +205,7 @@ def _lacks_corner(grid: _Grid, top: int, end: int) -> bool:
 
 
 def _without_extra_rows(table: Table) -> Table:
-    """Leave out a row of units, repeats of the header, and totals."""
+    """Leave out a row of units, and repeats of the header."""
     n_rows, every_column = len(table.rows), np.arange(len(table.names))
     has_numbers = ~np.isnan(table.numbers).all(axis=1)
     numeric = table.words.sum(axis=0) < (~np.isnan(table.numbers)).sum(axis=0)
@@ -203,22 +220,10 @@ def _without_extra_rows(table: Table) -> Table:
         blank = labels <= {"", "-"} and any(first[1:])
         if blank or (all(cell[:1] in "([-" for cell in first) and table.words[0, numeric].any()):
             extra[0] = "units"
-    for row in np.flatnonzero(table.text(0) == table.names[0]).tolist():
-        if not has_numbers[row] and cells(row, every_column) == table.names:
+    wordy = np.flatnonzero(~has_numbers)
+    for row in wordy[table.cells(wordy, np.array([0]))[:, 0] == table.names[0]].tolist():
+        if cells(row, every_column) == table.names:
             extra[row] = "the header again"
-    first_summary, labels_below = n_rows, list[str]()
-    while first_summary > 2 and table.words[first_summary - 1].any():
-        (label,) = cells(first_summary - 1, every_column[table.words[first_summary - 1]][:1])
-        if not (_SUMMARY.fullmatch(label) or TOTAL.fullmatch(label)):
-            break
-        first_summary, labels_below = first_summary - 1, [label, *labels_below]
-    for row, label in enumerate(labels_below, first_summary):
-        above = table.numbers[:first_summary]
-        # A file may be called 'total', and sums of 0s and 1s agree by chance.
-        is_file = plain(table.names[0]) == "file"
-        is_total = TOTAL.fullmatch(label) and labels_below.count(label) == 1  # else it is a subject
-        if is_total or (not is_file and _sums_up(table.numbers[row], above)):
-            extra[row] = f"'{label}'"
     if not extra:
         return table
     notes = [
@@ -230,26 +235,18 @@ def _without_extra_rows(table: Table) -> Table:
 
 def without_footnotes(table: Table) -> Table:
     """Leave out final rows that hold only a phrase. A file matrix may end so; measurements not."""
-    filled = table.words | ~np.isnan(table.numbers)
-    end = len(filled)
-    while end > 1 and filled[end - 1].sum() == 1 < filled[0].sum():
-        if " " not in table.cells(np.array([end - 1]), np.flatnonzero(filled[end - 1])).item():
+
+    def filled(row: int) -> np.ndarray:
+        return np.flatnonzero(table.words[row] | ~np.isnan(table.numbers[row]))
+
+    end = len(table.rows)
+    while end > 1 and len(filled(end - 1)) == 1 < len(filled(0)):
+        if " " not in table.cells(np.array([end - 1]), filled(end - 1)).item():
             break
         end -= 1
-    if end == len(filled):
+    if end == len(table.rows):
         return table
     return table.take(np.arange(end), _skipped(table.path, table.rows[end:], _BELOW))
-
-
-def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
-    """Whether the row is a summary of those above, and not a subject with the initials SD."""
-    given = ~np.isnan(row) & ((~np.isnan(above)).sum(axis=0) > 1)
-    row, above = row[given], above[:, given]
-    summaries = [
-        f(above, axis=0) for f in (np.nansum, np.nanmean, np.nanmedian, np.nanmin, np.nanmax)
-    ]
-    summaries += [np.nanstd(above, axis=0, ddof=ddof) for ddof in (0, 1)]
-    return bool(given.any()) and any(np.allclose(row, s, 0.005, 0.005) for s in summaries)
 
 
 def _skipped(path: Path, lines: np.ndarray, why: str) -> str:

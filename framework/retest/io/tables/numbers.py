@@ -1,6 +1,7 @@
 """Text cells as numbers, however the decimals and thousands are marked."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from retest.utils.text import DIGIT_GAPS, NUMBER, WITH_COMMA, WITH_POINT
+from retest.utils.text import DIGIT_GAPS, NUMBER, WITH_COMMA, WITH_POINT, listing
 
 Mark = Literal["point", "comma"] | None
 
@@ -20,6 +21,7 @@ MISSING = frozenset(
     )
     for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
+_MISSING_CODES = (-999, -9999)
 _BLOCK = 2**16
 _PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -126,3 +128,14 @@ def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 def _mask(flags: pa.Array) -> np.ndarray:
     return flags.to_numpy(zero_copy_only=False)
+
+
+def uncode(values: np.ndarray, names: Sequence[str] | np.ndarray) -> list[str]:
+    """Blank -999 and -9999 in columns that otherwise come nowhere near them. Returns a note."""
+    coded = []
+    for column in np.flatnonzero(np.isin(np.fmin.reduce(values, initial=0), _MISSING_CODES)):
+        is_code = np.isin(values[:, column], _MISSING_CODES)
+        if not (values[~is_code, column] < -100).any():
+            values[is_code, column] = np.nan
+            coded.append(names[column])
+    return [f"Took -999 and -9999 as missing in {listing(coded)}."] if coded else []

@@ -1,86 +1,55 @@
-"""Long tables, and tables with a row per subject, as a row per measurement."""
+"""Tables with a row per subject, as a row per measurement."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from retest.data.measurements import Measurements
 from retest.data.names import SESSION_STEM, plain
-from retest.data.runs import repeat_names
 from retest.data.spaces import Names
-from retest.interfaces import check_values
-from retest.utils.text import bulleted, count, listing
+from retest.utils.text import count, listing
 
 _WORDS = "retest|test|pre|post|before|after|baseline|follow.?up|first|second|third|am|pm"
 _LAST = re.compile(rf"(.*?)[\W_]*(\d+|(?:^|(?<=[\W_]))(?i:{_WORDS}|[a-z])|(?<=[a-z])[A-Z])\W*")
 _FIRST = re.compile(rf"((?:{SESSION_STEM.pattern}|[sv])[\W_]?\d+|{_WORDS})[\W_]+(.+)", re.I)
+_SAYS_SESSION = re.compile(rf"[\W_]({SESSION_STEM.pattern.rstrip('|')}|[sv])_\d+$", re.I)
 _FEATURE_STEMS = {"f", "x", "feature", "feat", "var", "gene", "roi", "region", "pc", "dim", "q"}
 _MOST_UNNAMED_SESSIONS = 10
 
 
-def from_long(data: Measurements, features: np.ndarray) -> Measurements:
-    """Gather the rows of each (item, session), whose `values` are one column."""
-    repeats = data.ids if data.sessions is None else repeat_names(data)
-    if facets := [data.covariates[name] for name in data.facets if name in data.covariates]:
-        parts = [own for own in facets if not np.array_equal(own, repeats)]
-        parts = parts if repeats is None else [repeats, *parts]
-        repeats = reduce(lambda first, second: first + ", " + second, parts)
-    if repeats is None:
-        raise data.error("a long table needs session=, the column that names the repeat.")
-    rows = pd.MultiIndex.from_arrays([data.items, repeats]).factorize()[0]
-    columns, names = pd.factorize(features)
-    first = np.unique(rows, return_index=True)[1]
-    check_values(data.source, len(first) * len(names), bytes_each=16)
-    cells = pd.Series(rows * len(names) + columns)
-    if (twice := cells.duplicated(keep=False)).any():
-        lines = [
-            f"item '{data.items[at[0]]}', session '{repeats[at[0]]}', '{features[at[0]]}': "
-            + listing(data.where[at])
-            for at in cells[twice].groupby(cells).groups.values()
-        ]
-        raise data.error(
-            f"{count(len(lines), 'value')} given more than once:{bulleted(lines)}\nRemove "
-            "the copies, or tell them apart, as in runs=run or feature=region+side."
-        )
-    groups = {"strata": data.strata, "cluster": data.clusters, **data.covariates}
-    codes = {name: pd.factorize(column)[0] for name, column in groups.items() if column is not None}
-    for name, column in codes.items():
-        if (changes := column != column[first][rows]).any():
-            raise data.error(
-                f"'{name}' changes within a measurement, at {listing(data.where[changes])}. "
-                "Give all the rows of a measurement the same one."
-            )
-    values = np.full((len(first), len(names)), np.nan)
-    values[rows, columns] = data.values[:, 0]
-    gathered = data.take(first)
-    places = zip(gathered.items, repeats[first], strict=True)
-    return replace(
-        gathered,
-        values=values,
-        space=Names(names),
-        ids=gathered.ids if data.sessions is None else None,
-        origins=np.array([f"item {item}, session {repeat}" for item, repeat in places], object),
-    )
-
-
-def split_names(names: Sequence[str], any_stem: bool = True) -> list[tuple[str, str]] | None:
-    """(feature, session) for names like judge1, judge2 or FA_pre, FA_post, MD_pre, MD_post."""
+def split_names(names: Sequence[str]) -> list[tuple[str, str]] | None:
+    """(feature, session) for names that end or begin with a label that each feature has."""
     for pattern, order in ((_FIRST, (2, 1)), (_LAST, (1, 2))):
         matches = [match for name in names if (match := pattern.fullmatch(name))]
         pairs = [(match[order[0]], match[order[1]]) for match in matches]
         stems, sessions = {plain(stem) for stem, _ in pairs}, {session for _, session in pairs}
         crossed = {(plain(stem), session) for stem, session in pairs}
         if len(sessions) > 1 and len(names) == len(crossed) == len(stems) * len(sessions):
-            named = all(stem and SESSION_STEM.fullmatch(stem) for stem in stems)
-            few = any_stem and len(sessions) <= _MOST_UNNAMED_SESSIONS
-            if named or (few and not stems <= _FEATURE_STEMS):
-                return pairs
+            return pairs
     return None
+
+
+def say_sessions(names: Sequence[str]) -> bool:
+    """Whether the names say they are repeats: judge1, judge2; FA_pre, FA_post; FA_v1, FA_v2."""
+    pairs = split_names(names) or []
+    return bool(pairs) and all(
+        (stem and SESSION_STEM.fullmatch(plain(stem)))
+        or _SAYS_SESSION.search(f"{stem}_{session}")
+        or (not session.isdigit() and _FIRST.fullmatch(f"{session}_x"))
+        for stem, session in pairs
+    )
+
+
+def numbers_sessions(names: Sequence[str]) -> bool:
+    """Whether the names count to a few, for each of their features: FA_1, FA_2, MD_1, MD_2."""
+    pairs = split_names(names) or []
+    stems, sessions = {plain(stem) for stem, _ in pairs}, {session for _, session in pairs}
+    is_few = 0 < len(sessions) <= _MOST_UNNAMED_SESSIONS and all(map(str.isdigit, sessions))
+    return is_few and not stems & _FEATURE_STEMS
 
 
 def likely_sessions(names: Sequence[str]) -> list[str]:
@@ -96,6 +65,8 @@ def likely_sessions(names: Sequence[str]) -> list[str]:
 def from_session_columns(data: Measurements, names: Sequence[str]) -> Measurements:
     """Make each row a measurement per session. One with no value at all did not take place."""
     pairs = split_names(names)
+    if pairs and {plain(stem) for stem, _ in pairs} <= _FEATURE_STEMS:
+        pairs = None
     if not pairs or len({plain(stem) for stem, _ in pairs}) == 1:
         pairs = [("value", name) for name in names]
     columns, _ = pd.factorize(np.array([plain(stem) for stem, _ in pairs], object))

@@ -17,6 +17,7 @@ from retest.io.tables.numbers import MISSING, Mark, parse_numbers, why_not_a_num
 from retest.utils.text import bulleted, count
 
 Positions = Sequence[int] | np.ndarray
+Coded = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,22 @@ class Table:
     has_header: bool = True
     notes: tuple[str, ...] = ()
     row_word: str = "row"
+    coder: Callable[[np.ndarray, int], Coded] | None = None
+    """A quicker way to `coded`, for some rows of a column."""
+    files: np.ndarray | None = None
+    """Each row's file, if they come from several."""
+
+    @cached_property
+    def _coded(self) -> dict[int, Coded]:
+        return {}
+
+    def coded(self, column: int) -> Coded:
+        """A code for each cell of the column, and the text of each code, in order of appearance."""
+        if column not in self._coded:
+            rows = np.arange(len(self.rows))
+            found = self.coder(rows, column) if self.coder else pd.factorize(self.text(column))
+            self._coded[column] = found
+        return self._coded[column]
 
     def text(self, column: int | np.integer) -> np.ndarray:
         return self.cells(np.arange(len(self.rows)), np.array([column]))[:, 0]
@@ -64,7 +81,8 @@ class Table:
 
     @cached_property
     def origins(self) -> np.ndarray:
-        return np.array([f"{self.row_word} {row}" for row in self.rows.tolist()], object)
+        rows = np.array([f"{self.row_word} {row}" for row in self.rows.tolist()], object)
+        return rows if self.files is None else self.files + ", " + rows
 
     def text_columns(self) -> np.ndarray:
         """Which columns hold text, as opposed to numbers with the odd word, such as '<LOD'."""
@@ -91,6 +109,9 @@ class Table:
         columns = np.asarray(columns, int)
         if (words := self.words[:, columns]).any():
             rows, places = np.nonzero(words)
+            if rows.max() < 3 and self.row_word == "row" and np.isnan(self.numbers[rows]).all():
+                top = np.unique(self.rows[rows]).tolist()
+                cure += f". If these are further headings, add 'skip={str(top).replace(' ', '')}'"
             lines = [
                 f"{self.origins[row]}, '{self.names[column] or column + 1}': "
                 + why_not_a_number(self.cells(np.array([row]), np.array([column])).item())
@@ -104,6 +125,7 @@ class Table:
         return self.numbers[:, columns]
 
     def take(self, rows: np.ndarray, *notes: str) -> "Table":
+        coder = self.coder
         return replace(
             self,
             rows=self.rows[rows],
@@ -111,6 +133,8 @@ class Table:
             words=self.words[rows],
             cells=lambda wanted, columns: self.cells(rows[wanted], columns),
             notes=self.notes + notes,
+            coder=coder and (lambda wanted, column: coder(rows[wanted], column)),
+            files=None if self.files is None else self.files[rows],
         )
 
     def transposed(self, columns: np.ndarray, names: list[str], *notes: str) -> "Table":
@@ -140,7 +164,8 @@ def table_of_frame(
         frame = frame.reset_index(names=names, allow_duplicates=True)
 
     def cells(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return np.column_stack([texts_of(frame.iloc[rows, column]) for column in columns])
+        texts = [texts_of(frame.iloc[rows, column]) for column in columns]
+        return np.array(texts, object).reshape(len(columns), len(rows)).T
 
     typed = np.array([dtype.kind in numeric_kinds for dtype in frame.dtypes], bool)
     words = np.zeros(frame.shape, bool, order="F")

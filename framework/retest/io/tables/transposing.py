@@ -1,15 +1,19 @@
 """Tables with a column per sample, such as genes × samples."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from retest.data.names import ID, SUBJECT, called, named_like
+from retest.data.names import ID, SUBJECT, called, fitting, named_like
 from retest.errors import InputError
 from retest.io.labels.patterns import fields_of
 from retest.io.request import Request
 from retest.io.tables.table import Table
 from retest.utils.text import is_number, listing
+
+_ALIGNED = re.compile(r"([._]?Aligned\.\w+)?([._](out|sorted|markdup|dedup))*\.(bam|sam|cram)$")
+_QUANTITIES = ("LFQ intensity ", "Intensity ")
 
 
 def is_transposed(table: Table, request: Request) -> bool:
@@ -18,36 +22,89 @@ def is_transposed(table: Table, request: Request) -> bool:
     if options.transpose is not None:
         return options.transpose
     names = table.names[1:]
+    if options.aggregate:
+        return False
     if len(names) < 2 or options.feature or called(table.names, options.id or options.item or ""):
         return False
     if named_like(table.names[:20], SUBJECT, ID) and (not metadata or names[-1].isdigit()):
         return False  # Its columns may be 'FA_1', or the sessions 1, 2, 3.
     if options.pattern and _recognised(list(table.text(0)), request).all():
         return False
-    samples = _recognised(names, request)
+    samples = _recognised(_sample_names(table, request)[1:], request)
+    if request.export.samples_are_columns and not options.session_columns:
+        return True
     return bool(samples.sum() > 1 and samples.mean() > 0.3)
 
 
 def transposed(table: Table, request: Request) -> tuple[Table, np.ndarray]:
     """The table with a row per sample, and the samples."""
-    names = np.array(table.names, object)
-    recognised, is_text = _recognised(table.names, request), table.text_columns()
+    names, export = np.array(table.names, object), request.export
+    sample_names = _sample_names(table, request)
+    recognised, is_text = _recognised(sample_names, request), table.text_columns()
     # A pattern can fit 'gene_id' too, and a sample's cells can all be in doubt, as 1,234 is.
-    has_digits = [all(map(is_number, table.text(column)[:5])) for column in np.flatnonzero(is_text)]
+    first_rows = table.cells(np.arange(min(5, len(table.rows))), np.flatnonzero(is_text))
     describes = is_text.copy()
-    describes[is_text] = ~np.array(has_digits, bool)
+    describes[is_text] = [not all(map(is_number, cells)) for cells in first_rows.T]
     describes[0] |= not recognised[0] or names[0].lower().endswith("id")
-    samples = np.flatnonzero(~describes & ~request.excluded(table.names))
-    if not len(samples):
-        raise InputError(f"{table.path} has no column of numbers to read as a sample.")
     features = table.text(int(describes.argmax())) if describes.any() else table.origins
+    describes |= [name in export.bookkeeping | request.selection.columns for name in names]
+    if export.program == "proteomics":
+        describes |= ~recognised if recognised.any() else False
+    left = ~describes & ~_excluded(table, features, recognised, request)
+    if not left.any():
+        raise InputError(f"{table.path} has no column of numbers to read as a sample.")
+    if (left & recognised).any() and (left & ~recognised).any():
+        _refuse_strangers(table, list(names[left & ~recognised]), request)
     notes = [f"Read the columns of {table.path.name} as samples, and its rows as features."]
     if describes.sum() > 1:
-        notes.append(f"Left out the columns with text: {listing(names[describes][1:])}.")
-    return table.transposed(samples, list(features), *notes), names[samples]
+        notes.append(f"Left out the columns that are no samples: {listing(names[describes][1:])}.")
+    return table.transposed(np.flatnonzero(left), list(features), *notes), sample_names[left]
 
 
-def _recognised(names: Sequence[str], request: Request) -> np.ndarray:
+def _sample_names(table: Table, request: Request) -> np.ndarray:
+    """featureCounts heads a column with its file, and MaxQuant with the kind of quantity."""
+    names, metadata = np.array(table.names, object), request.metadata
+    if request.export.program == "proteomics" and metadata and not request.options.pattern:
+        for quantity in _QUANTITIES:
+            found = [name for name in names if name.startswith(quantity)]
+            if found and metadata.knows([name.removeprefix(quantity) for name in found]).any():
+                return np.array([name.removeprefix(quantity) for name in names], object)
+    if request.export.program != "featureCounts":
+        return names
+    bare = np.array([_ALIGNED.sub("", name) for name in names], object)
+    short = np.array([name.rpartition("/")[2] for name in bare], object)
+    folders = np.array([name.rpartition("/")[0].rpartition("/")[2] for name in names], object)
+    forms = [own for own in (short, bare, names, folders) if len(set(own[6:])) == len(own[6:])]
+    return max(forms or [names], key=lambda own: _recognised(own[6:], request).sum())
+
+
+def _excluded(
+    table: Table, features: np.ndarray, recognised: np.ndarray, request: Request
+) -> np.ndarray:
+    """The columns in `exclude=`. A wildcard that fits features too spares the samples."""
+    gone = request.excluded(table.names)
+    for pattern in [pattern for pattern in request.patterns if "*" in pattern]:
+        fits = np.isin(np.array(table.names, object), fitting(table.names, pattern))
+        if fitting(features, pattern):
+            fits &= ~recognised & recognised.any()
+        elif fits.any():
+            request.patterns.remove(pattern)
+        if fits.any():
+            request.notes.append(f"exclude= leaves out {listing(np.array(table.names)[fits])}.")
+        gone |= fits
+    return gone
+
+
+def _refuse_strangers(table: Table, names: list[str], request: Request) -> None:
+    options = request.options
+    by = f"pattern={options.pattern}" if options.pattern else options.metadata or "sub-01_ses-1"
+    raise InputError(
+        f"{table.path}: most columns are samples, by {by}, but not {listing(names, 30)}. If they "
+        f"are samples, correct their names; if not, add {request.excluding(*names[:30])}."
+    )
+
+
+def _recognised(names: Sequence[str] | np.ndarray, request: Request) -> np.ndarray:
     """Which names are those of samples."""
     pattern = request.options.pattern
     if request.metadata and not pattern:
