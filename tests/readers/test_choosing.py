@@ -166,7 +166,7 @@ def test_the_stroop_trials(words, expected, data, cli):
     ]
     words += ["pattern=Study1_P{item}Stroop{session}", "statistic=icc", "n_resamples=0"]
     record = run(cli, "score", data / "hedge_stroop/trials", *words)
-    assert list(record.tables["icc"]["icc"][:3]) == pytest.approx(expected, abs=1e-6)
+    assert list(record.tables["features"]["value"][:3]) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(

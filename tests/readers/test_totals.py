@@ -8,6 +8,7 @@ import pytest
 
 from retest import InputError
 from retest.io import read_matrix, read_noted_plan
+from retest.io.from_python import as_measurements
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(50, 9, (16, 3)).round(2), columns=list("abc"))
@@ -56,6 +57,34 @@ def test_totals_of_long_and_transposed_tables(write, read):
     genes.loc["library size"] = genes.sum().round(2)
     found = read(write("t.csv", genes.to_csv()), pattern="{item}_{session}")
     np.testing.assert_array_equal(found.values, VALUES)
+
+
+def test_a_repeat_that_was_filled_in_with_a_mean_is_kept_and_named(write, read):
+    third = FRAME[::2].assign(
+        visit="v3", **dict(zip("abc", RNG.normal(50, 9, (3, 8)), strict=True))
+    )
+    third.iloc[0, 2:] = VALUES[:2].mean()
+    found = read(
+        write("t.csv", pd.concat([FRAME, third]).sort_values("subject").to_csv(index=False))
+    )
+    assert len(found.items) == 24
+    assert any(note.startswith("Kept 'S0 (row 4)'") for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.concat(FORMS["at the end"], ignore_index=True),
+        FRAME.reindex(range(18)),
+        FRAME.astype({"a": pd.SparseDtype(float, 0)}),
+        FRAME.assign(tags=[["x", "y"]] * 16),
+    ],
+)
+def test_a_dataframe_is_read_as_its_file_is(frame, tmp_path, read):
+    frame.assign(a=np.asarray(frame.a)).to_parquet(tmp_path / "t.parquet")
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for found in (as_measurements(frame, "subject"), *map(read, tmp_path.iterdir())):
+        np.testing.assert_array_equal(found.values, VALUES)
 
 
 def test_a_doubtful_total_asks_and_both_answers_work(write, read):

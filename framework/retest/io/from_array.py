@@ -8,7 +8,7 @@ import pandas as pd
 
 from retest.data.measurements import Measurements
 from retest.data.names import ID, SUBJECT, called, named_like, texts_of
-from retest.data.spaces import Grayordinates, Grid, Names, Voxels
+from retest.data.spaces import Grayordinates, Grid, Names, Vertices, Voxels
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
 from retest.interfaces import Array, is_sparse
@@ -48,7 +48,7 @@ def array_measurements(
 
     # An image's measurements lie along its last axis, and a CIFTI file's along its first.
     space = Grid(values.shape[1:])
-    if isinstance(array.space, Voxels if is_turned else Grayordinates):
+    if isinstance(array.space, Voxels if is_turned else Grayordinates | Vertices):
         space = replace(array.space, shape=values.shape[1:])
     if values.ndim > 2:
         masked = masking(request.options.mask)

@@ -1,5 +1,6 @@
 """Measurements from arrays and DataFrames, with their labels in them or apart."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from numbers import Number
@@ -134,12 +135,14 @@ def _copies_of(given: Any, table: pd.DataFrame) -> list[Any]:
 
 
 def _is_like_a_file(X: pd.DataFrame, request: Request) -> bool:
-    """It is not if it is sparse, holds objects such as sets, or is distances with no row names."""
-    if X.empty or any(isinstance(kind, pd.SparseDtype) for kind in set(X.dtypes)):
+    """It is not if its values are sparse, objects such as sets, or distances with no row names."""
+    n_sparse = sum(n for kind, n in Counter(X.dtypes).items() if isinstance(kind, pd.SparseDtype))
+    if X.empty or n_sparse >= X.shape[1] / 2:
         return False
     if request.precomputed and X.dtypes.iloc[0].kind in "iuf" and X.shape[1] > len(X):
         return False
-    return all(map(pd.api.types.is_scalar, X.iloc[:1].select_dtypes(object).to_numpy().flat))
+    objects = X.iloc[:1].select_dtypes(object).to_numpy().flat
+    return all(map(pd.api.types.is_scalar, objects)) or any(kind.kind == "f" for kind in X.dtypes)
 
 
 def _from_table(

@@ -118,7 +118,7 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
     """A DataFrame, as the same table in a file. Its index counts only where it is needed."""
     options, index = request.options, frame.index
     for_files = ("reader", "part", "encoding", *options.lays_out)
-    options.refuse(for_files, "it is for files, and this is a DataFrame")
+    options.refuse(for_files, "such options are for files, and this is a DataFrame")
     named = {*request.covariates, options.item, options.session, options.strata, options.cluster}
     named.update([*request.facets, options.runs])
     needs_ids = not options.item or options.id or options.pattern or options.metadata

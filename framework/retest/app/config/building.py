@@ -119,7 +119,7 @@ def _spelled(option: Option, value: Any) -> str | None:
     choice = ",".join(map(str, value)) if isinstance(value, list) and not chains else chained(value)
     if ("," in choice and not option.many) or ("+" in choice and not chains):
         raise InputError(f"{option.name} takes one name here. Sweep with -m {option.name}=a,b.")
-    return choice.replace(" ", "")
+    return re.sub(r" *([,+]) *", r"\1", choice).strip()
 
 
 def _nodes(chosen: Config | None) -> dict[str, Config]:

@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import InterpolationToMissingValueError
 
+from retest.adapters import SCRIPT
 from retest.app.config import grammar
 from retest.app.config.limits import check_expansion
 from retest.app.config.nesting import Config, escaped, nested
@@ -112,10 +113,15 @@ class Settings:
 
     def located(self, key: str, value: Any) -> Any:
         """An experiment's relative paths start from its folder, where the files are found there."""
-        if key in self.typed or key not in self.options or Path not in self.options[key].leaves:
+        if key in self.typed or key not in self.options:
             return value
         if isinstance(value, list):
             return [self.located(key, part) for part in value]
+        if self.options[key].kind and isinstance(value, str):
+            return SCRIPT.sub(lambda found: f"{self._nearby(found[1].strip())}:{found[2]}", value)
+        return self._nearby(value) if Path in self.options[key].leaves else value
+
+    def _nearby(self, value: Any) -> Any:
         there = isinstance(value, str) and (self.base / value).exists()
         return str(self.base / value) if there and not self.base.samefile(".") else value
 

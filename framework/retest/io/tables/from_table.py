@@ -16,7 +16,7 @@ from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.tables.columns import Columns
 from retest.io.tables.from_long import long_measurements
-from retest.io.tables.layout import without_footnotes
+from retest.io.tables.layout import without_blank_rows, without_footnotes
 from retest.io.tables.programs import recognised
 from retest.io.tables.reshaping import (
     from_session_columns,
@@ -32,6 +32,7 @@ from retest.utils.text import bulleted, count, list_argument, listing
 def table_measurements(table: Table, request: Request) -> Measurements:
     """Read a table of any layout: a row per measurement or subject, long, or transposed."""
     request.options.refuse_for_one_table(table.path)
+    table = without_blank_rows(table)
     table.require_rows()
     if request.precomputed:
         return _distances(without_footnotes(table), request)

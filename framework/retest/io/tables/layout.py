@@ -233,6 +233,18 @@ def _without_extra_rows(table: Table) -> Table:
     return table.take(np.delete(np.arange(n_rows), list(extra)), *notes)
 
 
+def without_blank_rows(table: Table) -> Table:
+    """A DataFrame, or a typed file, keeps those of the sheet that it came from."""
+    rows = np.flatnonzero(np.isnan(table.numbers[:, :1]) & ~table.words[:, :1])
+    rows = rows[(np.isnan(table.numbers[rows]) & ~table.words[rows]).all(axis=1)]
+    blank = (
+        rows[(table.cells(rows, np.arange(len(table.names))) == "").all(axis=1)]
+        if len(rows)
+        else rows
+    )
+    return table.take(np.delete(np.arange(len(table.rows)), blank)) if len(blank) else table
+
+
 def without_footnotes(table: Table) -> Table:
     """Leave out final rows that hold only a phrase. A file matrix may end so; measurements not."""
 

@@ -7,7 +7,7 @@ within its rounding gives log2(the column's spread / that rounding). A name only
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +34,11 @@ def without_totals(table: Table, totals: str | None) -> Table:
     """The table less its summary rows. `totals` is the option that settles the doubtful ones."""
     if totals == "keep" or len(table.rows) < 3 or not table.has_header:
         return table
-    sure, doubtful = table_summaries(table)
+    sure, doubtful, filled_in = _table_summaries(table)
+    if filled_in.any():
+        rows = listing(row_names(table.take(np.flatnonzero(filled_in))))
+        note = f"Kept {rows}, though each is the mean or sum of the rows of its group."
+        table = replace(table, notes=(*table.notes, f"{note} Were they filled in?"))
     if not (sure | doubtful).any():
         return table
     named = np.full(len(table.rows), "", object)
@@ -64,8 +68,8 @@ def row_names(table: Table) -> list[str]:
     return [f"{name} ({at})" if name else at for name, at in zip(first, table.origins, strict=True)]
 
 
-def table_summaries(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """As `summary_rows`. The first columns of labels may mark subtotals' groups."""
+def _table_summaries(table: Table) -> tuple[np.ndarray, ...]:
+    """As `_summaries`. The first columns of labels may mark subtotals' groups."""
     naming = _naming_column(table)
     codes, names = table.coded(naming)
     hinted, plainly = (flags[codes] for flags in _named(names))
@@ -97,7 +101,8 @@ def summary_rows(
     if plainly.any():
         _, codes, times = np.unique(names, return_inverse=True, return_counts=True)
         plainly &= (times[codes] == 1) & ask_by_name
-    return _summaries(numbers, hinted, plainly, labels)
+    sure, doubtful, _ = _summaries(numbers, hinted, plainly, labels)
+    return sure, doubtful
 
 
 def _named(names: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,19 +128,22 @@ def _label_columns(table: Table) -> list[int]:
 
 def _summaries(
     numbers: np.ndarray, hinted: np.ndarray, plainly: np.ndarray, labels: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, ...]:
+    """The sure and the doubtful rows, and the odd ones that add up but are labelled as data."""
     values = _telling_columns(numbers)
     if len(values) < 3 or not values.size:
-        return np.zeros((2, len(values)), bool)  # type: ignore[return-value]
+        return tuple(np.zeros((3, len(values)), bool))
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         search = _Search(values, hinted)
         for groups in _groupings(labels, hinted):
             search.subtotals(groups)
+        for codes in labels if search.odd.any() else ():  # Have they a label of their own?
+            search.doubtful |= search.odd & ~np.isin(codes, codes[~search.odd])
         search.grand_totals()
     sure, doubtful = search.sure, search.doubtful | plainly
     if sure.any():  # Then 'Max' is hardly a subject.
         doubtful |= hinted & (np.roll(sure, 1) | np.roll(sure, -1))
-    return sure, doubtful & ~sure
+    return sure, doubtful & ~sure, search.odd & ~doubtful & ~sure
 
 
 def _telling_columns(numbers: np.ndarray) -> np.ndarray:
@@ -181,7 +189,7 @@ class _Fit:
 class _Search:
     def __init__(self, values: np.ndarray, hinted: np.ndarray) -> None:
         self.values, self.hinted = values, hinted
-        self.sure, self.doubtful = np.zeros((2, len(values)), bool)
+        self.sure, self.doubtful, self.odd = np.zeros((3, len(values)), bool)
         some = values[:: 1 + len(values) // 50]
         self.centre = np.nan_to_num(np.nanmedian(some, axis=0))
         # A sheet adds up more decimals than it shows.
@@ -241,7 +249,7 @@ class _Search:
                 self.doubtful[ends] = True
                 self.sure[ends[fit.holds]] = pooled >= _SURE and len(distinct) > 2
             else:
-                self.doubtful[ends] |= fit.bits >= _DOUBTFUL + 4 + np.log2(len(ends))
+                self.odd[ends] |= fit.bits >= _DOUBTFUL + 4 + np.log2(len(ends))
 
     def grand_totals(self) -> None:
         left = ~self.sure & ~self.doubtful
