@@ -1,11 +1,11 @@
 """`retest execute`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retest.interfaces import Context, InputError
-from retest.io import read_plan
+from retest.io import read_noted_plan, read_plan
 from retest.options import command_option, option
 from retest.reproducibility.execute import Pipeline, execute_plan, is_study_of
 from retest.results import Record
@@ -61,14 +61,16 @@ class Execute(ComparingTask):
                 f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
                 "The command goes after two dashes."
             )
-        return execute_plan(
-            read_plan(self.inputs[0]),
+        plan, notes = read_noted_plan(self.inputs[0])
+        record = execute_plan(
+            plan,
             self._pipeline(),
             context.folder,
             self.comparison(),
             pilots=self.pilots,
             launch=context.map,
         ).to_record()
+        return replace(record, notes=[*record.notes, *notes])
 
     def began(self, folder: Path) -> bool:
         subjects = [target.subject for plan in self.inputs for target in read_plan(plan)]

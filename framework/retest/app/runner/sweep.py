@@ -102,7 +102,10 @@ class Sweep:
             job = Job.of(build_task(config), saved, request.tags)
         except (Exception, SystemExit) as error:
             failure = Failure.of(error)
-        varied = {"input" if key == "inputs" else key: value for key, value in varied.items()}
+        shown_as = {"inputs": "input"}
+        if (by := point.get("by")) not in (None, *varied, "input", "status", "reason", "folder"):
+            shown_as["by_group"] = by
+        varied = {shown_as.get(key, key): value for key, value in varied.items()}
         varied, shown = redact([varied, as_saved(request.task, config)])
         slot = Slot(varied, shown, digest(shown), job=job)
         if failure:
