@@ -220,3 +220,21 @@ def test_features_without_error_or_variance_get_no_interval(copies):
         [np.var(np.arange(12) ** 2, ddof=1), 0], rel=1e-3
     )
     assert any("no variance to split" in note for note in found.notes)
+
+
+def test_wide_blocks_give_the_same_without_a_table(monkeypatch):
+    rows = grid(item=10, session=3, run=4).sample(90, random_state=0)
+    X = draw(rows, {"item": 1, "run": 0.5, "item:session": 0.5, "residual": 0.5}, 3)
+    model = {"items": rows["item"].to_numpy(), "facets": rows[["session", "run"]]}
+    tabulated = retest.variance(X, **model)
+    monkeypatch.setattr("retest.reliability.variance.columns._MOST_TABULATED", 0)
+    pd.testing.assert_frame_equal(retest.variance(X, **model).features, tabulated.features)
+
+
+def test_a_residual_without_degrees_of_freedom_may_be_zero():
+    """The other terms have more levels than there are rows."""
+    rows = grid(item=8, a=3, b=3).sample(30, random_state=0)
+    X = draw(rows, {"item": 1, "item:a": 1, "item:b": 1, "residual": 0.01}, 20)
+    found = retest.variance(X, rows["item"].to_numpy(), facets=rows[["a", "b"]])
+    assert (found.components["residual"] == 0).any()
+    assert found.features.notna().all(axis=None)

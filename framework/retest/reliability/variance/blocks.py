@@ -55,6 +55,11 @@ class _Piece:
     weights: np.ndarray
 
 
+def summing(codes: np.ndarray) -> sparse.csr_array:
+    """The matrix that adds up the rows of each code."""
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
 class Rotation:
     """`terms` has codes for the item and then its interactions, without the residual."""
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import InputError
-from retest.reliability.variance.reml import LEAST_RESIDUAL
 from retest.reliability.variance.terms import Model
 from retest.reliability.variance.uncertainty import FEWEST_UNITS, Uncertainty
 from retest.utils.text import listing
@@ -27,6 +26,8 @@ class Coefficients:
     """Of each of several features, or of the whole measurement."""
 
     model: Model
+    negligible: float
+    """The share of the variance up to which a component is reported as 0."""
     uncertainty: Uncertainty
     scale: np.ndarray
     """The variance by which the values were divided."""
@@ -45,7 +46,7 @@ class Coefficients:
     @property
     def _shares(self) -> np.ndarray:
         found = self.uncertainty.components
-        return np.where(found > 10 * LEAST_RESIDUAL, found, 0)
+        return np.where(found > self.negligible, found, 0)
 
     @property
     def shared_levels(self) -> dict[str, int]:

@@ -11,7 +11,7 @@ from retest.data.design import Design, effective_number, group_sums
 from retest.data.features import is_sparse
 from retest.reliability.variance import one_way
 from retest.reliability.variance.coefficients import Coefficients, Columns
-from retest.reliability.variance.likelihood import Likelihood
+from retest.reliability.variance.likelihood import LEAST_RESIDUAL, Likelihood
 from retest.reliability.variance.reml import Fit, batch_size, fit_each, fit_together
 from retest.reliability.variance.uncertainty import Sampling, Uncertainty
 from retest.utils.limits import check_values
@@ -19,7 +19,7 @@ from retest.utils.threads import map_threads, serial_blas
 
 FEWEST_APART = 10
 """Where most values are tied, an interval needs this many units with another value."""
-_BATCH_CELLS = 2**18
+_BATCH_CELLS = 2**19
 _MOST_ROWS_TO_CONDENSE = 4000
 
 
@@ -47,6 +47,8 @@ def estimate(values: Any, likelihood: Likelihood, design: Design, level: float) 
     values = values.tocsc() if is_sparse(values) else values
     fit, step = _fitter(likelihood, design, n_features)
 
+    coefficients = partial(Coefficients, likelihood.model, 10 * likelihood.least_residual)
+
     def analyse(start: int) -> _Batch:
         given = _dense(values[:, start : start + step])
         n_apart = _units_apart(given, design.units)
@@ -59,7 +61,7 @@ def estimate(values: Any, likelihood: Likelihood, design: Design, level: float) 
         fitted = fit(adjusted)
         with np.errstate(all="ignore"):
             uncertainty = Uncertainty(fitted, sampling, level)
-            own = Coefficients(likelihood.model, uncertainty, variances, n_apart >= FEWEST_APART)
+            own = coefficients(uncertainty, variances, n_apart >= FEWEST_APART)
             columns = own.columns() | own.tests()
         for name, column in columns.items():
             column[constant] = 0 if name == "sem" else np.nan
@@ -75,9 +77,7 @@ def estimate(values: Any, likelihood: Likelihood, design: Design, level: float) 
             uncertainty = Uncertainty(together, sampling, level, effective_number(variances))
         n_apart = sum(batch.n_apart.sum(keepdims=True) for batch in batches)
         scale = variances.sum(keepdims=True)
-        whole = Coefficients(
-            likelihood.model, uncertainty, scale, np.asarray(n_apart) >= FEWEST_APART
-        )
+        whole = coefficients(uncertainty, scale, np.asarray(n_apart) >= FEWEST_APART)
     return Estimates(
         np.hstack([batch.components for batch in batches]),
         {name: np.concatenate([b.columns[name] for b in batches]) for name in batches[0].columns},
@@ -91,7 +91,8 @@ def _fitter(
 ) -> tuple[Callable[[np.ndarray], Fit], int]:
     """The quicker way to fit, and how many features to give it at a time."""
     is_small = len(design) * design.n_items <= one_way.MOST_CELLS
-    if likelihood.n_terms == 2 and is_small and n_features > design.n_items:
+    is_plain = likelihood.n_terms == 2 and likelihood.least_residual == LEAST_RESIDUAL
+    if is_plain and is_small and n_features > design.n_items:
         with serial_blas():
             return one_way.OneWay(likelihood), max(_BATCH_CELLS // len(design), 1)
     return partial(fit_each, likelihood), batch_size(likelihood)
@@ -133,7 +134,9 @@ def _condensed(values: Any, likelihood: Likelihood, total: float) -> np.ndarray:
     else:
         products, step = np.zeros((n_rows, n_rows)), max(_BATCH_CELLS // n_rows, 512)
         for start in range(0, n_features, step):
-            part = _adjusted(_dense(values[:, start : start + step]), likelihood)[0]
+            part = values[:, start : start + step]
+            part = _dense(part) if is_sparse(part) else part
+            part = likelihood.adjusted(np.subtract(part, part[0], dtype=float))
             products += part @ part.T
         sizes, vectors = np.linalg.eigh(products)
         columns = vectors * np.sqrt(np.maximum(sizes, 0))

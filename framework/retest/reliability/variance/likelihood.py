@@ -6,19 +6,22 @@ M = (W'HW + diag(1/g))⁻¹, the REML projection is P = H − HWMW'H. A is the m
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
 
 from retest.errors import InputError
-from retest.reliability.variance.blocks import Blocks, Rotation
+from retest.reliability.variance.blocks import Blocks, Rotation, summing
+from retest.reliability.variance.columns import sandwich
 from retest.reliability.variance.terms import Model
 from retest.utils.text import listing
 
 MOST_SHARED_LEVELS = 1000
-_MOST_NUMBERS = 2**27
+_MOST_NUMBERS = 2**25
 _AS_GOOD_AS_ZERO = 1e-16
+LEAST_RESIDUAL = 1e-11
+_LEAST_RESIDUAL_WITHOUT_DF = 1e-6
 
 
 def column_basis(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +49,7 @@ class Likelihood:
         self.membership = 1.0 * (owners == np.arange(len(shared))[:, None])
         """Shared terms × columns."""
         self.columns = self.rotation(np.hstack(columns))
-        self.products = [self._products(blocks) for blocks in self.blocks]
+        self.sandwiches = [sandwich(blocks, self.columns) for blocks in self.blocks]
         self.own_terms = sparse.vstack(
             [self._matrix(term) for term in range(self.n_terms - self.n_shared)], format="csr"
         )
@@ -54,7 +57,8 @@ class Likelihood:
 
     def adjusted(self, values: np.ndarray) -> np.ndarray:
         """Without their least-squares fit to the covariates, which REML does not see anyway."""
-        return values - self.fixed @ (self.fixed.T @ values)
+        fitted = self.fixed @ (self.fixed.T @ values)
+        return np.subtract(values, fitted, out=fitted)
 
     def rotated(self, values: np.ndarray) -> np.ndarray:
         """From a column per feature to a row per feature."""
@@ -63,29 +67,28 @@ class Likelihood:
     @property
     def numbers_per_feature(self) -> int:
         """About how large the largest arrays of an `Evaluation` are."""
-        entries = sum(blocks.kinds.size * blocks.width**2 for blocks in self.blocks)
+        entries = sum(columns.numbers for columns in self.sandwiches)
         return self.n_terms * (entries + self.columns.shape[1] ** 2)
 
+    @cached_property
+    def least_residual(self) -> float:
+        """The share of a feature's variance under which the residual is as good as 0.
+
+        If the other terms can fit every row, 0 may well be the best value, and on the way there
+        the derivatives become small differences of large numbers.
+        """
+        components = np.append(np.ones(self.n_terms - 1), 1e-4)
+        information = Evaluation(self, components[None], self.columns.T[:1]).information
+        own_df = 2 * information[0, -1, -1] * components[-1] ** 2
+        return LEAST_RESIDUAL if own_df > 0.5 else _LEAST_RESIDUAL_WITHOUT_DF
+
     def _require_room(self, width: int) -> None:
-        entries = sum(blocks.shapes[0].size for blocks in self.blocks)
-        if (
-            width > MOST_SHARED_LEVELS
-            or width * max(width * entries, len(self.units)) > _MOST_NUMBERS
-        ):
+        if width > MOST_SHARED_LEVELS or width * len(self.units) > _MOST_NUMBERS:
             raise InputError(
                 f"The covariates and the facets that items share have {width:,} levels and "
-                "combinations, which is too many for this design. Leave the finest facet out, or "
-                "nest it in the item, as in item/session/trial."
+                f"combinations. The limit is {MOST_SHARED_LEVELS:,}, and {_MOST_NUMBERS:,} for "
+                "levels × rows. Leave the finest facet out: its rows then count as repeats."
             )
-
-    def _products(self, blocks: Blocks) -> np.ndarray:
-        """The map from the entries of each kind of block B to W'BW."""
-        width = self.columns.shape[1]
-        columns = self.columns[blocks.rows].reshape(len(blocks.kinds), -1)
-        by_kind = (columns[blocks.kinds == kind] for kind in range(blocks.shapes.shape[1]))
-        sums = np.array([part.T @ part for part in by_kind])
-        sums = sums.reshape(-1, blocks.width, width, blocks.width, width).swapaxes(2, 3)
-        return sums.reshape(-1, width * width)
 
     def _matrix(self, term: int) -> sparse.csr_array:
         parts = []
@@ -98,7 +101,7 @@ class Likelihood:
     def unit_sums(self) -> sparse.csr_array:
         """Adds up the rotated rows of each unit."""
         units = np.concatenate([np.repeat(self.units[b.sources], b.width) for b in self.blocks])
-        return sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
+        return summing(units)
 
     @cached_property
     def unit_counts(self) -> list[sparse.csr_array]:
@@ -184,10 +187,8 @@ class Evaluation:
 
     def _between_columns(self, matrices: list[np.ndarray]) -> np.ndarray:
         """W'BW for block-diagonal matrices B."""
-        width = self.likelihood.columns.shape[1]
-        pairs = zip(matrices, self.likelihood.products, strict=True)
-        total = sum(B.reshape(-1, len(products)) @ products for B, products in pairs)
-        return np.reshape(total, (*matrices[0].shape[:2], width, width))
+        pairs = zip(self.likelihood.sandwiches, matrices, strict=True)
+        return reduce(np.add, (columns.around(B) for columns, B in pairs))
 
     def _whitened(self, vectors: np.ndarray) -> np.ndarray:
         """H times features × vectors × rows."""
@@ -236,10 +237,9 @@ class Evaluation:
         WHAHW = self._between_columns([inverse.HAH for inverse in self._inverses])
         through = M[:, None] @ WHAHW
         own = _traces(through, through)
-        for inverse, products in zip(self._inverses, self.likelihood.products, strict=True):
-            WMW = (M.reshape(len(M), -1) @ products.T).reshape(inverse.H.shape)
+        for inverse, columns in zip(self._inverses, self.likelihood.sandwiches, strict=True):
             counted = inverse.blocks.counts[:, None, None] * inverse.HA
-            own += _traces(inverse.HA, counted - 2 * _times(inverse.HAH, WMW))
+            own += _traces(inverse.HA, counted - 2 * _times(inverse.HAH, columns.within(M)))
         # PW = HWM diag(1/g), which loses no digits however large g is.
         sandwiched = np.einsum("fkij,fij->fki", through, M) * self._precision[:, None] ** 2
         mixed = sandwiched @ membership.T

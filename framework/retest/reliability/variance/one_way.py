@@ -6,9 +6,9 @@ with d a squared singular value. The likelihood is then a function of the ratio 
 
 import numpy as np
 
-from retest.data.design import group_sums
-from retest.reliability.variance.likelihood import Likelihood, column_basis
-from retest.reliability.variance.reml import LEAST_RESIDUAL, Fit
+from retest.reliability.variance.blocks import summing
+from retest.reliability.variance.likelihood import LEAST_RESIDUAL, Likelihood, column_basis
+from retest.reliability.variance.reml import Fit
 
 MOST_CELLS = 2**22
 """Of the matrix of rows × items."""
@@ -17,10 +17,10 @@ _NEWTON_STEPS = 4
 
 
 class OneWay:
-    """Gives what `fit_each` gives."""
+    """Gives what `fit_each` gives, if the residual has degrees of freedom of its own."""
 
     def __init__(self, likelihood: Likelihood) -> None:
-        self._items = items = likelihood.model.terms[0].codes
+        items = likelihood.model.terms[0].codes
         sizes = np.bincount(items)
         self._basis, roots = column_basis(likelihood.adjusted(np.eye(len(sizes))[items]))
         _, first, self._groups, counts = np.unique(
@@ -30,15 +30,17 @@ class OneWay:
         # The last entries are for the directions within items.
         self._d = np.append(roots[first] ** 2, 0)[:, None]
         self._counts = np.append(counts, self._df - len(roots))
-        self._units = likelihood.units
-        self._item_units = self._units[np.unique(items, return_index=True)[1]]
+        units = likelihood.units
+        item_units = units[np.unique(items, return_index=True)[1]]
+        self._to_groups, self._to_items = summing(self._groups), summing(items)
+        self._to_units, self._items_to_units = summing(units), summing(item_units)
         distinct, kinds = np.unique(sizes, return_inverse=True)
         self._sizes = distinct[:, None]
-        self._unit_sizes = group_sums(np.eye(len(distinct))[kinds], self._item_units)
+        self._unit_sizes = self._items_to_units @ np.eye(len(distinct))[kinds]
 
     def __call__(self, values: np.ndarray) -> Fit:
         projections = self._basis.T @ values
-        between = group_sums(projections**2, self._groups)
+        between = self._to_groups @ projections**2
         sums = np.vstack([between, np.maximum(len(values) - between.sum(axis=0), 0)])
         ratio = self._ratio(sums)
         residual = (sums / (1 + ratio * self._d)).sum(axis=0) / self._df
@@ -46,7 +48,6 @@ class OneWay:
         item = ratio * residual
         # With no error, the best ratio lies beyond any grid.
         exact = sums[-1] <= LEAST_RESIDUAL * self._counts[-1]
-        exact &= self._counts[-1] > 0
         item[exact] = (between[:, exact] / self._d[:-1]).sum(axis=0) / len(projections)
         residual[exact] = LEAST_RESIDUAL
 
@@ -55,9 +56,12 @@ class OneWay:
         information = ((powers * self._counts) @ weights)[[[0, 1], [1, 2]]]
         squares = powers[1:] @ (sums * weights)
         projections *= (1 - residual / variances)[self._groups]
-        errors = values - self._basis @ projections
-        by_item = group_sums(errors, self._items) ** 2
-        seen = np.array([group_sums(by_item, self._item_units), group_sums(errors**2, self._units)])
+        errors = self._basis @ projections
+        errors -= values
+        by_item = self._to_items @ errors
+        by_item **= 2
+        errors **= 2
+        seen = np.array([self._items_to_units @ by_item, self._to_units @ errors])
         seen *= 0.5 / residual**2
         of_mean = 0.5 / (residual + item * self._sizes)
         traces = np.array([self._sizes * of_mean, (self._sizes - 1) * 0.5 / residual + of_mean])

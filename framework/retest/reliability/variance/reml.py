@@ -8,8 +8,6 @@ import numpy as np
 
 from retest.reliability.variance.likelihood import Evaluation, Likelihood
 
-LEAST_RESIDUAL = 1e-11
-"""As a share of a feature's variance. A residual that reaches it is reported as 0."""
 _MOST_STEPS = 200
 _CLOSE = 1e-7  # the squared length of a last step, in standard errors
 _NEAR = 2.0  # from here on, Newton's steps beat Fisher's
@@ -49,7 +47,7 @@ def fit_each(likelihood: Likelihood, values: np.ndarray) -> Fit:
         at = Evaluation(likelihood, components, rotated[features])
         return _Slopes(at.deviance, at.squares, at.information, at.average_information)
 
-    components = _maximise(slopes, _start(likelihood, rotated))
+    components = _maximise(slopes, _start(likelihood, rotated), likelihood.least_residual)
     at = Evaluation(likelihood, components, rotated)
     information = np.moveaxis(at.information, 0, -1)
     return Fit(components.T, information, at.squares.T, at.unit_squares, at.unit_expectations)
@@ -78,7 +76,8 @@ def fit_together(likelihood: Likelihood, values: np.ndarray) -> Fit:
         )
         return _Slopes(deviance, squares, at.information, average)
 
-    components = _maximise(slopes, np.full((1, likelihood.n_terms), 1 / likelihood.n_terms))
+    equal = np.full((1, likelihood.n_terms), 1 / likelihood.n_terms)
+    components = _maximise(slopes, equal, likelihood.least_residual)
     at, (squares, unit_squares) = means(components, squares=0, unit_squares=-1)
     information = np.moveaxis(at.information, 0, -1)
     return Fit(components.T, information, squares.T, unit_squares, at.unit_expectations)
@@ -93,7 +92,9 @@ def _start(likelihood: Likelihood, rotated: np.ndarray) -> np.ndarray:
     return components
 
 
-def _maximise(slopes: Callable[[np.ndarray, np.ndarray], _Slopes], start: np.ndarray) -> np.ndarray:
+def _maximise(
+    slopes: Callable[[np.ndarray, np.ndarray], _Slopes], start: np.ndarray, least_residual: float
+) -> np.ndarray:
     """Fisher scoring, then Newton's method. A step that lowers the likelihood is shortened."""
     best, steps = start.copy(), np.zeros_like(start)
     deviances, lengths = np.full(len(start), np.inf), np.zeros(len(start))
@@ -105,7 +106,7 @@ def _maximise(slopes: Callable[[np.ndarray, np.ndarray], _Slopes], start: np.nda
         better, worse = active[is_better], active[~is_better]
         best[better], deviances[better] = trial[is_better], found.deviance[is_better]
         steps[better], lengths[better] = _step(
-            best[better], _Slopes(*(part[is_better] for part in found))
+            best[better], _Slopes(*(part[is_better] for part in found)), least_residual
         )
         steps[worse] /= 3
         lengths[worse] /= 9
@@ -118,7 +119,9 @@ def _applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.vecdot(matrices, vectors[:, None])
 
 
-def _step(components: np.ndarray, at: _Slopes) -> tuple[np.ndarray, np.ndarray]:
+def _step(
+    components: np.ndarray, at: _Slopes, least_residual: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The next step, and its squared length in standard errors."""
     identity = np.eye(components.shape[1])
     roots = np.sqrt(np.abs(np.einsum("fii->fi", at.information)))
@@ -126,7 +129,7 @@ def _step(components: np.ndarray, at: _Slopes) -> tuple[np.ndarray, np.ndarray]:
     expected = at.information / scales
     gradient = (at.squares - _applied(at.information, components)) / roots
     room = components.copy()
-    room[:, -1] -= np.maximum(components[:, -1] / 100, LEAST_RESIDUAL)
+    room[:, -1] -= np.maximum(components[:, -1] / 100, least_residual)
     lowest = -room * roots
     step = _bounded_step(expected, gradient, lowest)
     lengths = np.vecdot(step, _applied(expected, step))
