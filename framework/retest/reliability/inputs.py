@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from retest.adapters import FunctionDistance, adapted_distance, adapted_transform
 from retest.data.checks import checked, checked_design
 from retest.data.features import dense, is_text
 from retest.data.measurements import Measurements
@@ -19,11 +20,12 @@ from retest.registry import resolve
 from retest.reliability.covariates.adjustment import Adjustment
 from retest.reliability.covariates.columns import as_covariates, groups_as_text, with_covariates
 from retest.reliability.covariates.limits import require_features, require_few_ties, require_smooth
-from retest.reliability.function_distance import FunctionDistance
+from retest.reliability.supervised import unseen_half
 from retest.utils.text import listing
 
-DistanceLike = str | Distance | Callable[[Any, Any], float]
-TransformLike = str | Transform | list[Any] | tuple[Any, ...] | None
+DistanceLike = str | Distance | Callable[[Any, Any], Any]
+TransformLike = Any
+"""A name, a `Transform`, a function, a scikit-learn transformer, a list of those, or None."""
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
@@ -67,6 +69,9 @@ def dataset(
         )
     if not text:  # Until here, the values had their file's precision.
         data = replace(data, values=data.values.astype(float, copy=False))
+    if change.is_supervised and not (text or metric.takes_distances or data.levels):
+        data, change = unseen_half(data, change)
+        design = _design(data)
     if design.runs is not None:
         data = data.noted(
             f"Sessions hold up to {design.n_runs.max():,} runs. Only runs of different sessions "
@@ -154,15 +159,13 @@ def _transformed(plain: Dataset, change: Transform) -> Dataset:
 
 
 def as_distance(given: DistanceLike) -> Distance:
-    if isinstance(given, str | Distance | type) or not callable(given):
-        return resolve("distance", cast(Distance, given))
-    return FunctionDistance(given)
+    return resolve("distance", adapted_distance(given))
 
 
 def as_transform(given: TransformLike) -> Transform:
     if isinstance(given, list | tuple):
         return Chain(tuple(map(as_transform, given)))
-    return resolve("transform", "raw" if given is None else given)
+    return resolve("transform", "raw" if given is None else adapted_transform(given))
 
 
 def seeded(rng: Seed) -> tuple[np.random.Generator, int | None]:

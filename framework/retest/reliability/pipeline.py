@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from retest.data.measurements import Measurements
 from retest.errors import InputError
 from retest.interfaces import Dataset, Statistic
 from retest.reliability.inputs import DistanceLike, TransformLike, as_transform, dataset
+from retest.reliability.supervised import UNSEEN_HALF, Bystander
 from retest.utils.text import listing
 
 
@@ -47,6 +48,13 @@ class Pipeline:
             yield
         except InputError as error:
             raise type(error)(f"{self.place(study)}: {error}") from None
+
+
+def on_same_items(pipelines: Sequence[Pipeline]) -> tuple[Sequence[Pipeline], list[str]]:
+    """If one learns from the item labels, all are scored on the items that it does not see."""
+    if not any(as_transform(p.transform).is_supervised for p in pipelines):
+        return pipelines, []
+    return [replace(p, transform=[p.transform, Bystander()]) for p in pipelines], [UNSEEN_HALF]
 
 
 def data_notes(pipelines: Sequence[Pipeline]) -> list[str]:

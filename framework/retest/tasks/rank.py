@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from retest.interfaces import Context, InputError, Statistic, Tester
-from retest.io import read_table
+from retest.io import read_rows
 from retest.options import choice, option
 from retest.reliability import RankResult, rank_pipelines, rank_scores
 from retest.results import Record
@@ -86,7 +86,7 @@ class Rank(PipelineOptions):
             raise InputError(
                 "covariates= needs the measurements, and scores= reads finished scores."
             )
-        table = read_table(path, self)
+        table = read_rows(path, self)
 
         def column(name: str | None) -> str | None:
             return table.names[table.find(name)] if name else None

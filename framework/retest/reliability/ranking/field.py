@@ -23,7 +23,7 @@ from retest.reliability.checks.held_out import FEWEST_UNITS
 from retest.reliability.checks.scales import check_scales
 from retest.reliability.checks.sessions import one_session, session_shift
 from retest.reliability.inputs import as_distance
-from retest.reliability.pipeline import Pipeline, data_notes
+from retest.reliability.pipeline import Pipeline, data_notes, on_same_items
 from retest.utils.progress import progress
 from retest.utils.text import count, listing
 
@@ -42,6 +42,7 @@ class Field:
     """`entrants` has each pipeline's mean over the studies, weighted by their numbers of items."""
 
     def __init__(self, pipelines: Sequence[Pipeline], statistic: Statistic, level: float) -> None:
+        pipelines, halved = on_same_items(pipelines)
         self.pipelines = {pipeline.name: pipeline for pipeline in pipelines}
         if len(self.pipelines) < len(pipelines):
             raise InputError(f"Some pipelines are the same: {listing(p.name for p in pipelines)}.")
@@ -50,7 +51,7 @@ class Field:
         if len(pipelines) > 1:
             require_comparable(self.statistic, [as_distance(p.distance) for p in pipelines])
             _require_same_covariates(pipelines)
-        self.notes = data_notes(pipelines)
+        self.notes = [*halved, *data_notes(pipelines)]
         self.warnings: list[str] = []
         """What belongs in the answer's own sentences."""
         self.settled: dict[str, Statistic] = {}

@@ -164,6 +164,7 @@ def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question
         interval_method=own.method if own else f"leave-one-{jackknife.unit}-out jackknife",
         null_distribution=null,
         means_removed=data.within_sessions,
+        covariates=data.covariates,
         source=about.source or None,
         details=details,
         data_notes=(
