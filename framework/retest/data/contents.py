@@ -1,6 +1,6 @@
 """What a reader finds in a file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -20,6 +20,10 @@ class Cells:
     """Blank rows included, so that messages give the right row."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark that is usual in such a file."""
+    columns: Callable[[], Sequence[Any] | None] | None = None
+    """An optional shortcut: the same cells as an Arrow array a column, if the rows are alike."""
+    n_rows: int = 0
+    """With `columns`, how many rows there are."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,8 @@ class Formats:
     """The installed readers by suffix, or the one that the user chose."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.chosen, self.encoding = options.reader, options.encoding
+        self.chosen = options.reader
+        self._settings = {"encoding": options.encoding, "rows_above": options.rows_above}
         self.readers: dict[str, list[Reader]] = {}
         self._by_content: list[Reader] = []
         for reader in installed("reader"):
@@ -63,7 +65,7 @@ class Formats:
                 f"{path} could be read by {listing(reader.name for reader in found)}. "
                 "Choose one with reader=NAME."
             )
-        return self._with_encoding(found[0])
+        return self._configured(found[0])
 
     def recognised(self, path: Path) -> Reader | None:
         """The reader that knows this file by its content, if it is text or of no known suffix."""
@@ -80,15 +82,14 @@ class Formats:
             opener(path, "rb") as file,
         ):
             start = file.read(_START)
-            for reader in map(self._with_encoding, self._by_content):
+            for reader in map(self._configured, self._by_content):
                 if reader.recognises(path, start):
                     return reader
         return None
 
-    def _with_encoding(self, reader: Any) -> Reader:
-        if self.encoding and "encoding" in reader.parameters:
-            return replace(reader, encoding=self.encoding)
-        return reader
+    def _configured(self, reader: Any) -> Reader:
+        own = {key: v for key, v in self._settings.items() if v and key in reader.parameters}
+        return replace(reader, **own) if own else reader
 
 
 @contextmanager
@@ -170,9 +171,13 @@ def _loaded(
         def table(rows: Iterable[Sequence[str]]) -> Table:
             return table_of_cells(path, Cells(rows, content.decimal), options, header)
 
-        if not if_long:
-            return table(content.rows)
-        return table(_watched(content.rows, lambda first: if_long(table(first))))
+        if if_long and content.n_rows > MAX_MEASUREMENTS + 1:
+            rows = iter(content.rows)
+            if_long(table(top := list(islice(rows, _FIRST_ROWS + options.rows_above))))
+            content = replace(content, rows=chain(top, rows))
+        elif if_long and not content.n_rows:
+            content = replace(content, rows=_watched(content.rows, lambda t: if_long(table(t))))
+        return table_of_cells(path, content, options, header)
     options.refuse(options.lays_out, f"{path} is not text or a sheet, and has its own layout")
     if isinstance(content, Array) and is_sparse(content.values):
         _check_sides(path, content.values.shape)
