@@ -207,7 +207,7 @@ def test_nan_is_a_mask(tmp_path, read):
 
 ASEG = """# Title Segmentation Statistics
 # Measure BrainSeg, BrainSegVol, Brain Segmentation Volume, 1100{n}.5, mm^3
-# Measure EstimatedTotalIntraCranialVol, eTIV, Estimated Total Intracranial Volume, 15{n}.0, mm^3
+# Measure EstimatedTotalIntraCranialVol, eTIV, Estimated Total Intracranial Volume, 97{n}.0, mm^3
 # NRows 2
 # ColHeaders  Index SegId NVoxels Volume_mm3 StructName normMean
   1   4   44   41{n}.5  Left-Lateral-Ventricle   76.4
@@ -237,7 +237,7 @@ def subjects(tmp_path, write):
     [
         ({"files": "aseg.stats"}, {"Left-Lateral-Ventricle": 411.5, "3rd-Ventricle": 381.5}),
         ({"files": "aseg.stats", "feature": "SegId", "value": "normmean"}, {"4": 76.4, "14": 74.8}),
-        ({"files": "aseg.stats", "value": "Measure"}, {"BrainSegVol": 11001.5, "eTIV": 151}),
+        ({"files": "aseg.stats", "value": "Measure"}, {"BrainSegVol": 11001.5, "eTIV": 971}),
         ({"files": "lh.aparc.stats", "value": "CortexVol"}, {"CortexVol": 481.5}),
         ({"files": "lh.aparc.stats", "value": "NumVert"}, {"bankssts": 15, "cuneus": 16}),
         (
@@ -246,7 +246,7 @@ def subjects(tmp_path, write):
         ),
         (
             {"files": "*.stats", "value": "eTIV+SurfArea", "exclude": ("*cuneus",)},
-            {"aseg eTIV": 151, "lh.aparc bankssts": 101, "rh.aparc bankssts": 101},
+            {"aseg eTIV": 971, "lh.aparc bankssts": 101, "rh.aparc bankssts": 101},
         ),
     ],
 )

@@ -26,6 +26,7 @@ NAMES = [f"sub-{item}_ses-{session}" for item in range(4) for session in (1, 2)]
         ("featurecounts/counts", {}, 0.816964, 40),
         ("htseq/counts", {}, 0.973214, 40),
         ("roi_series/ts", {}, 0.808036, 15),
+        ("last_row_mean", {}, None, 4),
         ("spectra", {"value": "absorbance"}, 1, 50),
         ("spectra", {"content": "values"}, 1, 50),
         ("landmarks", {"content": "values"}, 1, 36),
@@ -148,6 +149,45 @@ def test_a_column_named_after_its_sample(tmp_path, write, read):
     for n, stem in enumerate(NAMES):
         write(f"{stem}.csv", f"gene,length,{stem}.bam\na,900,{n}\nb,700,5\n")
     assert read(tmp_path).values.tolist() == [[n, 5] for n in range(8)]
+
+
+@pytest.mark.parametrize(("name", "at"), [("Total", 5), ("Whole brain", 5), ("Gesamt", 0)])
+def test_a_total_is_found_by_adding_up(name, at, folder, read):
+    def make(own, rng):
+        sizes, names = (1000 + 100 * noisy(own, rng, 5)).round(1), list("abcde")
+        names.insert(at, name)
+        return {"region": names, "size": np.insert(sizes, at, sizes.sum().round(1))}
+
+    found = read(path := folder(make))
+    assert list(found.feature_names) == list("abcde")
+    assert f"Left out 1 total or other summary: '{name}'." in found.notes
+    assert read(path, exclude=(name,)).space.size == 5
+    assert read(path, totals="keep").space.size == 6
+
+
+def test_margins_are_no_node(folder, read):
+    def make(own, rng):
+        half = rng.integers(0, 900, (5, 5))
+        frame = pd.DataFrame(half + half.T, list("abcde"), list("abcde"))
+        frame["All"] = frame.sum(axis=1)
+        frame.loc["All"] = frame.sum()
+        return frame
+
+    assert read(folder(make, index=True)).space.size == 10
+
+
+def test_a_programs_records_in_each_file_are_no_features(folder, read):
+    names = ["diagnostics_Mask-original_VoxelNum", "original_glcm_Id", "original_shape_Flatness"]
+    found = read(folder(lambda own, rng: pd.DataFrame(noisy(own, rng, 1, 3), columns=names)))
+    assert list(found.feature_names) == names[1:]
+
+
+def test_where_chooses_a_hemisphere(tmp_path, write, read):
+    for n, stem in enumerate(NAMES):
+        for side, size in (("L", n), ("R", 9 + n)):
+            write(f"{stem}_hemi-{side}_size.csv", f"region,size\na,{size}\nb,1\n")
+    assert read(tmp_path).values[1].tolist() == [1, 1, 10, 1]
+    assert read(tmp_path, where=("hemi:R",)).values[1].tolist() == [10, 1]
 
 
 def test_missing_codes_and_skipped_rows(tmp_path, write, read):

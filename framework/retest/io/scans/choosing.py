@@ -38,6 +38,15 @@ class Folder:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, self.options, self._formats = path, options, Formats(options)
         self.everything = sorted(visible_files(path), key=natural_order)
+        roles = (
+            options.item,
+            options.session,
+            options.strata,
+            options.pattern,
+            *options.where,
+            options.by,
+        )
+        self._hemi_is_a_label = any("hemi" in str(role).lower() for role in roles)
         self.readers = self._readable()
         self.scans = self._grouped(self._named())
 
@@ -72,6 +81,7 @@ class Folder:
         kinds, rivals = {}, defaultdict(list)
         for name, scan in self.scans.items():
             ending = _LABEL.split(name.rpartition("/")[2])[-1]
+            ending = HEMISPHERE.sub("*", ending) if self._hemi_is_a_label else ending
             kinds[name] = _without_numbers(ending.partition(".")[0])
             rivals[tuple(scan.fields.items())].append(name)
         choices = []
@@ -114,9 +124,7 @@ class Folder:
         """The wanted files that have a reader, less those that only accompany others."""
         options, formats, names = self.options, self._formats, self._wanted()
         by_content = (
-            {}
-            if getattr(options, "lays_out", False)
-            else {n: formats.recognised(self.path / n) for n in names}
+            {} if options.lays_out else {n: formats.recognised(self.path / n) for n in names}
         )
         known = {name: reader for name, reader in by_content.items() if reader}
         # A file that is named like the known ones is one of them, damaged.
@@ -171,17 +179,9 @@ class Folder:
     def _grouped(self, named: dict[str, Fields]) -> dict[str, Scan]:
         """Files with the same labels are one scan if they are hemispheres, or chosen to combine."""
         options, groups = self.options, defaultdict(list)
-        roles = (
-            options.item,
-            options.session,
-            options.strata,
-            options.pattern,
-            getattr(options, "where", ""),
-        )
-        hemi_is_a_label = any("hemi" in str(role).lower() for role in roles)
         for name, fields in named.items():
             place, key = name.rpartition("/")[0], name
-            if not hemi_is_a_label:
+            if not self._hemi_is_a_label:
                 fields = {label: text for label, text in fields.items() if label != "hemi"}
             if fields and self.readers[name].combines and options.files:
                 key = place

@@ -40,17 +40,8 @@ class Contents:
         with blaming(path, reader):
             if not path.stat().st_size:
                 raise empty_file(path)
-            quantities = (
-                None
-                if getattr(options, "lays_out", False) or options.part
-                else reader.read_quantities(path)
-            )
-            is_plain = not (
-                picks
-                or getattr(options, "lays_out", False)
-                or options.part
-                or options.decimal == "comma"
-            )
+            quantities = None if options.lays_out or options.part else reader.read_quantities(path)
+            is_plain = not (picks or options.lays_out or options.part or options.decimal == "comma")
             numbers = reader.read_numbers(path) if is_plain and not quantities else None
         if quantities:
             return self._from_quantities(path, quantities)
@@ -58,7 +49,6 @@ class Contents:
             return Array(numbers)
         content, notes = load(path, options, header=True if picks else None, reader=reader)
         if isinstance(content, Table):
-            notes += content.notes
             if picks:
                 content.require_header()
             content = from_table(content, options, self._wanted(path, content.names))

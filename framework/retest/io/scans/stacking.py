@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from statistics import mode
 
@@ -11,26 +9,26 @@ import numpy as np
 
 from retest.data.checks import duplicates
 from retest.data.measurements import Measurements
-from retest.data.names import selected
-from retest.data.spaces import Edges, Grid, Names, Voxels
+from retest.data.spaces import Voxels
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
-from retest.interfaces import Array, Graph, check_values
+from retest.interfaces import Array, Graph
 from retest.io.options import ReadOptions
 from retest.io.request import Request
-from retest.io.scans.connectomes import DIRECTED, from_graphs, symmetric, used_nodes
-from retest.io.scans.images import in_common_mask, in_order_of, mask_file
+from retest.io.scans.connectomes import from_graphs
+from retest.io.scans.features import from_matrices, from_values
+from retest.io.scans.images import in_order_of, mask_file
 from retest.io.scans.kinds import as_graph, content_kind, has_names
-from retest.io.scans.named import aligned, matched_names, with_maps_in_order, without_sample_names
+from retest.io.scans.named import aligned, matched_names
 from retest.io.scans.series import from_series
-from retest.io.tables.numbers import uncode
-from retest.utils.text import MOST_NAMED, bulleted, count, listing
+from retest.utils.text import bulleted, count, listing
 
 _APPLIES_TO = {
     "nodes": ("edges",),
     "directed": ("edges", "matrix"),
     "mask": ("values",),
     "include": ("values",),
+    "totals": ("values", "matrix"),
 }
 _MOST_LAYOUTS, _MOST_NOTES = 5, 12
 _NEEDS = {
@@ -84,7 +82,7 @@ def stacked(
         regions = matched_names(each, size, "region", data, request)
         scans = [aligned(array.values, array.columns, regions, 1) for array in arrays]
         return from_series(data, scans, regions, request)
-    return (_from_matrices if kind == "matrix" else _from_values)(data, arrays, request)
+    return (from_matrices if kind == "matrix" else from_values)(data, arrays, request)
 
 
 def _in_one_order(contents: Sequence[Array | Graph | str]) -> Iterator[Array | Graph | str]:
@@ -194,79 +192,3 @@ def _time_in_rows(file: Path, array: Array, options: ReadOptions) -> Array:
     if turned:
         return Array(array.values.T, columns=array.rows, notes=array.notes)
     return Array(array.values, columns=array.columns, notes=array.notes)
-
-
-def _from_matrices(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
-    def nodes_of(array: Array) -> Sequence[str] | None:
-        return array.rows if has_names(array.rows) else array.columns or array.rows
-
-    nodes = matched_names(map(nodes_of, arrays), len(arrays[0].values), "node", data, request)
-    space = Edges(nodes, used_nodes(nodes, request), request.options.directed)
-    values, places, lopsided = _empty_rows(data, arrays, space.size), space.ends(), []
-    for row, array in enumerate(arrays):
-        own, matrix = nodes_of(array), array.values
-        if own and array.columns and {*own} == {*array.columns}:
-            matrix = aligned(matrix, array.columns, list(own), 1)
-        if not space.directed and (matrix := symmetric(matrix)) is None:
-            lopsided.append(row)
-            matrix = array.values
-        values[row] = aligned(aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
-    if lopsided:
-        request.problems.append(
-            f"not symmetric: {listing(data.where[lopsided], MOST_NAMED)}. {DIRECTED} "
-            "If these are not connectomes, say content=values or content=series."
-        )
-    return replace(data, values=values, space=space).noted(
-        f"Read matrices of {count(len(space.used), 'node')}, and took the cells "
-        f"{'off' if space.directed else 'above'} the diagonal."
-    )
-
-
-def _from_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
-    first = arrays[0]
-    if first.rows or first.columns:
-        return _from_named_values(*without_sample_names(data, arrays), request)
-    values = _empty_rows(data, arrays, first.values.size)
-    for row, array in enumerate(with_maps_in_order(data, arrays)):
-        values[row].reshape(array.values.shape)[...] = array.values
-    data = replace(data, values=values, space=first.space or Grid(first.values.squeeze().shape))
-    is_image = type(data.space) is not Grid or request.options.mask
-    return in_common_mask(data, request.options) if is_image else _uncoded(data)
-
-
-def _from_named_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
-    grids = [array.values.reshape(len(array.values), -1) for array in arrays]
-    rows = matched_names((a.rows for a in arrays), len(grids[0]), "feature", data, request)
-    noun = "column" if rows[1:] else "feature"
-    columns = matched_names((a.columns for a in arrays), grids[0].shape[1], noun, data, request)
-    columns = list(compress(columns, ~request.excluded(columns)))
-    values = _empty_rows(data, arrays, len(rows) * len(columns))
-    for row, (grid, array) in enumerate(zip(grids, arrays, strict=True)):
-        in_order = aligned(aligned(grid, array.rows, rows, 0), array.columns, columns, 1)
-        values[row] = in_order.ravel()
-    if len(rows) == 1 and not arrays[0].rows:
-        data = _uncoded(replace(data, values=values, space=Names(columns)))
-        return request.without_labels(data)
-    if columns[1:]:  # A column that is the same in every file describes the rows.
-        cube = values.reshape(len(values), len(rows), -1)
-        varies = (cube != cube[0]).any(axis=(0, 1))
-        kept = varies | selected(columns, request.options.include, request.path)
-        if varies.any() and not kept.all():
-            same = list(compress(columns, ~kept))
-            data = data.noted(f"Left out {listing(same)}, the same in every file.")
-            values, columns = cube[..., kept].reshape(len(cube), -1), list(compress(columns, kept))
-    return _uncoded(replace(data, values=values, space=Names(rows, columns if columns[1:] else ())))
-
-
-def _uncoded(data: Measurements) -> Measurements:
-    """With NaN for the codes that stand for a gap in a table."""
-    if not data.values.size or np.fmin.reduce(data.values, axis=None) > -999:
-        return data
-    return data.noted(*uncode(data.values, data.space.names_of(np.arange(data.space.size))))
-
-
-def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:
-    """Room for a row of each array, in the least precision that holds them all."""
-    dtype = np.result_type(np.float32, *{array.values.dtype for array in arrays})
-    check_values(data.source, len(arrays) * width, dtype.itemsize)
-    return np.empty((len(arrays), width), dtype)

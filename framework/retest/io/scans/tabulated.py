@@ -10,6 +10,7 @@ from retest.data.stray_labels import are_whole, counts_rows
 from retest.errors import InputError
 from retest.interfaces import Array, Graph
 from retest.io.options import ReadOptions
+from retest.io.tables.programs import recognised
 from retest.io.tables.table import Table
 from retest.utils.text import listing
 
@@ -23,6 +24,10 @@ _TIME = re.compile(r"t|time(s|sec|seconds|point)?|frame|tr")
 def from_table(table: Table, options: ReadOptions, wanted: Sequence[str]) -> Array | Graph:
     """The table's numbers with their names. `wanted` are the columns that value= gives."""
     table.require_rows()
+    table, export = recognised(table)
+    records = export.bookkeeping - {
+        n for kept in options.include for n in called(table.names, kept)
+    }
     names, first = table.names, table.numbers[:, 0]
     counted = table.has_header and bool(counts_rows(table.numbers[:, :1])[0])
     indexed = counted and is_unnamed(names[0])
@@ -43,7 +48,8 @@ def from_table(table: Table, options: ReadOptions, wanted: Sequence[str]) -> Arr
         labels[naming] = True
     else:
         naming = _naming_columns(table, labels, is_text)
-    places = list(map(table.find, wanted)) or np.flatnonzero(~labels).tolist()
+    free = [at for at in np.flatnonzero(~labels).tolist() if names[at] not in records]
+    places = list(map(table.find, wanted)) or free
     if not places:
         raise InputError(f"{table.path} holds no numbers.")
     values, columns = table.numeric(places), [names[place] for place in places]
@@ -53,7 +59,7 @@ def from_table(table: Table, options: ReadOptions, wanted: Sequence[str]) -> Arr
     if naming == [0] and (indexed or timed) and not options.feature and {*rows} != {*columns}:
         rows = []
 
-    notes = []
+    notes = list(table.notes)
     if len(set(rows)) < len(rows):
         if options.feature:
             raise InputError(

@@ -1,0 +1,139 @@
+"""A row of features from each file's matrix or values."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from retest.data.measurements import Measurements
+from retest.data.names import selected
+from retest.data.spaces import Edges, Grid, Names
+from retest.interfaces import Array, check_values
+from retest.io.request import Request
+from retest.io.scans.connectomes import DIRECTED, symmetric, used_nodes
+from retest.io.scans.images import in_common_mask
+from retest.io.scans.kinds import has_names
+from retest.io.scans.named import aligned, matched_names, with_maps_in_order, without_sample_names
+from retest.io.tables.numbers import uncode
+from retest.io.tables.programs import recognised
+from retest.io.tables.table import table_of_frame
+from retest.io.tables.totals import settled, summary_rows
+from retest.utils.text import MOST_NAMED, count, listing
+
+_FILES_FOR_TOTALS = 24
+
+
+def from_matrices(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
+    def nodes_of(array: Array) -> Sequence[str] | None:
+        return array.rows if has_names(array.rows) else array.columns or array.rows
+
+    nodes = matched_names(map(nodes_of, arrays), len(arrays[0].values), "node", data, request)
+    used = used_nodes(nodes, request)
+    if has_names(arrays[0].rows):  # Margins are a row and a column.
+        some = [aligned(arrays[at].values, arrays[at].rows, nodes, 0) for at in _some(arrays)[:3]]
+        data, totals = _totals(data, nodes, some, request)
+        used = used[~totals[used]]
+    space = Edges(nodes, used, request.options.directed)
+    values, places, lopsided = _empty_rows(data, arrays, space.size), space.ends(), []
+    for row, array in enumerate(arrays):
+        own, matrix = nodes_of(array), array.values
+        if own and array.columns and {*own} == {*array.columns}:
+            matrix = aligned(matrix, array.columns, list(own), 1)
+        if not space.directed and (matrix := symmetric(matrix)) is None:
+            lopsided.append(row)
+            matrix = array.values
+        values[row] = aligned(aligned(matrix, own, nodes, 0), own, nodes, 1)[places]
+    if lopsided:
+        request.problems.append(
+            f"not symmetric: {listing(data.where[lopsided], MOST_NAMED)}. {DIRECTED} "
+            "If these are not connectomes, say content=values or content=series."
+        )
+    return replace(data, values=values, space=space).noted(
+        f"Read matrices of {count(len(space.used), 'node')}, and took the cells "
+        f"{'off' if space.directed else 'above'} the diagonal."
+    )
+
+
+def from_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
+    first = arrays[0]
+    if first.rows or first.columns:
+        return _from_named_values(*without_sample_names(data, arrays), request)
+    values = _empty_rows(data, arrays, first.values.size)
+    for row, array in enumerate(with_maps_in_order(data, arrays)):
+        values[row].reshape(array.values.shape)[...] = array.values
+    data = replace(data, values=values, space=first.space or Grid(first.values.squeeze().shape))
+    is_image = type(data.space) is not Grid or request.options.mask
+    return in_common_mask(data, request.options) if is_image else _uncoded(data)
+
+
+def _from_named_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
+    grids = [array.values.reshape(len(array.values), -1) for array in arrays]
+    rows = matched_names((a.rows for a in arrays), len(grids[0]), "feature", data, request)
+    noun = "column" if rows[1:] else "feature"
+    columns = matched_names((a.columns for a in arrays), grids[0].shape[1], noun, data, request)
+    columns = list(compress(columns, ~request.excluded(columns)))
+
+    def in_order(file: int) -> np.ndarray:
+        array = arrays[file]
+        return aligned(aligned(grids[file], array.rows, rows, 0), array.columns, columns, 1)
+
+    if arrays[0].rows:
+        data, totals = _totals(data, rows, list(map(in_order, _some(arrays))), request)
+        rows = list(compress(rows, ~totals)) if totals.any() else rows
+    values = _empty_rows(data, arrays, len(rows) * len(columns))
+    for file in range(len(arrays)):
+        values[file] = in_order(file).ravel()
+    if len(rows) == 1 and not arrays[0].rows:
+        data = _uncoded(replace(data, values=values, space=Names(columns)))
+        header = table_of_frame(request.path, pd.DataFrame(values[:1], columns=columns))
+        _, request.export = recognised(header)
+        return request.without_labels(data)
+    if columns[1:]:  # A column that is the same in every file describes the rows.
+        cube = values.reshape(len(values), len(rows), -1)
+        varies = (cube != cube[0]).any(axis=(0, 1))
+        kept = varies | selected(columns, request.options.include, request.path)
+        if varies.any() and not kept.all():
+            same = list(compress(columns, ~kept))
+            data = data.noted(f"Left out {listing(same)}, the same in every file.")
+            values, columns = cube[..., kept].reshape(len(cube), -1), list(compress(columns, kept))
+    return _uncoded(replace(data, values=values, space=Names(rows, columns if columns[1:] else ())))
+
+
+def _some(arrays: list[Array]) -> range:
+    return range(0, len(arrays), 1 + len(arrays) // _FILES_FOR_TOTALS)
+
+
+def _totals(
+    data: Measurements, names: list[str], grids: list[np.ndarray], request: Request
+) -> tuple[Measurements, np.ndarray]:
+    """Which rows add up in all these files. In one file alone, that may be chance."""
+    totals, none = request.options.totals, np.zeros(len(names), bool)
+    if totals == "keep" or len(names) < 3:
+        return data, none
+    numbers = np.hstack(grids, dtype=float)
+    varies = (np.array(grids) != grids[0]).any(axis=(0, 1))  # The others describe the rows.
+    numbers = numbers[:, np.tile(varies, len(grids))] if varies.any() else numbers
+    sure, doubtful = summary_rows(numbers, names, ask_by_name=False)
+    doubtful &= ~np.isin(names, request.patterns) if doubtful.any() else True
+    if not (sure | doubtful).any():
+        return data, none
+    gone, note = settled(request.path, np.array(names, object), sure, doubtful, totals)
+    spelled = set(compress(names, gone))
+    request.patterns = [pattern for pattern in request.patterns if pattern not in spelled]
+    return data.noted(note), gone
+
+
+def _uncoded(data: Measurements) -> Measurements:
+    """With NaN for the codes that stand for a gap in a table."""
+    if not data.values.size or np.fmin.reduce(data.values, axis=None) > -999:
+        return data
+    return data.noted(*uncode(data.values, data.space.names_of(np.arange(data.space.size))))
+
+
+def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:
+    """Room for a row of each array, in the least precision that holds them all."""
+    dtype = np.result_type(np.float32, *{array.values.dtype for array in arrays})
+    check_values(data.source, len(arrays) * width, dtype.itemsize)
+    return np.empty((len(arrays), width), dtype)
