@@ -130,7 +130,7 @@ def _adjusted(
     return replace(
         found,
         measurements=data,
-        design=found.design.take(adjustment.rows),
+        design=adjustment.design,
         refit=refit if fit else None,
         covariates=tuple(names),
     )

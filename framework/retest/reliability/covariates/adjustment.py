@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from retest.data.design import Design, encode, joint_codes, split_by
+from retest.data.design import Design, encode, group_sums, joint_codes, split_by
 from retest.data.measurements import Measurements
 from retest.errors import NotApplicableError
 from retest.reliability.covariates.columns import numeric, regressors
@@ -31,20 +31,22 @@ class Adjustment:
         if not table.shape[1]:
             raise NotApplicableError(f"No covariate varies: {listing(names)}. Leave them out.")
         with serial_blas():
-            groups = _kept_groups(data, design, _basis(table))
-            self._table = table
-            self._slopes = _inverse(_beside(table, groups))
+            means, shifts = _kept_groups(data, design, _basis(table))
+            self._groups = groups = np.hstack([means, shifts])
             self._fitted = _basis(_beside(regressors(table, data, design), groups))
             aside = _set_aside(self._fitted, design)
             self.set_aside = sorted(map(str, design.item_names[aside]), key=natural_order)
-            self.rows = np.flatnonzero(~aside[design.items])
+            self.rows = rows = np.flatnonzero(~aside[design.items])
             """The measurements that are left to score."""
             self._require_enough(design)
-            self._groups = _basis(groups[self.rows])
+            self.design = design.take(rows)
+            self._groups_left = _basis(groups[rows])
             # The rows that are left have too little variance along these axes.
-            axes, lost, _ = np.linalg.svd(_beside(self._fitted[self.rows], self._groups), False)
-        self._axes, self._gains = axes, 1 / np.sqrt(np.maximum(1 - lost**2, 1e-16)) - 1
-        self._all_groups = groups
+            axes, lost, _ = np.linalg.svd(_beside(self._fitted[rows], self._groups_left), False)
+            self._axes, self._gains = axes, 1 / np.sqrt(np.maximum(1 - lost**2, 1e-16)) - 1
+            # From a feature to its coordinates along the groups, at equal covariates.
+            self._to_groups = groups.T - (groups.T @ table) @ _inverse(_beside(table, groups))
+            self._shifts = _beside(shifts[rows], _basis(means[rows]))
 
     def _require_enough(self, design: Design) -> None:
         left = design.take(self.rows).by_session if len(self.rows) else None
@@ -60,17 +62,37 @@ class Adjustment:
         """The adjusted `rows`. The mean, and the differences of sessions and strata, stay."""
         start, rows = X[0], self.rows
         X = X - start  # a constant feature is exactly 0
-        residuals = _beside(X, self._all_groups)
-        slopes = self._slopes @ residuals
-        residuals -= self._fitted @ (self._fitted.T @ residuals)
-        explained = np.linalg.norm(residuals, axis=0) < 1e-10 * np.linalg.norm(X, axis=0)
-        adjusted = _beside(residuals[rows], self._groups)
+        levels, sizes = self._to_groups @ X, np.linalg.norm(X, axis=0)
+        both = np.hstack([self._groups, self._fitted])
+        X -= both @ (both.T @ X)
+        explained = np.linalg.norm(X, axis=0) < 1e-10 * sizes
+        adjusted = _beside(X[rows], self._groups_left)
         adjusted += (self._axes * self._gains) @ (self._axes.T @ adjusted)
-        groups = self._groups.T @ X[rows] - (self._groups.T @ self._table[rows]) @ slopes
-        adjusted += self._groups @ groups
+        if n_shifts := self._shifts.shape[1]:
+            adjusted += self._shifts @ self._shift_noise(levels[-n_shifts:], adjusted)
+        adjusted += self._groups[rows] @ levels
         # Of a copy of a covariate only rounding is left, which would look reliable.
         adjusted[:, explained] = adjusted[:, explained].mean(axis=0)
         return np.add(adjusted, start, out=adjusted)
+
+    def _shift_noise(self, levels: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """What to add to the sessions' levels for their means to differ as in the smaller study.
+
+        They come from all the items, so they agree too well, and that alone raises a value.
+        """
+        design, shifts = self.design, self._shifts
+        to_shifts, overlap = self._to_groups[-len(levels) :], shifts.T @ shifts
+        n_shifts = _basis(shifts).shape[1]
+        lacking = max(n_shifts - np.sum(overlap * (to_shifts @ to_shifts.T)), 0)
+        cells, items = (
+            np.sum(group_sums(residuals, codes) ** 2 / np.bincount(codes)[:, None], axis=0)
+            for codes in (design.cells, design.items)
+        )
+        df = max(len(design.n_runs) - design.n_items - n_shifts, 1)
+        noise, squares = np.maximum(cells - items, 0) / df, np.sum(levels * (overlap @ levels), 0)
+        is_shifted = squares > 1e-20 * noise
+        ratios = np.divide(noise, squares, np.zeros(len(noise)), where=is_shifted)
+        return levels * (np.sqrt(1 + lacking * ratios) - 1)
 
     def applied_to(self, data: Measurements) -> Measurements:
         values = self(data.values)
@@ -107,19 +129,21 @@ def _indicators(codes: np.ndarray) -> np.ndarray:
     return (codes[:, None] == np.arange(len(sizes))) / np.sqrt(sizes)
 
 
-def _kept_groups(data: Measurements, design: Design, covariates: np.ndarray) -> np.ndarray:
-    """A basis of the means of strata and sessions, which the fit allows for but does not remove.
+def _kept_groups(
+    data: Measurements, design: Design, covariates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bases of the strata's means and the sessions' shifts, which the fit allows for and keeps.
 
     A shift between sessions that is itself a covariate, such as a new scanner, is removed.
     """
     strata = np.zeros(len(design), int) if data.strata is None else encode(data.strata)[0]
     means = _indicators(strata)
     if design.shared_sessions is None:
-        return means
+        return means, means[:, :0]
     shifts = _basis(_beside(_indicators(joint_codes(strata, design.shared_sessions)), means))
     unexplained = _beside(shifts, _basis(_beside(covariates, means)))
     _, lengths, turns = np.linalg.svd(unexplained, full_matrices=False)
-    return np.hstack([means, shifts @ turns[lengths > _ROUNDING].T])
+    return means, shifts @ turns[lengths > _ROUNDING].T
 
 
 def _set_aside(fitted: np.ndarray, design: Design) -> np.ndarray:
