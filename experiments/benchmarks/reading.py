@@ -1,11 +1,12 @@
-"""Time to read connectome folders and a wide table, against the bare library calls.
+"""Time to read connectome folders, a wide and a long table, against the bare library calls.
 
-python experiments/benchmarks/reading.py [FILES [FEATURES]]
+python experiments/benchmarks/reading.py [FILES [FEATURES [LONG_ROWS]]]
 """
 
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,7 +48,18 @@ def write_table(path: Path, features: int) -> None:
             print(f"s{row // 2},{','.join(rng.choice(cells, features))}", file=file)
 
 
-def main(files: int = 2000, features: int = 50_000) -> pd.DataFrame:
+def write_long_table(path: Path, rows: int) -> None:
+    subjects = [f"s{n}" for n in range(rows // 2000)]
+    index = pd.MultiIndex.from_product([subjects, ["v1", "v2"], [f"roi{n}" for n in range(1000)]])
+    values = np.random.default_rng(0).normal(size=len(index)).round(4)
+    pd.Series(values, index, name="value").to_csv(path, index_label=["subject", "visit", "feature"])
+
+
+def read_and_pivot(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path).pivot(index=["subject", "visit"], columns="feature", values="value")
+
+
+def main(files: int = 2000, features: int = 50_000, long_rows: int = 2_000_000) -> pd.DataFrame:
     rows = []
 
     def compare(name: str, path: Path, peers: dict[str, Callable[[], object]], runs: int) -> None:
@@ -78,6 +90,9 @@ def main(files: int = 2000, features: int = 50_000) -> pd.DataFrame:
             {"pandas.read_csv": lambda: pd.read_csv(table)},
             runs=2,
         )
+        write_long_table(table, long_rows)
+        peer = {"pandas.read_csv and pivot": partial(read_and_pivot, table)}
+        compare(f"long table of {long_rows:,} rows", table, dict(peer), runs=3)
     return pd.DataFrame(rows, columns=["input", "retest (s)", "peer", "peer (s)", "ratio"])
 
 

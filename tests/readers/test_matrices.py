@@ -87,6 +87,12 @@ def test_a_bad_matrix_is_refused(content, message, write):
         read_matrix(write("m.csv", content))
 
 
+def test_a_difference_without_a_size_makes_the_matrix_one_of_0s_and_1s(write):
+    found = read_matrix(write("m.csv", "file,x,y\na,0,inf\nb,0.25,\n"))
+    np.testing.assert_array_equal(found.values, [[0, 1], [1, np.nan]])
+    assert "no size" in found.notes[-1]
+
+
 def test_index_files_give_the_names(write):
     path = write("x_utility_matrix.txt", "0;0;1;1\n1;0;0;0\n")
     write("x_column_index.txt", "0;007\n")

@@ -1,5 +1,6 @@
 """A file as people save it gives the values of the clean one, or a message with the cause."""
 
+import csv
 import gzip
 import io
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from retest import InputError
 from retest.io import read_table
+from retest.registry import component
 from retest.utils import limits
 
 HEADER = "subject,size,shift\n"
@@ -147,6 +149,28 @@ def test_numbers_match_float(tmp_path_factory, numbers, separator):
 
 def test_a_subject_with_the_initials_sd_is_kept(write, read):
     assert read(write("t.csv", CLEAN.replace("007", "SD"))).items[-1] == "SD"
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_the_shortcut_for_regular_text_gives_the_same_cells(quoting, write):
+    rng = np.random.default_rng(0)
+    words = ["a", "'=b", "NA", "", "é,x", "#1", "007", "Mean"]
+    frame = pd.DataFrame({"id": rng.choice(words, 33_000), "x": rng.random(33_000), "none": None})
+    text = frame.to_csv(index=False, quoting=quoting)
+    path = write("t.csv", text)
+    assert component("reader", "text").read(path).columns()
+    quick, slow = read_table(path), read_table(write("t.csv", text + "# the end\n"))
+    assert quick.text(0).tolist() == slow.text(0).tolist() == frame.id.str.lstrip("'").tolist()
+    assert np.take(*quick.coded(0)[::-1]).tolist() == slow.text(0).tolist()
+    np.testing.assert_array_equal(quick.numbers, slow.numbers)
+    np.testing.assert_array_equal(quick.numbers[:, 1], frame.x)
+    np.testing.assert_array_equal(quick.rows, slow.rows)
+
+
+def test_points_that_may_be_thousands_are_noticed_in_a_tall_table(write):
+    table = read_table(write("t.tsv", "gene\tn\n" + "g\t1.234\nh\t567\n" * 3000))
+    with pytest.raises(InputError, match="decimal=point or decimal=comma"):
+        table.numeric([1])
 
 
 def test_sheets(tmp_path, read):

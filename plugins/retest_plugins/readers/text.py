@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _PLAIN = (".csv", ".tsv", ".tab", ".txt", ".ssv", ".dat", ".1d", ".edgelist", ".
 _SEPARATORS = "\t;|, "
 _DECIMAL: dict[str, Literal["point", "comma"]] = {",": "point", ";": "comma"}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 500_000
+_WIDEST_FOR_ARROW = 5000
 _PIECE, _BYTES_PER_CELL = 2**20, 48
 
 
@@ -60,7 +62,13 @@ class Text(Reader):
         lines = iter(progress(_lines(text), f"Reading {path.name}", n_lines))
         above = [[line] for line in islice(lines, self.rows_above)]
         rows = chain(above, _rows(path, lines, separator, width, len(above)))
-        return Cells(rows, _DECIMAL.get(separator))
+        cells = Cells(rows, _DECIMAL.get(separator))
+        if self.rows_above or not _may_be_regular(text, separator, width):
+            return cells
+        n_rows = n_lines - text.endswith("\n")
+        return replace(
+            cells, columns=partial(_columns, text, separator, width, n_rows), n_rows=n_rows
+        )
 
     def read_numbers(self, path: Path) -> np.ndarray | None:
         text = read_text(path, self.encoding)
@@ -71,6 +79,34 @@ class Text(Reader):
                 separator = "," if "," in first else "\t" if "\t" in first else None
                 return np.loadtxt(_lines(text), delimiter=separator, comments=None, ndmin=2)
         return None
+
+
+def _may_be_regular(text: str, separator: str, width: int) -> bool:
+    """Whether the text is large and tall, with nothing that Arrow would split in another way."""
+    if len(text) < _PIECE // 8 or separator == " " or not separator.isascii():
+        return False
+    has_padded_quotes = '"' in text and (' "' in text or '" ' in text)
+    return 1 < width <= _WIDEST_FOR_ARROW and not has_padded_quotes
+
+
+def _columns(text: str, separator: str, width: int, n_rows: int) -> list[Any] | None:
+    """The cells by column, if each line is a row of this width."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow
+
+    names = list(map(str, range(width)))
+    try:
+        table = arrow.read_csv(
+            pa.py_buffer(text.encode()),
+            arrow.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            arrow.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
+            arrow.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+    except (pa.ArrowInvalid, UnicodeError):
+        return None
+    return table.columns if len(table) == n_rows else None
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -34,12 +34,15 @@ def read_matrix(path: Path) -> FileMatrix:
     matrix = read_saved(path, "file,", _from_saved) or _from_table(read_table(path))
     if not path.with_name(RESULT).exists():
         matrix = without_margins(matrix, path)
-    if len(odd := np.argwhere(np.isinf(matrix.values) | (matrix.values < 0))):
+    if len(odd := np.argwhere(matrix.values < 0)):
         cells = [f"{matrix.files[row]} of {matrix.subjects[column]}" for row, column in odd[:11]]
         raise InputError(
-            f"{path}: {listing(cells)} cannot be negative or infinite. A cell holds 0, 1 or the "
+            f"{path}: {listing(cells)} cannot be negative. A cell holds 0, 1 or the "
             "size of a difference, and is empty if it is not computed."
         )
+    if np.isinf(matrix.values).any():
+        note = f"Some differences in {path.name} have no size (inf), so all were read as 0 or 1."
+        return replace(matrix, values=np.sign(matrix.values), notes=(*matrix.notes, note))
     return matrix
 
 

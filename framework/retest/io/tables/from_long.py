@@ -97,7 +97,7 @@ def _joint(codes: list[np.ndarray], table: Table) -> np.ndarray:
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
     """Of codes in order of appearance."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max() + 1))
 
 
 def _features(table: Table, parts: Sequence[int]) -> Coded:

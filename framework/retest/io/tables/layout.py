@@ -28,7 +28,7 @@ def table_of_cells(
 ) -> Table:
     """The table in these rows. With `header=None`, the options or cells say if there is one."""
     listed = () if isinstance(options.skip, int) else options.skip
-    grid = CellGrid(path, cells.rows, [*range(1, min(options.rows_above, MAX_ROWS) + 1), *listed])
+    grid = CellGrid(path, cells, [*range(1, min(options.rows_above, MAX_ROWS) + 1), *listed])
     if not len(grid.lines) and len(grid.skipped):
         raise InputError(f"{path}: skip= and header= leave none of its rows. Give lower numbers.")
     if not len(grid.lines):

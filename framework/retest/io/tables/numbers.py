@@ -22,7 +22,7 @@ MISSING = frozenset(
     for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
 _MISSING_CODES = (-999, -9999)
-_BLOCK = 2**16
+_BLOCK, _SAMPLE = 2**16, 2**12
 _PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
@@ -49,9 +49,9 @@ def parse_numbers(
         has_commas |= styled
     shape = n_columns, len(cells) // max(n_columns, 1)
     numbers, words = numbers.reshape(shape), words.reshape(shape)
-    opening = cells[: _BLOCK // 16]
-    in_doubt = _matches(opening, _IN_DOUBT)
-    only_thousands = in_doubt.any() and not (_matches(opening, r"^[-+]?\d*\.") & ~in_doubt).any()
+    some = cells.take(np.linspace(0, len(cells), min(len(cells), _SAMPLE), False, dtype=int))
+    in_doubt = _matches(some, _IN_DOUBT)
+    only_thousands = in_doubt.any() and not (_matches(some, r"^[-+]?\d*\.") & ~in_doubt).any()
     if has_commas or "comma" in (usual, chosen) or (usual is None and only_thousands):
         _settle_marks(cells, numbers, words, usual, chosen)
     return numbers.T, words.T
@@ -59,8 +59,18 @@ def parse_numbers(
 
 def _with_point(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, bool]:
     """The numbers and words given a decimal point, and whether a comma might be meant."""
+    if len(cells) > 4 * _SAMPLE and len(cells[:_SAMPLE].unique()) < _SAMPLE / 2:
+        coded = cells.dictionary_encode()  # Labels, and ratings, repeat.
+        numbers, words, styled = _each_with_point(coded.dictionary)
+        places = coded.indices.to_numpy().astype(np.intp)
+        return numbers.take(places), words.take(places), styled
+    return _each_with_point(cells)
+
+
+def _each_with_point(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, bool]:
     numbers, words = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
     with suppress(pa.ArrowInvalid):
+        _floats(cells[:8])  # A cast that fails is slow.
         return _floats(cells), words, False
     given = ~_mask(pc.is_in(cells, pa.array(sorted(MISSING), cells.type)))
     with suppress(pa.ArrowInvalid):
