@@ -120,7 +120,7 @@ def _adjusted(
     require_smooth(found.distance, X)
     if statistic:
         require_few_ties(statistic, X, found.design)
-    adjustment, fit = Adjustment(raw, found.design, names), found.refit
+    adjustment, fit = Adjustment(raw, found.design, names, X), found.refit
 
     def refit(rows: np.ndarray) -> np.ndarray:
         assert fit

@@ -21,32 +21,45 @@ from retest.utils.threads import serial_blas
 
 _ROUNDING = 1e-7
 _FEWEST_LEFT = 3
+_FEWEST_TO_WEIGH = 10  # fewer features cannot tell a noisy measurement from an unusual one
 
 
 class Adjustment:
-    """Depends on the labels and covariates, so it serves any features of these measurements."""
+    """Which items are set aside depends on the labels and covariates alone, so pipelines agree."""
 
-    def __init__(self, data: Measurements, design: Design, names: Sequence[str]) -> None:
+    def __init__(
+        self, data: Measurements, design: Design, names: Sequence[str], X: np.ndarray
+    ) -> None:
         self.names, table = list(names), numeric(data, names)
         if not table.shape[1]:
             raise NotApplicableError(f"No covariate varies: {listing(names)}. Leave them out.")
         with serial_blas():
             means, shifts = _kept_groups(data, design, _basis(table))
-            self._groups = groups = np.hstack([means, shifts])
-            self._fitted = _basis(_beside(regressors(table, data, design), groups))
-            aside = _set_aside(self._fitted, design)
+            groups = np.hstack([means, shifts])
+            fitted = _basis(_beside(regressors(table, data, design), groups))
+            aside = _set_aside(fitted, design)
             self.set_aside = sorted(map(str, design.item_names[aside]), key=natural_order)
-            self.rows = rows = np.flatnonzero(~aside[design.items])
+            self.rows = np.flatnonzero(~aside[design.items])
             """The measurements that are left to score."""
             self._require_enough(design)
-            self.design = design.take(rows)
-            self._groups_left = _basis(groups[rows])
-            # The rows that are left have too little variance along these axes.
-            axes, lost, _ = np.linalg.svd(_beside(self._fitted[rows], self._groups_left), False)
-            self._axes, self._gains = axes, 1 / np.sqrt(np.maximum(1 - lost**2, 1e-16)) - 1
-            # From a feature to its coordinates along the groups, at equal covariates.
-            self._to_groups = groups.T - (groups.T @ table) @ _inverse(_beside(table, groups))
-            self._shifts = _beside(shifts[rows], _basis(means[rows]))
+            self.design = design.take(self.rows)
+            self._weights = _weights(_beside(X - X[0], np.hstack([groups, fitted])), design)
+            self._prepare(*(self._weights * own for own in (table, means, shifts, fitted)))
+
+    def _prepare(
+        self, table: np.ndarray, means: np.ndarray, shifts: np.ndarray, fitted: np.ndarray
+    ) -> None:
+        rows, means = self.rows, _basis(means)
+        shifts = _basis(_beside(shifts, means))
+        self._groups = groups = np.hstack([means, shifts])
+        self._fitted = _basis(_beside(fitted, groups))
+        self._groups_left = _basis(groups[rows])
+        # The rows that are left have too little variance along these axes.
+        axes, lost, _ = np.linalg.svd(_beside(self._fitted[rows], self._groups_left), False)
+        self._axes, self._gains = axes, 1 / np.sqrt(np.maximum(1 - lost**2, 1e-16)) - 1
+        # From a feature to its coordinates along the groups, at equal covariates.
+        self._to_groups = groups.T - (groups.T @ table) @ _inverse(_beside(table, groups))
+        self._shifts = _beside(shifts[rows], _basis(means[rows]))
 
     def _require_enough(self, design: Design) -> None:
         left = design.take(self.rows).by_session if len(self.rows) else None
@@ -62,6 +75,7 @@ class Adjustment:
         """The adjusted `rows`. The mean, and the differences of sessions and strata, stay."""
         start, rows = X[0], self.rows
         X = X - start  # a constant feature is exactly 0
+        X *= self._weights
         levels, sizes = self._to_groups @ X, np.linalg.norm(X, axis=0)
         both = np.hstack([self._groups, self._fitted])
         X -= both @ (both.T @ X)
@@ -71,6 +85,7 @@ class Adjustment:
         if n_shifts := self._shifts.shape[1]:
             adjusted += self._shifts @ self._shift_noise(levels[-n_shifts:], adjusted)
         adjusted += self._groups[rows] @ levels
+        adjusted /= self._weights[rows]
         # Of a copy of a covariate only rounding is left, which would look reliable.
         adjusted[:, explained] = adjusted[:, explained].mean(axis=0)
         return np.add(adjusted, start, out=adjusted)
@@ -144,6 +159,17 @@ def _kept_groups(
     unexplained = _beside(shifts, _basis(_beside(covariates, means)))
     _, lengths, turns = np.linalg.svd(unexplained, full_matrices=False)
     return means, shifts @ turns[lengths > _ROUNDING].T
+
+
+def _weights(residuals: np.ndarray, design: Design) -> np.ndarray:
+    """A column that is 1, or less for an item with a wild measurement, which a fit would spread."""
+    squares = np.einsum("ij,ij->i", residuals, residuals)
+    first, middle, third = np.quantile(squares, [0.25, 0.5, 0.75])
+    fence, worst = max(middle + 6 * (third - first), 2 * middle), np.zeros(design.n_items)
+    np.maximum.at(worst, design.items, squares)
+    if residuals.shape[1] < _FEWEST_TO_WEIGH or fence <= 1e-12 * worst.max():
+        return np.ones((len(design), 1))
+    return np.sqrt(np.clip(fence / np.maximum(worst, fence), 1e-6, 1))[design.items, None]
 
 
 def _set_aside(fitted: np.ndarray, design: Design) -> np.ndarray:
