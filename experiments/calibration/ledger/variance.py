@@ -1,5 +1,6 @@
 """The claims of `variance`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import product
@@ -42,7 +43,7 @@ class OneFacet:
         (total, item), _ = np.cov(large.draw(generator("truth")).reshape(-1, 2).T)
         return {"item": item, "residual": total - item}
 
-    def divisor(self, component: str, levels: dict[str, int]) -> float:
+    def divisor(self, component: str, levels: Mapping[str, int]) -> float:
         return levels["repeat"]
 
     def draw(self, rng: np.random.Generator, features: int, signal: float = 1.0) -> np.ndarray:
@@ -93,7 +94,7 @@ class Faceted:
         item = np.arcsin(self.variances["item"] / sum(self.variances.values())) / (2 * np.pi)
         return {"item": item, "residual": 0.25 - item}
 
-    def divisor(self, component: str, levels: dict[str, int]) -> float:
+    def divisor(self, component: str, levels: Mapping[str, int]) -> float:
         return prod(levels.get(name, 1) for name in self._factors(component))
 
     def _factors(self, component: str) -> list[str]:
@@ -152,8 +153,8 @@ _COEFFICIENTS = ("icc", "consistency", "generalizability", "dependability", "sem
 _QUICK = ("heavy tails", "runs in sessions")
 
 
-def _true(study: OneFacet | Faceted, levels: dict[str, int]) -> dict[str, float]:
-    def error(levels: dict[str, int], relative: bool) -> float:
+def _true(study: OneFacet | Faceted, levels: Mapping[str, int]) -> dict[str, float]:
+    def error(levels: Mapping[str, int], relative: bool) -> float:
         return sum(
             size / study.divisor(name, levels)
             for name, size in study.truth.items()

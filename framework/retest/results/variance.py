@@ -1,7 +1,7 @@
 """The result of `variance`, and its words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _COEFFICIENTS = ("icc", "consistency", "generalizability", "dependability", "sem")
 _PLANNED = (1, 2, 3, 4, 5, 6, 8, 10)
-_FEW_LEVELS = 5
 _REFERENCES = (
     "Patterson and Thompson (1971), Recovery of inter-block information when block sizes are "
     "unequal, Biometrika 58:545",
@@ -135,10 +134,14 @@ class VarianceResult(Result):
         if len(varying) < 2:
             return {}
         shares = varying / varying.sum(axis=1, keepdims=True)
-        return {
-            "share_quantiles": np.quantile(shares, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0),
-            **plot_arrays(self.maps),
-        }
+        arrays = plot_arrays(self.maps)
+        if "consistency" in self.maps.columns:
+            # With few levels, the ICC's lower bound is high only where they agree by luck.
+            own = {k: v for k, v in self.maps.columns.items() if k.startswith("consistency")}
+            ranked = plot_arrays(replace(self.maps, columns=own))
+            arrays |= {name: ranked[name] for name in ranked if name.startswith("extreme")}
+            arrays["extremes_by_consistency"] = np.array(True)
+        return arrays | {"share_quantiles": np.quantile(shares, [0.05, 0.25, 0.5, 0.75, 0.95], 0)}
 
     def _interval(self, name: str) -> Interval:
         return Interval(*self.coefficients.loc[name, ["low", "high"]].astype(float).tolist())
@@ -177,11 +180,12 @@ class VarianceResult(Result):
             )
         mean = f"The mean of {self._design()} has a generalizability of "
         sentences.append(f"{mean}{self._text('generalizability')}.")
-        if shared and (fewest := min(shared.values())) < _FEW_LEVELS:
+        reach = self.coefficients["value"] - self.coefficients["low"]
+        if shared and reach["icc"] > 1.25 * reach["consistency"]:
             name = min(shared, key=shared.__getitem__)
             sentences.append(
-                f"The ICC's interval allows for other levels of '{name}', of which {fewest} say "
-                "little."
+                f"The ICC's interval reaches so low because {shared[name]} levels of '{name}' say "
+                "little about how far others could shift."
             )
         return " ".join(sentences)
 

@@ -177,8 +177,11 @@ def _result(
     features = pd.DataFrame(found.columns, index).rename(columns=renamed)
     features["pvalue_fdr"] = fdr_adjusted(features.pop("guarded_pvalue").to_numpy())
     maps = {name: features[column] for name, column in _MAPS.items()}
-    if len(model.terms) > 2:
-        maps |= {name: features[name] for name in ("generalizability", "dependability")}
+    if model.n_shared:
+        maps |= {
+            f"consistency{end}": features[f"consistency{end}"] for end in ("", "_low", "_high")
+        }
+    maps["generalizability"] = features["generalizability"]
     maps |= {f"variance_{name}": column for name, column in components.items()}
     return VarianceResult(
         components=components,

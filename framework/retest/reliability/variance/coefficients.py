@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -63,7 +62,7 @@ class Coefficients:
             "dependability": mean[1],
         }
         known: dict[bytes, np.ndarray] = {}
-        found = {}
+        found: Columns = {}
         for name, error in errors.items():
             found |= _with_ends(name, self._ratio(error[:, None], known))
         return found | _with_ends("sem", np.sqrt(self._total(single[1][:, None])))
@@ -93,7 +92,9 @@ class Coefficients:
             if name not in self.model.levels:
                 raise InputError(f"'{name}' is not among the facets, {listing(self.model.levels)}.")
             numbers = np.ravel(given).tolist()
-            if not (numbers and all(isinstance(n, Real) and 1 <= n < np.inf for n in numbers)):
+            if not (
+                numbers and all(isinstance(n, int | float) and 1 <= n < np.inf for n in numbers)
+            ):
                 raise InputError(
                     f"The number of levels of '{name}' must be 1 or more, not {given}."
                 )

@@ -235,7 +235,7 @@ def _merged(factors: _Factors) -> list[Term]:
                 break
         else:
             found.append((codes, [names]))
-    terms = []
+    terms: list[Term] = []
     for codes, effects in found:
         is_each_row = codes.max() + 1 == len(codes)
         name = RESIDUAL if is_each_row else " + ".join(map(":".join, effects))

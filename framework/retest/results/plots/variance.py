@@ -1,8 +1,11 @@
 """The components and the decision curves of `variance`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from retest.results.plots.features import feature_panels
@@ -13,28 +16,41 @@ from retest.results.record import Panel, Record
 def panels(record: Record) -> list[Panel]:
     found = [_components(record), _decision(record)]
     if "share_quantiles" in record.arrays:
-        found += [_shares(record), *feature_panels(record)]
+        found += [_shares(record), *_features(record)]
     return found
 
 
-def _component_axes(record: Record) -> Axes:
+def _features(record: Record) -> list[Panel]:
+    """The best and worst are those by consistency, if that is not the ICC."""
+    found = {panel.name: panel for panel in feature_panels(record)}
+    if "extremes_by_consistency" in record.arrays:
+        renamed = replace(record, figures={"title": "Consistency"})
+        found |= {
+            panel.name: panel for panel in feature_panels(renamed) if panel.name == "extremes"
+        }
+    return list(found.values())
+
+
+def _component_axes(record: Record) -> tuple[Figure, Axes]:
     names = list(record.tables["variance"]["component"])
-    axes = new_figure(height=1.3 + 0.32 * len(names)).subplots()
+    figure = new_figure(height=1.3 + 0.32 * len(names))
+    axes = figure.subplots()
     name_ticks(axes.yaxis, names)
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel="Share of the variance", xlim=(0, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    return axes
+    return figure, axes
 
 
 def _components(record: Record) -> Panel:
-    table, axes = record.tables["variance"], _component_axes(record)
+    table = record.tables["variance"]
+    figure, axes = _component_axes(record)
     rows, ends = np.arange(len(table)), table[["low", "high"]].to_numpy(float)
     low, high = ends.T / table["variance"].sum()
     axes.barh(rows, table["share"], 0.65, color=[BLUE, *[ORANGE] * (len(rows) - 1)])
     axes.hlines(rows, low, np.minimum(high, 1), color="black", lw=1)
     axes.plot(np.ones(sum(high > 1)), rows[high > 1], ">", color="black", ms=4, clip_on=False)
     values = axes.secondary_yaxis("right")
-    values.set_ticks(rows, [f"{variance:.3g}" for variance in table["variance"]])
+    values.set_ticks(rows, [f"{variance:.4g}" for variance in table["variance"]])
     values.tick_params(length=0, pad=8)
     values.spines["right"].set_visible(False)
     values.set_ylabel("Variance")
@@ -43,7 +59,7 @@ def _components(record: Record) -> Panel:
         "Blue is what tells items apart, and orange is error. Lines are each variance's interval, "
         "on the same scale; an arrow marks one that goes on, as for a facet with few levels."
     )
-    return Panel("components", "Where the variance comes from", caption, axes.get_figure(True))
+    return Panel("components", "Where the variance comes from", caption, figure)
 
 
 def _decision(record: Record) -> Panel:
@@ -82,7 +98,7 @@ def _curves(axes: Axes, rows: pd.DataFrame, column: str) -> None:
 
 
 def _shares(record: Record) -> Panel:
-    axes = _component_axes(record)
+    figure, axes = _component_axes(record)
     lowest, lower, median, upper, highest = record.arrays["share_quantiles"]
     rows = np.arange(len(median))
     colours = [BLUE, *[ORANGE] * (len(rows) - 1)]
@@ -93,4 +109,4 @@ def _shares(record: Record) -> Panel:
         "Each component's share in the single features: the median, the middle half and the middle "
         "90%. Part of this spread is sampling error."
     )
-    return Panel("shares", "Feature by feature", caption, axes.get_figure(True))
+    return Panel("shares", "Feature by feature", caption, figure)
