@@ -11,11 +11,10 @@ from retest.options import option
 from retest.reliability import compare, score
 from retest.results import Panel, Record
 from retest.results.plots import add_legend, name_ticks, new_figure, series_style
-from retest_studies.corr import EDGES, STUDIES, CorrStudy
+from retest_studies.corr import CODES, EDGES, STUDIES, CorrStudy
 from retest_studies.verdicts import Claim, spelled, verdict
 
 FMRI = "fmri_cpac"
-CODES = {"raw": "FNSGDN", "rank": "FNSGDP", "log": "FNSGDL"}
 FIGURE_6 = {"BNU1": 1.00, "KKI2009": 1.00}
 
 
@@ -50,12 +49,6 @@ class Connectomes(CorrStudy):
                 _agreement_claim(values.loc[FMRI], self.published_scores()),
                 *_edge_claims(values),
                 *(_modality_claim(modalities, name) for name in ("dmri_ndmg", "dmri_native")),
-                Claim(
-                    "dMRI discriminability rises with the number of regions",
-                    "yes",
-                    "only one atlas is available",
-                    verdict(),
-                ),
             ],
             tables={"scores": scores, "dmri_minus_fmri": modalities},
             notes=self.graph_notes(),

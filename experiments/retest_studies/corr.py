@@ -1,9 +1,10 @@
-"""The CoRR connectomes, and the authors' table of scores."""
+"""The CoRR connectomes, and the authors' tables of scores."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
+from retest import component
 from retest.interfaces import Measurements
 from retest.io import ReadOptions, read_measurements
 from retest_studies.datasets import DataStudy
@@ -11,6 +12,9 @@ from retest_studies.datasets import DataStudy
 FOLDER = "corr_connectomes"
 STUDIES = ("BNU1", "KKI2009")
 EDGES = ("raw", "rank", "log")
+EDGE_CODES = dict(zip("NPL", EDGES, strict=True))
+CODES = {"raw": "FNSGDN", "rank": "FNSGDP", "log": "FNSGDL"}
+"""The paper's names for the pipeline `fmri_cpac`."""
 STAGES = ("Reg", "FF", "Scr", "GSR", "Parcellation", "xfm")
 
 
@@ -41,7 +45,20 @@ class CorrStudy(DataStudy):
             "Python 2 pickles. Put them in data= as edge lists to add them.",
         ]
 
+    def bnu1_people(self) -> pd.DataFrame:
+        """Their sex and age."""
+        path = self.file(f"{FOLDER}/phenotypes/BNU1_phenotypic_data.csv")
+        table = pd.read_csv(path, index_col="SUBID", na_values="#", dtype={"SEX": object})
+        table = table[table["SESSION"] == "Baseline"]
+        return table.rename(columns={"SEX": "sex", "AGE_AT_SCAN_1": "age"})
+
     def published_scores(self) -> pd.DataFrame:
         """A row per study and pipeline, named as in the paper."""
         table = pd.read_csv(self.file(f"{FOLDER}/reference/discr_fmri_results.csv"))
         return table.assign(pipeline=table[list(STAGES)].sum(axis=1)).reset_index(drop=True)
+
+    def published_tables(self, name: str) -> list[pd.DataFrame]:
+        """The data frames in one of the authors' R files, with their edges named as ours."""
+        tables = component("reader", "r").read(self.file(f"{FOLDER}/reference/{name}.rds")).values()
+        plain = (t.astype(dict.fromkeys(t.select_dtypes(exclude="number"), str)) for t in tables)
+        return [table.assign(edges=table["xfm"].map(EDGE_CODES)) for table in plain]

@@ -59,10 +59,7 @@ class EffectSize(CorrStudy):
 
     def _people(self) -> dict[str, pd.DataFrame]:
         """Each study's sex and age, by person."""
-        path = self.file(f"{FOLDER}/phenotypes/BNU1_phenotypic_data.csv")
-        bnu = pd.read_csv(path, index_col="SUBID", na_values="#", dtype={"SEX": object})
-        bnu = bnu[bnu["SESSION"] == "Baseline"]
-        people = {"BNU1": bnu.rename(columns={"SEX": "sex", "AGE_AT_SCAN_1": "age"})}
+        people = {"BNU1": self.bnu1_people()}
         if kki := self.converted(f"{FOLDER}/phenotypes/KKI2009_demographics.csv"):
             people["KKI2009"] = pd.read_csv(kki, index_col="Subject_ID").rename(columns=str.lower)
         return people

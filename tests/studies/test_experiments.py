@@ -70,6 +70,23 @@ def test_effect_size(run_study, unconverted):
     assert UNTESTED not in set(table()["verdict"])
 
 
+def test_dmri_pipelines(run_study, unconverted):
+    table = run_study("dmri_pipelines", unconverted)
+    means = table("scores")[["raw", "rank", "log"]].mean()
+    assert list(means) == pytest.approx([0.963884, 0.967303, 0.968019], abs=1e-6)
+    assert "BNU1 0.38, HNU1 0.79, NKI24 0.31, SWU4 0.77" in table()["ours"][2]
+    assert list(table()["verdict"]) == [HOLDS, FAILS, HOLDS, HOLDS, FAILS, HOLDS]
+
+
+def test_fmri_effect_size_and_its_reversal(run_study, unconverted):
+    table = run_study("fmri_effect_size", unconverted)
+    counts = table("counts").query("edges in ['raw', 'rank'] and statistic in ['Discr', 'I2C2']")
+    rising = counts.pivot(index=["edges", "statistic"], columns="phenotype", values="rising")
+    assert rising[["sex", "age"]].to_numpy().tolist() == [[10, 12], [16, 17], [18, 21], [7, 3]]
+    assert list(table()["verdict"][:6]) == [HOLDS] * 4 + [FAILS] * 2
+    assert list(table("shuffled")["ours"]) == pytest.approx(table("shuffled")["published"])
+
+
 def test_kirby21(run_study, unconverted):
     values = run_study("kirby21", unconverted, "steps=trend", "windows=2")("windows")
     assert sorted(values["visits"]) == pytest.approx(
