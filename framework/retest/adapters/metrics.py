@@ -28,6 +28,9 @@ class _Metric(PreparedDistance):
     def prepare(self, X: np.ndarray) -> RowSource:
         return _rows_of(X, self.name, **self.parameters)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.name, self.parameters)  # pickle cannot find a class made on demand
+
 
 @dataclass(frozen=True)
 class _Minkowski(_Metric):
@@ -103,6 +106,10 @@ _SAME_IN_CDIST = ("cityblock", "correlation", "cosine", "euclidean", "sqeuclidea
 def metric_class(name: str) -> type[Distance]:
     base = METRICS.get(name, _Metric)
     return type(name, (base,), {"name": name, "__doc__": base.__doc__, "__module__": __name__})
+
+
+def _rebuilt(name: str, parameters: dict[str, Any]) -> Distance:
+    return metric_class(name)(**parameters)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,9 @@ class Scripted(Component):
     file: ClassVar[str]
     member: ClassVar[str]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.kind, self.name)  # pickle cannot find a class made on demand
+
     @property
     def script(self) -> Path:
         """The file, ready to import what lies beside it, as it could when run by Python."""
@@ -89,6 +92,10 @@ def script_class(kind: str, name: str) -> type[Component]:
     file, _, member = name.rpartition(":")
     fixed = {"name": name, "file": file, "member": member, "__module__": __name__}
     return type(member, (_Transform if kind == "transform" else _Distance,), fixed)
+
+
+def _rebuilt(kind: str, name: str) -> Component:
+    return script_class(kind, name)()
 
 
 @cache

@@ -45,11 +45,11 @@ class EstimatorTransform(FittedTransform):
     estimator: Any
 
     @cached_property
-    def label(self) -> str:  # type: ignore[override]
+    def label(self) -> str:
         return _label(self.estimator)
 
     @cached_property
-    def is_supervised(self) -> bool:  # type: ignore[override]
+    def is_supervised(self) -> bool:
         """One that is taken for unsupervised never sees the labels, so it cannot leak them."""
         return any(map(_needs_labels, parts(self.estimator)))
 
@@ -78,6 +78,8 @@ class EstimatorTransform(FittedTransform):
 
 def adapted_transform(given: Any) -> Any:
     """A transformer or a function as a `Transform`. Anything else comes back as it is."""
+    if isinstance(given, type) and hasattr(given, "fit"):
+        raise InputError(f"Give an instance, {given.__name__}(), as the transform.")
     if isinstance(given, Transform | type):
         return given
     if not hasattr(given, "fit"):
