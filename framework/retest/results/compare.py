@@ -7,6 +7,7 @@ import pandas as pd
 
 from retest.inference.jackknife import Alternative, Interval
 from retest.interfaces import Statistic, Tester
+from retest.results.adjusted import adjusted_title
 from retest.results.phrases import estimate_text, number_text, p_text
 from retest.results.record import Record
 from retest.results.result import Result
@@ -34,6 +35,7 @@ class ComparisonResult(Result):
     seed: int | None = field(repr=False)
     warnings: tuple[str, ...] = field(repr=False)
     notes: tuple[str, ...]
+    covariates: tuple[str, ...] = ()
 
     def to_record(self) -> Record:
         low, high = np.transpose([*self.intervals, self.interval])
@@ -48,8 +50,8 @@ class ComparisonResult(Result):
         )
         a, b = map(number_text, self.values, self.intervals)
         sentences = [
-            f"{self.statistic.title} is {a} for a and {b} for b, on "
-            f"{count(self.n_measurements, 'measurement')}. The difference is "
+            f"{adjusted_title(self.statistic.title, self.covariates)} is {a} for a and {b} for b, "
+            f"on {count(self.n_measurements, 'measurement')}. The difference is "
             f"{estimate_text(self.difference, self.interval, self.confidence_level)}; "
             f"{p_text(self.pvalue)}, {self.alternative}, {self.tester.label}."
         ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from retest.interfaces import Statistic, Tester
+from retest.results.adjusted import ACROSS_RUNS, adjusted_title, adjustment_methods
 from retest.results.phrases import interval_text, number_text
 from retest.results.record import Record
 from retest.results.result import Result
@@ -37,6 +38,8 @@ class RankResult(Result):
     unit: str = "study"
     stratified: bool = False
     weighted_by: str | None = None
+    covariates: tuple[str, ...] = ()
+    has_runs: bool = False
 
     def stage_effects(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Each stage's leading option against its runner-up; and the mean of every option."""
@@ -103,6 +106,9 @@ class RankResult(Result):
             )
         text = "Pipelines were scored on the measurements that all share. "
         text += "".join(f"{each.title} is {each.definition}. " for each in self.statistics)
+        text += adjustment_methods(self.covariates)
+        if self.has_runs:
+            text += ACROSS_RUNS
         if self.stratified:
             text += "Measurements were compared only within their stratum. "
         if len(self.weights) > 1:
@@ -130,7 +136,8 @@ class RankResult(Result):
             )
         text = (
             f"'{best['pipeline']}' {place} of {count(len(self.table), 'pipeline')}{basis}. "
-            f"{self.title} is {value} ({interval_text(ends, self.confidence_level)})."
+            f"{adjusted_title(self.title, self.covariates)} is {value} "
+            f"({interval_text(ends, self.confidence_level)})."
         )
         if "held_out" in self.table and self.table["held_out"].notna().any():
             text += self._held_out_sentence(ends)

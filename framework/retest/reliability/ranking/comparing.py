@@ -105,6 +105,7 @@ def compare(
         None if usual.null_distribution is None else seed,
         tuple(dict.fromkeys(rivals.warnings)),
         tuple(dict.fromkeys([*notes, *rivals.notes, *usual.notes])),
+        tuple(given),
     )
 
 

@@ -58,7 +58,7 @@ class Field:
         self.n_items: dict[str, int] = {}
         self.n_measurements: dict[str, int] = {}
         self._came_centred: dict[tuple[str, str], bool] = {}
-        self._means_removed = False
+        self._means_removed = self.has_runs = False
         self.by_study = self._score_all()
         if len(set(self._came_centred.values())) > 1 and self.statistic == statistic:
             fair_to_sessions(statistic, list(self._came_centred.values()))  # it may refuse
@@ -91,6 +91,7 @@ class Field:
             self.warnings.append(prefix + warning)
         if pipeline.transform is None and (warning := check_scales(data, self.statistic)):
             self.warnings.append(f"{where}: {warning}")
+        self.has_runs |= data.design.runs is not None
         estimate = data.estimate(self.statistic)
         settled, design = estimate.statistic, estimate.design
         # Settings that follow the data, such as a bandwidth, are not those of every pipeline.

@@ -153,4 +153,6 @@ def rank_pipelines(
         tester=test,
         unit=field.entrants[pipelines[0].name].jackknife().unit,
         stratified=pipelines[0].studies[field.studies[0]].strata is not None,
+        covariates=pipelines[0].covariates,
+        has_runs=field.has_runs,
     )

@@ -85,6 +85,7 @@ def permutation_test(
         estimate.reason,
         (*data.measurements.notes, *estimate.notes, *outcome.notes),
         warning,
+        data.covariates,
     )
 
 
