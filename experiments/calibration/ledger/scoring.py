@@ -117,9 +117,14 @@ def comparison(method: str, name: str, trials: int) -> Rate:
     """Its interval is the one that excludes 0 when it rejects."""
     (design, options), rng = setting(method, name), generator("compare", method, name)
 
+    def pvalue(noise: float) -> float:
+        try:
+            return retest.compare(*design.pipelines(rng, [1, noise]), **options).pvalue
+        except retest.NotApplicableError:  # coarse session means, equal by luck, look removed
+            return np.nan
+
     def pvalues(noise: float, times: int) -> np.ndarray:
-        pairs = (design.pipelines(rng, [1, noise]) for _ in range(times))
-        return np.array([retest.compare(*pair, **options).pvalue for pair in pairs])
+        return np.array([pvalue(noise) for _ in range(times)])
 
     return rejects(pvalues(1, trials), pvalues(1.6, max(trials // 10, 1)))
 
