@@ -40,7 +40,7 @@ def test_codes_keep_their_numbers_and_gaps_stay(write, read):
 
 def test_levels_give_the_order_and_the_spelling(write, read):
     path = write("t.csv", WIDE.replace("c,mild", "c,Mild"))
-    with pytest.raises(InputError, match="differ only in letter case"):
+    with pytest.raises(InputError, match="differ only in how they are typed"):
         read(path, categories=True)
     found = read(path, categories=True, levels=("none", "mild", "moderate", "severe"))
     assert (found.values.ravel().tolist(), found.ordered) == ([0, 1, 3, 1, 1], True)

@@ -81,6 +81,17 @@ def test_a_long_table_is_not_read_as_repeats(options, write, read):
         read(write("t.csv", LONG), **options)
 
 
+def test_a_feature_typed_in_two_ways_is_not_missing_data(write, read):
+    path, options = (
+        write("t.csv", LONG.replace("b,2,x", "b,2,X")),
+        {"feature": "roi", "value": "fa"},
+    )
+    with pytest.raises(InputError, match="'x', 'X' differ only in how they are typed"):
+        read(path, **options)
+    assert read(path, loose_ids=True, **options).values[2].tolist() == [7, 9]
+    assert read(write("t.csv", LONG.replace(",y,", ",X,")), **options).space.size == 2
+
+
 def test_every_duplicate_and_gap_is_named_at_once(write, read):
     path = write("t.csv", "id,s,x,y\na,1,1,\na,1,2,3\nb,1,4,5\nb,1,,6\n")
     with pytest.raises(InputError, match=r"(?s)'row 2', 'row 3'.*'row 4', 'row 5'.*'x', 'y'"):

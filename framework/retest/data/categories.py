@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from retest.data.features import is_sparse
 from retest.data.measurements import Measurements
-from retest.data.names import texts_of
+from retest.data.names import folded, texts_of
 from retest.errors import InputError
 from retest.utils.text import list_argument, listing, natural_order
 
@@ -27,7 +28,7 @@ def coded(data: Measurements, order: Sequence[str] = ()) -> Measurements:
     # A dash is a gap, but not beside '+'.
     gaps = _GAPS if "+" in texts else _GAPS | _DASHES
     order = [_spelled(level) for level in order]
-    texts = ["" if text.casefold() in gaps and text not in order else text for text in texts]
+    texts = ["" if text.lower() in gaps and text not in order else text for text in texts]
     used = sorted(set(texts) - {""}, key=natural_order)
     codes = _in_order(data, used, order) if order else _by_number(data, used)
     levels = dict(sorted((codes[text], text) for text in order or used))
@@ -56,16 +57,17 @@ def _number(text: str) -> float | None:
 
 def _spelled(text: str) -> str:
     """2 and 2.0 are one category."""
+    text = normalize("NFC", text)
     return text if (number := _number(text)) is None else texts_of([number])[0]
 
 
 def _by_number(data: Measurements, used: list[str]) -> dict[str, float]:
     """Numbers keep their value, and words follow them in the order of the alphabet."""
-    times = Counter(text.casefold() for text in used)
-    if alike := [text for text in used if times[text.casefold()] > 1]:
-        once = {text.casefold(): text for text in used}.values()
+    times = Counter(folded(text) for text in used)
+    if alike := [text for text in used if times[folded(text)] > 1]:
+        once = {folded(text): text for text in used}.values()
         raise data.error(
-            f"the categories {listing(alike)} differ only in letter case. List each true category, "
+            f"the categories {listing(alike)} differ only in how they are typed. List each once, "
             f"as in {list_argument('levels', once, data.source)}; other spellings then join it."
         )
     codes = {text: number for text in used if (number := _number(text)) is not None}
@@ -82,7 +84,7 @@ def _in_order(data: Measurements, used: list[str], order: list[str]) -> dict[str
     rising = len(numbers) == len(order) and numbers == sorted(numbers)
     codes = dict(zip(order, numbers if rising else map(float, range(len(order))), strict=True))
     for text in used:
-        same = [level for level in order if level.casefold() == text.casefold()]
+        same = [level for level in order if folded(level) == folded(text)]
         if text not in codes and len(same) == 1:
             codes[text] = codes[same[0]]
     if unknown := [text for text in used if text not in codes]:

@@ -40,6 +40,11 @@ def named_like(names: Iterable[str], *kinds: re.Pattern[str]) -> list[str]:
     return [name for name in names if fits(plain(name))]
 
 
+def folded(text: str) -> str:
+    """The text without what typing varies: letter case, the width of letters, a final point."""
+    return normalize("NFKC", text).rstrip(".").casefold()
+
+
 def is_unnamed(name: str) -> bool:
     """Whether the name is empty, or what pandas, R or Arrow write for an empty one."""
     return _UNNAMED.fullmatch(name) is not None

@@ -4,12 +4,11 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from retest.data.names import called, strict_id
+from retest.data.names import called, folded, strict_id
 from retest.errors import InputError, NotApplicableError
 from retest.io.options import ReadOptions
 from retest.io.tables.numbers import MISSING, uncode
@@ -160,7 +159,7 @@ def distinct(texts: Iterable[str]) -> list[str]:
 
 
 def _key(text: str) -> str:
-    text = strict_id(normalize("NFKC", text).casefold())
+    text = strict_id(folded(text))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 

@@ -192,7 +192,10 @@ class Labeller:
             if pattern:
                 self.used.add(self._id_columns[0])
         if pattern and ids is None:
-            raise InputError(f"{self.path}: say which column the pattern is for, with id=.")
+            raise InputError(
+                f"{self.path}: say which column the pattern is for, with id=. If the columns are "
+                f"the samples, it must fit their names, such as {listing(self.table.names[-2:])}."
+            )
         if ids is None or (not pattern and (self.item_name or self.metadata)):
             return
         found = fields_of(ids, pattern)

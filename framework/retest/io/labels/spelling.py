@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
-from retest.data.names import loose_id
+from retest.data.names import folded, loose_id
 from retest.errors import InputError
 from retest.utils.text import MOST_NAMED, listing
 
@@ -20,16 +19,16 @@ def settle_spelling(path: Path, labels: np.ndarray, loose: bool | None) -> list[
     With `loose`, such labels are given one spelling, in place. Returns notes.
     """
     times = Counter(labels)
-    cased = {text: normalize("NFKC", text).rstrip(".").casefold() for text in times}
-    folded = {text: _WHOLE.sub(r"\1", own) for text, own in cased.items()}
-    near, typed = Counter(map(loose_id, folded.values())), Counter(folded.values())
-    alike = sorted((t for t in times if near[loose_id(folded[t])] > 1), key=folded.__getitem__)
-    same = [text for text in alike if typed[folded[text]] > 1]
+    cased = {text: folded(text) for text in times}
+    keys = {text: _WHOLE.sub(r"\1", own) for text, own in cased.items()}
+    near, typed = Counter(map(loose_id, keys.values())), Counter(keys.values())
+    alike = sorted((t for t in times if near[loose_id(keys[t])] > 1), key=keys.__getitem__)
+    same = [text for text in alike if typed[keys[text]] > 1]
     if same and loose:
-        usual = {folded[text]: text for text in sorted(same, key=times.__getitem__)}
-        labels[:] = [usual.get(folded[text], text) for text in labels]
+        usual = {keys[text]: text for text in sorted(same, key=times.__getitem__)}
+        labels[:] = [usual.get(keys[text], text) for text in labels]
         return [f"Took {listing(same)} as {listing(usual.values())}."]
-    if loose is None and any(times[text] == 1 or folded[text] != cased[text] for text in same):
+    if loose is None and any(times[text] == 1 or keys[text] != cased[text] for text in same):
         raise InputError(
             f"{path}: {listing(same, MOST_NAMED)} differ only in how they are typed. Add "
             "loose_ids=true if they are the same, or loose_ids=false if they really differ."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.data.names import find_column
+from retest.data.names import called, find_column
 from retest.data.target import WHOLE, Target
 from retest.errors import InputError
 from retest.io.formats import read_table
@@ -65,15 +66,18 @@ def read_noted_plan(path: Path) -> tuple[list[Target], tuple[str, ...]]:
 
 
 def _prefixes(path: Path, table: pd.DataFrame) -> list[Target]:
-    table = table.rename(columns={find_column(table.columns, "subject", path): "subject"})
-    table = table.rename(columns=str.lower)
+    find_column(table.columns, "subject", path)
+    known = ("subject", "n_files", "last_file")
+    table = table.rename(columns={own: name for name in known for own in called(table, name)[:1]})
     if not {"n_files", "last_file"} & set(table.columns):
         find_column(table.columns, "n_files", path)
     prefixes = []
     for row, cells in table.iterrows():
         subject, length = cells["subject"], cells.get("n_files", "")
         last_file = cells.get("last_file", "")
-        number = length.removesuffix(".0")
+        number = length
+        with suppress(ValueError):  # A spreadsheet may write 3 as 3.0 or 3E+00.
+            number = f"{float(length):.15g}"
         if not subject or "\0" in subject:
             raise InputError(f"{path}, row {row}: the subject has no valid name. Give it one.")
         if not (number.isdecimal() or length.lower() == WHOLE or (last_file and not length)):

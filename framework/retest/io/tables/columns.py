@@ -160,6 +160,9 @@ class Columns:
     def _rated(self, columns: np.ndarray) -> np.ndarray:
         """These columns, if they are all numbers or are linked by shared categories."""
         table = self.table
+        columns = columns[[not _REMARKS.fullmatch(plain(table.names[c])) for c in columns]]
+        if say_sessions([table.names[column] for column in columns]):
+            return columns
         used = [set(map(str.casefold, table.text(column))) - MISSING for column in columns]
         texts = [own for own, column in zip(used, columns, strict=True) if self.is_text[column]]
         linked = set(texts[0]) if texts else set()

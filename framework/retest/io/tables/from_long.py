@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from retest.data.measurements import Measurements
-from retest.data.names import ID, SESSION, SUBJECT, called, is_unnamed, named_like
+from retest.data.names import ID, SESSION, SUBJECT, called, folded, is_unnamed, named_like
 from retest.data.runs import RUN
 from retest.errors import InputError
+from retest.io.labels.spelling import settle_spelling
 from retest.io.request import Request
 from retest.io.tables.columns import TRIAL, Columns
 from retest.io.tables.gathering import Rows, from_long, from_trials, gathered
@@ -43,7 +44,7 @@ def long_measurements(
         columns.keep(rows := np.flatnonzero(places[owners] >= 0))
         table, owners = columns.table, places[owners[rows]]
     if parts:
-        features, names = _features(table, parts)
+        features, names = _spelled_alike(*_features(table, parts), request)
     elif options.feature:
         features, names = pd.factorize(labeller.role(options.feature))
         features = features[owners]
@@ -115,6 +116,21 @@ def _features(table: Table, parts: Sequence[int]) -> Coded:
             "Fill it in for each (a merged cell counts for its first row only), or remove them."
         )
     return codes, names
+
+
+def _spelled_alike(codes: np.ndarray, names: np.ndarray, request: Request) -> Coded:
+    """A feature typed in two ways would be two, with gaps. If both are whole, they are two."""
+    forms, spelled = pd.Series(list(map(folded, names))), names.copy()
+    if forms.is_unique:
+        return codes, names
+    times = np.bincount(codes)
+    is_rare = pd.Series(times < times.max()).groupby(forms).transform("any")
+    places = np.flatnonzero(is_rare & forms.duplicated(keep=False))
+    own = names[places]
+    request.notes += settle_spelling(request.path, own, request.options.loose_ids)
+    spelled[places] = own
+    again, names = pd.factorize(spelled)
+    return again[codes], names
 
 
 def _without_totals(data: Measurements, totals: str | None) -> Measurements:

@@ -25,6 +25,7 @@ from retest.io.tables.reshaping import (
     say_sessions,
 )
 from retest.io.tables.table import Table
+from retest.io.tables.totals import without_totals
 from retest.io.tables.transposing import is_transposed, transposed
 from retest.utils.text import bulleted, count, list_argument, listing
 
@@ -98,7 +99,7 @@ def _take_defaults(table: Table, request: Request) -> None:
 def _refuse_mixed_forms(table: Table, request: Request) -> None:
     """REDCap gives each repeating form rows of its own, in which the other forms are empty."""
     if request.export.program == "REDCap":
-        for name in table.names[:8]:
+        for name in request.export.bookkeeping:
             forms = table.coded(table.names.index(name))[1]
             if plain(name).endswith("repeatinstrument") and len(forms) > 1:
                 raise InputError(
@@ -157,17 +158,18 @@ def _distances(table: Table, request: Request) -> Measurements:
     """Read a square table of distances, whose columns may be in another order than its rows."""
     unused = ("feature", "value", "session_columns", "include", "aggregate", "transpose", "totals")
     request.options.refuse(unused, f"{table.path} is read as a matrix of distances")
+    if len(table.rows) >= len(table.names):
+        table = without_totals(table, None)
     size = len(table.rows)
     columns = Columns(table, request)
     selected(table.names, request.patterns, table.path)
     has_row_names = len(table.names) > size
     _require_square(table, min(len(table.names), size))
-    ids = table.text(0) if has_row_names else np.array(table.names, object)
+    naming = int(columns.is_text.argmax()) if has_row_names else -1
+    ids = table.text(naming) if has_row_names else np.array(table.names, object)
     labeller = columns.labeller(ids)
     data = labeller.measurements().noted(*table.notes)
-    places = [
-        c for c in columns.free(labeller.used) if c >= has_row_names and not columns.is_text[c]
-    ]
+    places = [c for c in columns.free(labeller.used) if c != naming and not columns.is_text[c]]
     names = spelled_like(list(ids), [table.names[column] for column in places])
     if len(set(ids)) == size and set(ids) & set(names):
         place_of = dict(zip(names, places, strict=True))

@@ -36,7 +36,18 @@ def recognised(table: Table) -> tuple[Table, Export]:
 
 
 def _fitting(names: Iterable[str], pattern: str) -> frozenset[str]:
-    return frozenset(filter(re.compile(pattern, re.IGNORECASE).fullmatch, names))
+    """The names that fit, in any letter case, even if retyped as words."""
+    fits = re.compile(pattern, re.IGNORECASE).fullmatch
+    return frozenset(
+        name
+        for name in names
+        if fits(name)
+        or (" " in name and any(fits(name.replace(" ", gap)) for gap in ("", "_", ".")))
+    )
+
+
+def _at_the_ends(table: Table, size: int) -> list[str]:
+    return table.names if len(table.names) < 2 * size else table.names[:size] + table.names[-size:]
 
 
 def _where(table: Table, column: int, pattern: str) -> np.ndarray:
@@ -68,7 +79,7 @@ _WHOLE_HEAD = (
 
 def _freesurfer(table: Table) -> tuple[Table, Export] | None:
     """aparcstats2table and asegstats2table add measures of the whole head to the regions'."""
-    if not (corners := _fitting(table.names[:3], _FREESURFER)):
+    if not (corners := _fitting(_at_the_ends(table, 3), _FREESURFER)):
         return None
     first = min(map(table.names.index, corners))
     whole = _fitting(table.names, _WHOLE_HEAD) | _fitting(table.text(first), _WHOLE_HEAD)
@@ -76,13 +87,14 @@ def _freesurfer(table: Table) -> tuple[Table, Export] | None:
     return table, Export("FreeSurfer", known, defaults={"id": table.names[first]})
 
 
+_RADIOMIC = r".+_(shape(2D)?|firstorder|glcm|glrlm|glszm|gldm|ngtdm)_\w+"
+
+
 def _pyradiomics(table: Table) -> tuple[Table, Export] | None:
-    names = table.names[:5000]
-    kinds = _fitting(names, ".+_(shape(2D)?|firstorder|glcm|glrlm|glszm|gldm|ngtdm)_\\w+")
-    if not kinds:
+    if not _fitting(table.names[:100], _RADIOMIC):
         return None
-    about = _fitting(names, "diagnostics_.+|general_info_.+")
-    return table, Export("PyRadiomics", about, kinds)
+    about = _fitting(table.names, "diagnostics_.+|general_info_.+")
+    return table, Export("PyRadiomics", about, _fitting(table.names, _RADIOMIC))
 
 
 _QUALTRICS = (
@@ -98,7 +110,9 @@ def _qualtrics(table: Table) -> tuple[Table, Export] | None:
     """Under the names stand the questions' texts and, in a CSV file, their import IDs."""
     top = table.cells(np.arange(min(2, len(table.rows))), np.array([0]))[:, 0]
     has_ids = [text.startswith(('{"ImportId"', "{'ImportId'")) for text in top]
-    own = _fitting(table.names[:20], "StartDate|EndDate|RecordedDate|ResponseId|Finished|Progress")
+    own = _fitting(
+        _at_the_ends(table, 20), "StartDate|EndDate|RecordedDate|ResponseId|Finished|Progress"
+    )
     if not any(has_ids) and (len(own) < 3 or "responseid" not in map(plain, own)):
         return None
     headers = np.zeros(len(table.rows), bool)
@@ -106,9 +120,9 @@ def _qualtrics(table: Table) -> tuple[Table, Export] | None:
     headers[0] &= any(has_ids) or not re.search(r"\d", top[0])
     headers[: len(top)] |= has_ids
     table = _without(table, headers, "Qualtrics' further headings")
-    if "Status" in table.names:
+    for name in _fitting(table.names, "Status"):
         trial = "1|2|8|9|17|Survey Preview|Survey Test|Offline Survey Preview|Spam"
-        gone = _where(table, table.names.index("Status"), trial)
+        gone = _where(table, table.names.index(name), trial)
         table = _without(table, gone, "previews, tests and spam")
     return table, Export("Qualtrics", _fitting(table.names, _QUALTRICS))
 
@@ -121,7 +135,7 @@ def _surveymonkey(table: Table) -> tuple[Table, Export] | None:
 
 
 def _limesurvey(table: Table) -> tuple[Table, Export] | None:
-    if table.names[:3] != ["id", "submitdate", "lastpage"]:
+    if list(map(plain, table.names[:3])) != ["id", "submitdate", "lastpage"]:
         return None
     about = r"id|submitdate|lastpage|startlanguage|seed|startdate|datestamp|ipaddr|refurl"
     return table, Export(
@@ -137,19 +151,22 @@ _REDCAP = (
 
 def _redcap(table: Table) -> tuple[Table, Export] | None:
     """The first field names the record. Each form ends with its status, 0, 1 or 2."""
-    own = _fitting(table.names[:8], _REDCAP)
-    is_raw = any(name.startswith("redcap_") for name in own)
-    is_plain = table.names[0] == "record_id" and table.names[-1].endswith("_complete")
+    ends = _at_the_ends(table, 8)
+    own, records = _fitting(ends, _REDCAP), _fitting(ends, "record_id")
+    is_raw = any(plain(name).startswith("redcap") for name in own)
+    is_plain = records and _fitting(_at_the_ends(table, 1), r"\w+_complete")
     if not (is_raw or is_plain or (own and "Complete?" in table.names)):
         return None
     forms = _fitting(table.names, r"\w+_(complete|timestamp)|Complete\?(\.\d+)?|Survey Timestamp")
     repeats = [
         name
-        for name in table.names[:8]
+        for name in ends
         if plain(name).endswith(("eventname", "repeatinstance"))
         and len(set(table.coded(table.names.index(name))[1]) - {""}) > 1
     ]
-    defaults = {"item": table.names[0], "session": "+".join(repeats)} if repeats else {}
+    defaults = (
+        {"item": min(records, default=ends[0]), "session": "+".join(repeats)} if repeats else {}
+    )
     return table, Export("REDCap", own | forms, defaults=defaults)
 
 
@@ -166,7 +183,7 @@ _FLAGGED_ID = r"(CON__|REV__|contam_|Cont_|rev_|DECOY_).*"
 
 def _proteomics(table: Table) -> tuple[Table, Export] | None:
     """MaxQuant marks rows with '+'; others with true or 1, or with a prefix to the protein."""
-    names = table.names if len(table.names) < 20_000 else []
+    names = _at_the_ends(table, 200)
     ids = [table.names.index(name) for name in _fitting(names, _MOLECULES)]
     ids = [column for column in ids if table.words[:, column].mean() > 0.5]
     if not ids:
