@@ -81,7 +81,7 @@ def read_versions(
     if not isinstance(found, TimeSeries):
         return [({}, found)]
     return [
-        (stages, _finished(found.extract(extractor, denoising, options.windows), request))
+        (stages, finished(found.extract(extractor, denoising, options.windows), request))
         for stages, extractor, denoising in options.extractions()
     ]
 
@@ -111,7 +111,7 @@ def read_unextracted(request: Request) -> Measurements | TimeSeries:
         found = _read_file(request)
     else:
         found = (trial_measurements if request.options.aggregate else folder_measurements)(request)
-    return found if isinstance(found, TimeSeries) else _finished(found, request)
+    return found if isinstance(found, TimeSeries) else finished(found, request)
 
 
 def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
@@ -131,7 +131,7 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Measurements:
     ):
         frame = frame.set_axis(pd.RangeIndex(len(frame)))
     table = table_of_frame(request.path, frame, options.decimal, numeric_kinds="biuf")
-    return _finished(table_measurements(replace(table, rows=index.to_numpy()), request), request)
+    return finished(table_measurements(replace(table, rows=index.to_numpy()), request), request)
 
 
 def _read_file(request: Request) -> Measurements | TimeSeries:
@@ -158,7 +158,7 @@ def _read_file(request: Request) -> Measurements | TimeSeries:
     return array_measurements(content, request, notes)
 
 
-def _finished(data: Measurements, request: Request) -> Measurements:
+def finished(data: Measurements, request: Request) -> Measurements:
     """What every input goes through, once it has its labels and values."""
     data = without_features(with_session_facet(data).noted(*request.notes), request.patterns)
     if request.categories:

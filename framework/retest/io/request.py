@@ -14,6 +14,7 @@ from retest.errors import InputError
 from retest.io.labels.joining import Metadata
 from retest.io.options import ReadOptions
 from retest.io.selecting import Selection
+from retest.io.tables.gathering import Rows
 from retest.io.tables.programs import Export
 from retest.io.tables.table import Table
 from retest.io.tables.totals import without_totals
@@ -48,6 +49,8 @@ class Request:
         self.notes: list[str] = []
         self.problems: list[str] = []
         """Faults to report together with those that the validator finds."""
+        self.trials: tuple[Measurements, Rows] | None = None
+        """With `aggregate=`: the measurements before any check, and the trials behind them."""
 
     def excluded(self, names: Sequence[str], wildcards: bool = False) -> np.ndarray:
         """Which of these names `exclude=` gives. Its other patterns are left for later."""

@@ -59,6 +59,7 @@ def long_measurements(
     found = Rows(table, held.values[:, 0], places[owners], features, names)
     if options.aggregate:
         data = from_trials(data, found, options.aggregate, options.contrast)
+        request.trials = data, found
     else:
         data = _without_totals(from_long(data, found), options.totals)
     return request.without_labels(data) if options.feature else data

@@ -84,7 +84,7 @@ def from_trials(
         values, used = _aggregated(data, rows, given, aggregate), given
         what = f"the {aggregate} of its trials"
     else:
-        name, sides = _conditions(data, rows.table, contrast)
+        name, sides = contrast_sides(data, rows.table, contrast)
         first, second = (_aggregated(data, rows, given & side, aggregate) for side in sides)
         either = sides[0] | sides[1]
         values, given, used = first - second, given | ~either, given & either
@@ -110,7 +110,7 @@ def _aggregated(data: Measurements, rows: Rows, used: np.ndarray, aggregate: str
     return values
 
 
-def _conditions(data: Measurements, table: Table, contrast: str) -> tuple[str, list[np.ndarray]]:
+def contrast_sides(data: Measurements, table: Table, contrast: str) -> tuple[str, list[np.ndarray]]:
     """The two conditions in words, and the rows of each. Their names may hold hyphens."""
     name, _, difference = contrast.partition(":")
     codes, levels = table.coded(table.find(name))
