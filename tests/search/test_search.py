@@ -231,3 +231,12 @@ def test_a_strategy_cannot_overspend():
     assert not calls
     with pytest.raises(AssertionError, match="are left"):
         check_strategy(Greedy())
+
+
+def test_categories_are_raced_too():
+    def rated(item, noise):
+        return 1.0 * (measure(item, noise)[:, 0] > 0)
+
+    space = {"noise": [3, 0.2]}
+    found = retest.search(rated, space, range(N), budget=0.8, statistic="kappa", rng=0)
+    assert found.best == {"noise": 0.2}

@@ -221,3 +221,13 @@ def test_each_round_is_tracked_and_the_race_is_drawn(cli, store):
     )
     assert len(rounds) > 1
     assert (run.folder / "figures/race.svg").exists()
+
+
+def test_runs_of_one_session_are_not_taken_for_retests(tmp_path):
+    folders = {subject: tmp_path / subject for subject in SUBJECTS[:3]}
+    for folder in folders.values():
+        folder.mkdir()
+        for row, X in enumerate(np.random.default_rng(0).normal(size=(4, 5))):
+            np.save(folder / f"ses-{row // 2}_run-{row % 2}.npy", X)
+    data, _ = read_outputs(folders, ReadOptions())
+    assert (list(data.sessions), list(data.runs)) == (list("0011" * 3), list("0101" * 3))

@@ -165,9 +165,12 @@ class SearchResult(Result):
             )
         else:
             estimate = estimate_text(self.value, self.interval, self.confidence_level)
+            basis = (
+                f" on its last {self.n_fresh:,} items," if self.n_fresh < winner["n_items"] else ""
+            )
             text += (
-                f"{self.statistic.title} is {estimate} after allowing for its having been chosen, "
-                f"from {measured}."
+                f"{self.statistic.title} is {estimate}{basis} after allowing for its having been "
+                f"chosen; it is {measured}."
             )
         if others:
             n_finalists = np.sum(

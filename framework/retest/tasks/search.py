@@ -80,8 +80,7 @@ class Search(PipelineOptions):
     def run(self, context: Context) -> Record:
         if self.study or self.layout:
             raise InputError("A search is on one study, so it takes neither study= nor layout=.")
-        task = self._with_built_in_stages()
-        candidates, runner, roster = (task._of_command if self.command else task._of_input)(context)
+        candidates, runner, roster = (self._of_command if self.command else self._of_input)(context)
         return search_pipelines(
             candidates,
             runner,
@@ -95,15 +94,16 @@ class Search(PipelineOptions):
 
     def sources(self) -> dict[str, Path | str]:
         """Of a folder of subjects, only the names count."""
+        found = super().sources()
         if not (self.subjects and self.subjects.is_dir()):
-            return super().sources()
+            return found
         names = os.fsencode("\0".join(io.read_names(self.subjects, io.SUBJECT_COLUMNS)))
-        return super().sources() | {str(self.subjects): sha256(names).hexdigest()}
+        return found | {str(self.subjects): sha256(names).hexdigest()}
 
     def _is_set(self, name: str) -> bool:
         return bool(getattr(self, name) != getattr(type(self)(), name))
 
-    def _with_built_in_stages(self) -> "Search":
+    def __post_init__(self) -> None:
         """`space.transform=[a,b]` is `transform=a,b`, unless the command has {transform}."""
         space, changes = dict(self.space or {}), dict[str, Any]()
         for stage in [s for s in space if not any(f"{{{s}}}" in word for word in self.command)]:
@@ -124,7 +124,8 @@ class Search(PipelineOptions):
                 raise InputError(
                     f"Give the options of {stage} once: as {stage}= or space.{stage}=."
                 )
-        return replace(self, space=space, **changes)
+        for name, value in {"space": space or None, **changes}.items():
+            object.__setattr__(self, name, value)
 
     def _candidates(self, variants: Sequence[dict[str, str]], share_runs: bool) -> list[Candidate]:
         """Each variant with each transform and distance."""
@@ -157,7 +158,12 @@ class Search(PipelineOptions):
         if used := list(filter(self._is_set, _FOR_A_COMMAND)):
             raise InputError(f"{used[0]}= is for a command, which goes after two dashes.")
         runner = ExtractingRunner(
-            self.inputs[0], self, self.distance, len(self._ways()), context.map
+            self.inputs[0],
+            self,
+            self.distance,
+            len(self._ways()),
+            self.statistic.takes_categories,
+            context.map,
         )
         if context.map is not map and not runner.has_series:
             raise InputError("A launcher runs commands and extractions, and there are none here.")

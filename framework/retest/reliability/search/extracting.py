@@ -33,11 +33,14 @@ class ExtractingRunner(Runner):
         options: ReadOptions,
         distances: Sequence[Distance],
         n_ways: int,
+        categories: bool,
         launch: Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]] = map,
     ) -> None:
         precomputed = any(distance.takes_distances for distance in distances)
         strings = any(distance.takes_text for distance in distances)
-        self._read = read_unextracted(Request(path, options, (), (), precomputed, strings))
+        self._read = read_unextracted(
+            Request(path, options, (), (), precomputed, strings, categories)
+        )
         self._options, self._n_ways, self._launch = options, n_ways, launch
         self._extractions = options.extractions() if self.has_series else []
         self._pieces: dict[int, list[Measurements | str]] = {}

@@ -7,9 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from retest.data.measurements import Measurements
-from retest.errors import InputError
+from retest.errors import InputError, NotApplicableError
 from retest.inference.jackknife import Interval
-from retest.interfaces import Jackknife, Statistic
+from retest.interfaces import Dataset, Jackknife, Statistic
 from retest.reliability.checks.forms import Entrant, entrant, fair_to_sessions, require_comparable
 from retest.reliability.inputs import as_distance, as_transform, dataset
 from retest.reliability.search.failures import charged, kept_shares, stand_ins, too_few_repeats
@@ -45,6 +45,13 @@ class Judge:
         self.candidates, self.runner, self.level = candidates, runner, level
         self.statistic = statistic
         require_comparable(statistic, [as_distance(each.distance) for each in candidates])
+        if taught := [
+            each.name for each in candidates if as_transform(each.transform).is_supervised
+        ]:
+            raise NotApplicableError(
+                f"The transform of '{taught[0]}' learns from the item labels, so it is scored on "
+                "other items than its rivals, and cannot be raced. Compare it with `rank`."
+            )
         self.most_repeats: dict[str, int] = {}
         """For each item on which some pipeline has succeeded."""
         self._short: dict[int, dict[str, str]] = {}
@@ -107,7 +114,7 @@ class Judge:
         self._settle(data)
         sizes = np.bincount(roster.places(data.items), minlength=len(roster.items))
         try:
-            prepared = dataset(data, transform=candidate.transform, distance=candidate.distance)
+            prepared = self.dataset(candidate, data)
             estimate = prepared.estimate(self.statistic)
             own = entrant(prepared, self.statistic, self.level)
         except InputError as error:
@@ -122,8 +129,16 @@ class Judge:
             return replace(jackknife, replicates=replicates, groups=None)
 
         forms = {name: aligned(jackknife) for name, jackknife in own.forms.items()}
-        notes = [*data.notes, *estimate.notes]
+        notes = [*prepared.measurements.notes, *estimate.notes]
         return Score(Entrant(forms, own.intervals), sizes, failures, estimate.reason, notes)
+
+    def dataset(self, candidate: Candidate, data: Measurements) -> Dataset:
+        return dataset(
+            data,
+            transform=candidate.transform,
+            distance=candidate.distance,
+            statistic=self.statistic,
+        )
 
     def _settle(self, data: Measurements) -> None:
         """Whether a transform uses the sessions can be told only once there are data."""

@@ -10,7 +10,8 @@ from retest.interfaces import Statistic, Strategy
 from retest.registry import resolve
 from retest.reliability.checks.forms import scale_name
 from retest.reliability.checks.scales import check_scales
-from retest.reliability.inputs import Seed, as_distance, dataset, require_level, seeded
+from retest.reliability.checks.sessions import one_session
+from retest.reliability.inputs import Seed, as_distance, require_level, seeded
 from retest.reliability.ranking.stages import stage_effects
 from retest.reliability.search.conclusions import Winner, honest_winner, pvalues
 from retest.reliability.search.failures import has_only_copies
@@ -86,7 +87,8 @@ def _warnings(judge: Judge, winner: Candidate, seen: Roster) -> tuple[str, ...]:
     """Where the winner's measurements make its value mean less than it seems to."""
     data, _ = judge.usable(winner.variant, seen)
     assert data is not None
-    found = []
+    prepared = judge.dataset(winner, data)
+    found = [one_session(prepared)]
     if judge.runner.runs_users_code and has_only_copies(data):
         found.append(
             "The winner's repeats are exactly equal for every item. Check that it does not give "
@@ -94,7 +96,7 @@ def _warnings(judge: Judge, winner: Candidate, seen: Roster) -> tuple[str, ...]:
         )
     if winner.transform is None:
         try:
-            found.append(check_scales(dataset(data, distance=winner.distance), judge.statistic))
+            found.append(check_scales(prepared, judge.statistic))
         except InputError as refusal:  # The runs are spent, so the answer stands with its words.
             found.append(" ".join(str(refusal).split()))
     return tuple(filter(None, found))

@@ -55,4 +55,5 @@ def _mark_winner(axes: Axes, record: Record, place: float) -> None:
     ends = record.figures["interval"]
     if None not in ends:
         axes.plot([place, place], list(map(float, ends)), color=RED, lw=2)
-    axes.plot(place, record.number("value"), "D", color=RED, ms=6, label="Without its luck")
+    label = f"On its last {record.figures['n_fresh']:,} items, without its luck"
+    axes.plot(place, record.number("value"), "D", color=RED, ms=6, label=label)
