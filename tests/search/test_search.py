@@ -15,6 +15,7 @@ from retest.registry import installed
 from retest.reliability.search.failures import kept_shares
 from retest.reliability.search.racing import after, next_step
 from retest.testing.strategy import check_strategy
+from retest_plugins.statistics.fleiss_kappa import FleissKappa
 
 pytestmark = pytest.mark.filterwarnings("ignore:There were .* failure")
 
@@ -133,10 +134,10 @@ def test_an_item_that_nobody_can_process_counts_against_nobody():
     assert found.hopeless == ("0",)
 
 
-@pytest.mark.parametrize("features", [1, 3, 8])
-def test_coarse_values_may_repeat_exactly(features):
+@pytest.mark.parametrize(("features", "digits"), [(1, 0), (3, 0), (8, 0), (1, 2)])
+def test_coarse_values_may_repeat_exactly(features, digits):
     def measured(item, noise):
-        return np.round(measure(item, noise))[:, :features]
+        return np.round(measure(item, noise), digits)[:, :features]
 
     found = retest.search(measured, {"noise": [0.05, 0.3]}, range(N), rng=0)
     assert found.failures.empty
@@ -167,7 +168,7 @@ def test_an_interrupted_search_carries_on_in_its_folder(tmp_path):
         calls[item, noise, step] += 1
         return step(measure(item, noise))
 
-    space = {"noise": SPACE["noise"], "step": [lambda X: X, lambda X: np.tanh(X)]}
+    space = {"noise": SPACE["noise"], "step": [lambda X, k=k: np.tanh(k * X) for k in (0.1, 5)]}
     with pytest.raises(KeyboardInterrupt):
         retest.search(measured, space, range(N), folder=tmp_path)
     most[0] = None
@@ -238,5 +239,11 @@ def test_categories_are_raced_too():
         return 1.0 * (measure(item, noise)[:, 0] > 0)
 
     space = {"noise": [3, 0.2]}
-    found = retest.search(rated, space, range(N), budget=0.8, statistic="kappa", rng=0)
+    found = retest.search(rated, space, range(N), budget=0.8, statistic=FleissKappa(), rng=0)
     assert found.best == {"noise": 0.2}
+
+
+def test_a_folder_in_which_nothing_worked_takes_the_mended_function(tmp_path):
+    with pytest.raises(retest.InputError, match="ZeroDivisionError"):
+        retest.search(lambda item, noise, scale: 1 / 0, SPACE, range(N), folder=tmp_path, rng=0)
+    assert retest.search(measure, SPACE, range(N), folder=tmp_path, rng=0).failures.empty

@@ -8,7 +8,7 @@ from retest.data.design import encode, split_by
 from retest.data.measurements import Measurements
 from retest.interfaces import Jackknife
 
-_PLAUSIBLE = 1e-3  # a chance that two true repeats are equal
+_PLAUSIBLE = 0.01  # a chance that some item's true repeats are equal
 
 
 def stand_ins(data: Measurements) -> dict[str, str]:
@@ -38,12 +38,16 @@ def _n_distinct(rows: np.ndarray) -> int:
 
 def _is_coarse(X: np.ndarray, members: list[np.ndarray]) -> bool:
     """Whether these items, whose repeats differ, show that repeats can be equal by chance."""
-    rows = X[np.concatenate(members)]
-    agreement = np.mean([X[own[0]] == X[own[1]] for own in members], axis=0)
+    rows = X[np.concatenate(members)].astype(float)
+    gaps = np.abs([X[own[0]] - X[own[1]] for own in members])
     # Few values, such as counts or ratings, recur across items where repeats happen to differ.
     ordered = np.sort(rows, axis=0)
     recurrence = np.mean(ordered[1:] == ordered[:-1], axis=0)
-    return bool(np.prod(np.maximum(agreement, recurrence / 2)) > _PLAUSIBLE)
+    steps = (10.0**-digits for digits in range(7) if np.array_equal(rows.round(digits), rows))
+    step = next(steps, 0.0)
+    by_rounding = step and step / (step + 3 * gaps.mean(axis=0))
+    chances = np.maximum(np.maximum(np.mean(gaps == 0, axis=0), recurrence / 2), by_rounding)
+    return bool(len(members) * np.prod(chances) > _PLAUSIBLE)
 
 
 def too_few_repeats(sizes: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -29,6 +30,8 @@ from retest.utils.text import listing
 
 Launch = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 _FORMAT = 1
+_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")
+_FAILED = ".failed"
 
 
 def search(
@@ -96,7 +99,8 @@ def search(
     store = None if folder is None else Path(folder).absolute()
     if store:
         rng = _open_store(store, measure, rng)
-    runner = _FunctionRunner(measure, options, dict(zip(names, items, strict=True)), store, launch)
+    by_name = dict(zip(names, items, strict=True))
+    runner = _FunctionRunner(measure, labels, options, by_name, store, launch)
     result = search_pipelines(
         [Candidate(own, variant, transform, distance) for variant, own in enumerate(labels)],
         runner,
@@ -125,7 +129,7 @@ def _labelled(space: Any) -> dict[str, list[tuple[str, Any]]]:
     stages = {}
     for stage, given in space.items():
         options = _listed(given, f"the options of '{stage}'")
-        names = [str(getattr(option, "__name__", option)) for option in options]
+        names = [_ADDRESS.sub("", str(getattr(option, "__name__", option))) for option in options]
         if len(set(names)) < len(names) and not all(map(np.isscalar, options)):
             names = [f"{name} #{number}" for number, name in enumerate(names, 1)]
         stages[stage] = list(zip(names, options, strict=True))
@@ -153,7 +157,9 @@ def _require_signature(measure: Any, options: Mapping[str, Any]) -> None:
 
 def _open_store(folder: Path, measure: Callable[..., Any], rng: Seed) -> Seed:
     """Refuse a folder whose results another function made. Returns the seed to use."""
-    path, code = folder / "search.json", _fingerprint(measure)
+    is_object = not (inspect.isroutine(measure) or isinstance(measure, partial))
+    code = _fingerprint(type(measure).__call__ if is_object else measure)
+    path = folder / "search.json"
     if path.exists() and any(folder.glob("*.npy")):
         saved = json.loads(path.read_text())
         if saved["format"] > _FORMAT:
@@ -166,6 +172,8 @@ def _open_store(folder: Path, measure: Callable[..., Any], rng: Seed) -> Seed:
                 "mix two. Undo the change, or choose another folder."
             )
         return saved["seed"] if rng is None else rng
+    for failure in folder.glob(f"*{_FAILED}") if path.exists() else ():
+        failure.unlink()  # Nothing has worked yet, so the fault may since have been mended.
     seed = rng if isinstance(rng, int) else int(np.random.default_rng().integers(2**31))
     folder.mkdir(parents=True, exist_ok=True)
     with atomically(path) as unfinished:
@@ -210,7 +218,8 @@ class _Call:
             found = f"{type(error).__name__}: {error}".rstrip(". ")
         if not self.path:
             return found
-        with atomically(self.path) as unfinished, unfinished.open("wb") as file:
+        path = self.path.with_suffix(_FAILED) if isinstance(found, str) else self.path
+        with atomically(path) as unfinished, unfinished.open("wb") as file:
             np.save(file, found)
         return None
 
@@ -219,13 +228,14 @@ class _FunctionRunner(Runner):
     def __init__(
         self,
         measure: Callable[..., Any],
+        labels: Sequence[Mapping[str, str]],
         options: Sequence[Mapping[str, Any]],
         items: Mapping[str, Any],
         folder: Path | None,
         launch: Launch,
     ) -> None:
         self._measure, self._options, self._items = measure, options, items
-        self._folder, self._launch = folder, launch
+        self._labels, self._folder, self._launch = labels, folder, launch
         self._results: dict[int, dict[str, np.ndarray | str | Path]] = {}
 
     def run(self, variants: Sequence[int], items: Sequence[str]) -> None:
@@ -238,7 +248,7 @@ class _FunctionRunner(Runner):
                 path = self._folder and self._folder / f"{_fingerprint((keys[variant], item))}.npy"
                 if path:
                     self._results[variant][item] = path
-                if path and path.exists():
+                if path and (path.exists() or path.with_suffix(_FAILED).exists()):
                     self.n_reused += 1
                 else:
                     given = self._items[item], self._options[variant]
@@ -249,13 +259,17 @@ class _FunctionRunner(Runner):
                 self._results[variant][item] = found
 
     def _key(self, variant: int) -> str:
-        options = sorted(self._options[variant].items()) if self._folder else []
-        return ",".join(f"{stage}={_fingerprint(option)}" for stage, option in options)
+        """With the options' names, since functions may differ only in what they close over."""
+        labels, options = self._labels[variant], self._options[variant]
+        stages = sorted(labels) if self._folder else []
+        return ",".join(f"{s}={labels[s]}:{_fingerprint(options[s])}" for s in stages)
 
     def collect(self, variant: int, items: Sequence[str]) -> Outputs:
         arrays, failures = {}, {}
         for item in items:
             kept = self._results[variant][item]
+            if isinstance(kept, Path) and not kept.exists():
+                kept = kept.with_suffix(_FAILED)
             found = np.load(kept) if isinstance(kept, Path) else np.asarray(kept)
             if found.dtype.kind == "U":
                 failures[item] = str(found)
