@@ -50,8 +50,9 @@ def read_outputs(
     if options.missing == "stop":
         options = replace(options, missing="drop_measurements")
     files = {item: _readable(folder, options) for item, folder in folders.items()}
+    failures: dict[str, str] = {}
     if pattern := _pattern(files, options):
-        data, failures = _from_files(folders, replace(options, pattern=pattern)), {}
+        data = _from_files(folders, replace(options, pattern=pattern))
     else:
         data, failures = _from_rows(folders, files, options)
     lost = folders.keys() - set(data.items) - failures.keys()
