@@ -1,7 +1,7 @@
 """What the kappas and alpha share: 1 − the observed disagreement / that expected by chance."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -169,14 +169,14 @@ class _Ratings(Prepared):
         nominal = not self.statistic.needs_order
         usual, near, rare = np.transpose([_landmarks(column, nominal) for column in self.data.T])
         split, agreed = (self._with_item(np.array(rows)) for rows in ([usual, near], [rare]))
-        plain = Jackknife(own.value, own.replicates, "item", own.df, self.statistic.bounds)
-        ends = [
-            each.interval(confidence_level)
-            for each in (plain, split._jackknife(), agreed._jackknife())
-        ]
-        low = max(np.nanmin(ends), min(-1.0, own.value))
+        lower, upper = (more._jackknife().interval(confidence_level) for more in (split, agreed))
+        # On a scale, a rare large disagreement weighs as an outlier does in a variance.
+        bounds = own.bounds if nominal else self.statistic.bounds
+        plain = replace(own, bounds=bounds).interval(confidence_level)
+        low = max(np.fmin(plain.low, lower.low), min(-1.0, own.value))
+        high = min(np.fmax(plain.high, upper.high), 1.0)
         method = "jackknife, widened to allow for one more item that agrees or disagrees"
-        return OwnInterval((float(low), float(min(np.nanmax(ends), 1.0))), method)
+        return OwnInterval((float(low), float(high)), method)
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
         import pandas as pd
