@@ -14,6 +14,7 @@ from retest.data.names import loose_id
 from retest.data.runs import repeat_names
 from retest.errors import InputError
 from retest.interfaces import Distance, Statistic
+from retest.reliability.covariates.columns import with_covariates
 from retest.reliability.inputs import read
 from retest.utils.text import count, listing
 
@@ -96,9 +97,20 @@ def _labels_by_index(labels: Any, X: Any, indexes: list[pd.Index]) -> pd.Series:
 
 
 def match(
-    pipelines: Mapping[str, Measurements], *, by_id: bool = False, loose_ids: bool = False
+    pipelines: Mapping[str, Measurements],
+    *,
+    by_id: bool = False,
+    loose_ids: bool = False,
+    covariates: Sequence[str] = (),
+    missing: str = "stop",
 ) -> tuple[dict[str, Measurements], list[str]]:
-    """Each pipeline's share of the measurements that all have, in one order, and notes."""
+    """Each pipeline's share of the measurements that all have, in one order, and notes.
+
+    One that lacks any of the `covariates` is refused, or dropped if `missing` says so.
+    """
+    pipelines = {
+        name: with_covariates(data, covariates, missing) for name, data in pipelines.items()
+    }
     if len(pipelines) == 1:
         return dict(pipelines), []
     pipelines = _spelled_alike(pipelines, loose_ids)

@@ -22,7 +22,6 @@ from retest.interfaces import (
 from retest.io import read_versions
 from retest.options import choice, option
 from retest.reliability import Pipeline, match
-from retest.reliability.covariates.columns import with_covariates
 from retest.tasks.reading import ReadingTask
 
 Options = tuple[tuple[str, str], ...]
@@ -82,8 +81,10 @@ class PipelineOptions(ReadingTask):
         """
         texts = (*categorical, self.study) if self.study else categorical
         taken_out = tuple(dict.fromkeys((*covariates, *categorical))) if adjusted else ()
-        given = self._read(covariates, texts, categories, taken_out)
-        inputs, notes = _shared(given, bool(self.loose_ids))
+        given = self._read(covariates, texts, categories)
+        inputs, notes = _shared(
+            given, loose_ids=bool(self.loose_ids), covariates=taken_out, missing=self.missing
+        )
         pipelines = []
         for key, transform, distance in product(inputs, self.transform or [None], self.distance):
             stages = dict(key) if len(inputs) > 1 else {}
@@ -96,11 +97,7 @@ class PipelineOptions(ReadingTask):
         return pipelines, notes, max(map(_size, given.values()))
 
     def _read(
-        self,
-        covariates: Sequence[str],
-        categorical: Sequence[str],
-        categories: bool,
-        required: Sequence[str],
+        self, covariates: Sequence[str], categorical: Sequence[str], categories: bool
     ) -> dict[Options, dict[str, Measurements]]:
         """The measurements of each input and extraction, by study."""
         precomputed = any(distance.takes_distances for distance in self.distance)
@@ -116,7 +113,6 @@ class PipelineOptions(ReadingTask):
             if len(versions) > 1 and len(self.inputs) == 1:
                 fields.clear()
             for stages, data in versions:
-                data = with_covariates(data, required, self.missing)
                 studies = inputs.setdefault((*fields.items(), *stages.items()), {})
                 parts = _by_study(data, self.study, path) if self.study else {folder: data}
                 if studies.keys() & parts.keys():
@@ -169,7 +165,7 @@ def _by_study(data: Measurements, column: str, path: Path) -> dict[str, Measurem
 
 
 def _shared(
-    inputs: dict[Options, dict[str, Measurements]], loose: bool
+    inputs: dict[Options, dict[str, Measurements]], **matching: Any
 ) -> tuple[dict[Options, dict[str, Measurements]], list[str]]:
     """The studies, and in each the measurements, that every input has; and notes."""
     notes = []
@@ -183,9 +179,7 @@ def _shared(
         )
     shared: dict[Options, dict[str, Measurements]] = {key: {} for key in inputs}
     for study in studies:
-        matched, said = match(
-            {_name(key): own[study] for key, own in inputs.items()}, loose_ids=loose
-        )
+        matched, said = match({_name(key): own[study] for key, own in inputs.items()}, **matching)
         notes += [f"{study}: {note}" if study else note for note in said]
         for key in inputs:
             shared[key][study] = matched[_name(key)]
