@@ -74,6 +74,16 @@ def test_one_feature_is_drawn_against_itself_and_many_get_maps_when_asked():
     assert result.maps["bias_high"][2] == figures(result, "2").high["bias"]
 
 
+def test_categories_get_an_agreement_table():
+    words, items = ["a", "b", "a", "a", "b", "b", "a", "b"], ITEMS[:8]
+    two = retest.score(words, items, sessions=SESSIONS[:8], statistic="cohen_kappa")
+    assert two.categories.to_numpy().tolist() == [["a", "a", 1], ["a", "b", 2], ["b", "b", 1]]
+    assert [panel.name for panel in panels(two.to_record())] == ["categories"]
+    assert two.agreement is None
+    anyone = retest.score(words, items, statistic="fleiss_kappa")
+    assert list(anyone.categories["count"]) == [2, 2, 2, 2]
+
+
 def test_the_stroop_figures(data):
     columns = ["block", "trial", "unused", "condition", "correct", "time"]
     files = (data / "hedge_stroop" / "trials").glob("*.csv")

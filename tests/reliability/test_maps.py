@@ -185,6 +185,8 @@ def test_maps_are_pooled_over_strata():
     np.testing.assert_allclose(found.icc, (first.icc + second.icc) / 2)
     fisher = stats.combine_pvalues([first.icc_pvalue, second.icc_pvalue], axis=0).pvalue
     np.testing.assert_allclose(found.icc_pvalue, fisher)
+    adjusted = stats.false_discovery_control(found.icc_pvalue_robust)
+    np.testing.assert_allclose(found.icc_pvalue_fdr, adjusted)
 
 
 def test_the_fdr_agrees_with_scipy():

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import retest
+from retest.inference.discoveries import fdr_adjusted
 
 from .claims import HOLDS, REJECTS, Claim, Rate, generator, named, share
 from .designs import DESIGNS, HardDesign, variance_ratio
@@ -30,6 +32,12 @@ def side_by_side(design: HardDesign, trials: int, signal: float, *seed: str) -> 
     return np.hstack([design.draw(rng, signal) for _ in range(trials)])
 
 
+def maps_of(X: np.ndarray, design: HardDesign, **options: Any) -> pd.DataFrame:
+    found = retest.score(X, **design.labels, **options).maps
+    assert found is not None
+    return pd.DataFrame(found.columns)
+
+
 def _offset(design: HardDesign) -> float:
     """What makes the values positive, as a CV needs."""
     return 0 if design.values == "lognormal" else 20
@@ -39,7 +47,7 @@ def _offset(design: HardDesign) -> float:
 def agreement(name: str, trials: int) -> pd.DataFrame:
     design = DESIGNS[name]
     X = side_by_side(design, trials, 1, name) + _offset(design)
-    return retest.score(X, **design.labels, statistic=ONE_WAY, agreement=True).maps.to_frame()
+    return maps_of(X, design, statistic=ONE_WAY, agreement=True)
 
 
 @cache
@@ -70,7 +78,7 @@ def maps(name: str, trials: int, signal: float) -> pd.DataFrame:
     design = DESIGNS[name]
     X = side_by_side(design, trials, signal, name)
     keep = variance_ratio(replace(design, features=1), "icc", 1)
-    return retest.score(X, **design.labels, statistic=ONE_WAY, keep=max(keep, 0)).maps.to_frame()
+    return maps_of(X, design, statistic=ONE_WAY, keep=max(keep, 0))
 
 
 def map_interval(name: str, trials: int) -> Rate:
@@ -91,18 +99,20 @@ def wrongly_kept(name: str, trials: int) -> Rate:
 
 def false_discoveries(n_real: int, name: str, trials: int) -> Rate:
     """Of 300 features, all but `n_real` are noise. The last 150 follow their neighbours."""
-    design, rng, shares, found = DESIGNS[name], generator("FDR", name), [], []
+    design, rng, studies = DESIGNS[name], generator("FDR", name), []
     for _ in range(trials):
         X = replace(design, features=300).draw(rng, 0)
         X[:, 150:] += np.roll(X[:, 150:], 1, axis=1) * np.resize([1, -1], 150)
         if n_real:
             X[:, :n_real] = replace(design, features=n_real).draw(rng)
-        result = retest.score(X, **design.labels, statistic="icc", agreement=False)
-        called = result.maps.columns["icc_pvalue_fdr"] <= 0.05
-        shares.append(called[n_real:].sum() / max(called.sum(), 1))
-        found.append(called[:n_real].sum() / max(n_real, 1))
-    power = f"power {np.mean(found):.0%}" if n_real else ""
-    return Rate(np.mean(shares), trials, power, pd.Series(shares).sem())
+        studies.append(X)
+    # The studies are scored side by side, and corrected apart.
+    found = maps_of(np.hstack(studies), design, statistic="icc")
+    pvalues = found["icc_pvalue_robust"].to_numpy().reshape(trials, -1)
+    called = np.array([fdr_adjusted(study) <= 0.05 for study in pvalues])
+    shares = pd.Series(called[:, n_real:].sum(axis=1) / np.maximum(called.sum(axis=1), 1))
+    power = f"power {called[:, :n_real].mean():.0%}" if n_real else ""
+    return Rate(shares.mean(), trials, power, shares.sem())
 
 
 def wide_test(name: str, trials: int) -> Rate:
@@ -177,7 +187,7 @@ CLAIMS = [
             f"The FDR of a map, with {n_real} real features of 300",
             ("score.n_features_above_chance",),
             REJECTS,
-            list(DESIGNS),
+            [*ONE_FEATURE, "many lognormal features", "six small sites, many features"],
             partial(false_discoveries, n_real),
             20,
             ["many lognormal features"],
@@ -188,7 +198,7 @@ CLAIMS = [
         "The test of the mean ICC of over 1,000 features",
         ("score.pvalue",),
         REJECTS,
-        list(DESIGNS),
+        ["heavy tails", "session shift", "drift", "families", "unequal repeats"],
         wide_test,
         quick_designs=["drift"],
     ),

@@ -69,8 +69,8 @@ def _regions(atlas: Any, space: FeatureSpace, source: str) -> tuple[Regions, lis
         index = [texts_of(["", *atlas.index])] if len(cells) == 1 else []
         return _of_table(np.transpose([*index, *cells]), space, source)
     if isinstance(atlas, Mapping | pd.Series):
-        pairs = [texts_of(pair) for pair in atlas.items()]
-        return _of_groups(*np.reshape(pairs, (-1, 2)).T, space, source)
+        keys, groups = np.reshape([texts_of(pair) for pair in atlas.items()], (-1, 2)).T
+        return _of_groups(keys, groups, space, source)
     if hasattr(atlas, "affine") or (isinstance(atlas, Array) and atlas.space):
         codes, names, notes = region_labels(atlas, space, source)
         found = np.unique(codes[codes > 0])
@@ -79,13 +79,13 @@ def _regions(atlas: Any, space: FeatureSpace, source: str) -> tuple[Regions, lis
         own = [n if own.count(n) == 1 else f"{n} {c}" for n, c in zip(own, found, strict=True)]
         return dict(zip(own, members, strict=True)), notes
     labels = np.ravel(np.array(atlas.values if isinstance(atlas, Array) else atlas, object))
-    names = _keys(space, source)
-    if len(labels) != len(names):
+    keys = _keys(space, source)
+    if len(labels) != len(keys):
         raise InputError(
-            f"{source} has {count(len(labels), 'label')} for {count(len(names), _noun(space))}. "
+            f"{source} has {count(len(labels), 'label')} for {count(len(keys), _noun(space))}. "
             f"Give one each, or a table of {_noun(space)}s and their groups."
         )
-    return _of_groups(names, texts_of(labels), space, source)
+    return _of_groups(keys, texts_of(labels), space, source)
 
 
 def _of_parts(paths: Sequence[Path], space: FeatureSpace) -> tuple[Regions, list[str]]:
@@ -132,7 +132,7 @@ def _of_table(cells: np.ndarray, space: FeatureSpace, source: str) -> tuple[Regi
         others = [column for column in others if plain(cells[0, column]) in _GROUP_COLUMNS]
     if len(others) != 1:
         raise InputError(f"{source} has several columns that could hold groups. Call one 'group'.")
-    top = spelled_like(known, cells[:1, key])[0]
+    top = spelled_like(known, [cells[0, key]])[0]
     body = cells[1:] if top not in known and not is_number(top) else cells
     return _of_groups(body[:, key], body[:, others[0]], space, source)
 

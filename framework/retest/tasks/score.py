@@ -55,7 +55,8 @@ class Score(ReadingTask):
             covariates=self.covariates,
             categorical=self.categorical,
         )
-        options = self.declared_by(Score) | {"atlas": self.atlas or None}
+        options = self.declared_by(Score)
+        options["atlas"] = self.atlas or None
         options["covariates"] = list(dict.fromkeys((*self.covariates, *options.pop("categorical"))))
         try:
             return score(data, **options, missing=self.missing, rng=self.seed).to_record()

@@ -191,7 +191,7 @@ class _Features(Prepared):
 
         values, counts = zip(*self.blocks.map(work), strict=True)
         with np.errstate(invalid="ignore"):
-            single = np.divide(*sum(values)) if is_mean else _medians(values)
+            single = np.divide(*np.sum(values, axis=0)) if is_mean else _medians(values)
         return self._stepped(single, counts[0])
 
     @cached_property

@@ -21,7 +21,8 @@ def region_table(
         for name in usual
     } | {chosen.name: chosen}
     plain = replace(data, distance=component("distance", "euclidean"))
-    rows, failures = [], {}
+    rows = []
+    failures: dict[str, tuple[InputError, list[str]]] = {}
     for region in progress(regions, "Regions"):
         X = data.features[:, regions[region]]
         jobs = {

@@ -83,8 +83,8 @@ class FeatureRequest:
                 result = replace(result, agreement=_agreement_table(names, figures))
             if self.agreement:
                 maps |= _agreement_maps(figures)
-            sessions = next(filter(None, figures), None)
-            result = replace(result, has_agreement=True, compared_sessions=sessions)
+            compared = next(filter(None, figures), None)
+            result = replace(result, has_agreement=True, compared_sessions=compared)
         is_paired = result.has_agreement or "paired_sessions" in result.arrays
         if is_paired and data.measurements is not about:
             note = "Agreement and its plots use the first run of each session."

@@ -40,7 +40,7 @@ def _extremes(record: Record, label: str) -> Panel:
     names = list(record.arrays["extreme_names"])
     values, low, high = np.maximum(record.arrays["extreme_values"], -1)
     rows, are_all = np.arange(len(names)), len(names) == record.arrays["spread_counts"].sum()
-    colours = np.where(are_all | (rows < len(names) / 2), BLUE, RED)
+    colours = np.where(are_all | (rows < len(names) / 2), BLUE, RED).tolist()
     figure = new_figure(height=1 + 0.22 * len(names))
     axes = figure.subplots()
     axes.hlines(rows, low, high, colours)
@@ -64,8 +64,8 @@ def _variances(record: Record) -> Panel | None:
     figure = new_figure(5.6, 5)
     axes = figure.subplots()
     size, alpha = (5, 0.4) if len(between) > 200 else (20, 0.8)
-    points = np.maximum([within, between], least)
-    axes.scatter(*points, size, BLUE, alpha=alpha, linewidths=0, rasterized=True, clip_on=False)
+    x, y = np.maximum([within, between], least)
+    axes.scatter(x, y, size, BLUE, alpha=alpha, linewidths=0, rasterized=True, clip_on=False)
     line = np.array([least, most])
     for ratio, style in ((9, ":"), (3, "--"), (1, "-")):
         name = f"Between is {ratio / (1 + ratio):.0%} of all"

@@ -9,7 +9,7 @@ from retest.results.pictures import VIEWS
 from retest.results.plots.style import Panel, name_ticks, new_figure
 from retest.results.record import Record
 
-_SIDES = ("PA", "LR", "LR")
+_SIDES = ("P", "A"), ("L", "R"), ("L", "R")
 
 
 def map_panel(record: Record, label: str) -> Panel | None:
