@@ -15,7 +15,6 @@ from retest.registry import installed
 from retest.reliability.search.failures import kept_shares
 from retest.reliability.search.racing import after, next_step
 from retest.testing.strategy import check_strategy
-from retest_plugins.statistics.fleiss_kappa import FleissKappa
 
 pytestmark = pytest.mark.filterwarnings("ignore:There were .* failure")
 
@@ -239,7 +238,7 @@ def test_categories_are_raced_too():
         return 1.0 * (measure(item, noise)[:, 0] > 0)
 
     space = {"noise": [3, 0.2]}
-    found = retest.search(rated, space, range(N), budget=0.8, statistic=FleissKappa(), rng=0)
+    found = retest.search(rated, space, range(N), budget=0.8, statistic="fleiss_kappa", rng=0)
     assert found.best == {"noise": 0.2}
 
 

@@ -176,6 +176,9 @@ def test_files_that_may_not_be_repeats_are_refused(tmp_path):
         np.save(tmp_path / name, np.ones((2, 3)))
     with pytest.raises(retest.InputError, match="files=, or say how"):
         read_outputs({"a": tmp_path}, ReadOptions())
+    np.save(tmp_path / "grey.npy", np.eye(4))
+    with pytest.raises(retest.InputError, match="If the file is one measurement"):
+        read_outputs({"a": tmp_path}, ReadOptions(files="grey.npy"))
 
 
 def test_built_in_steps_extract_each_scan_at_most_once_and_agree_with_rank(cli, monkeypatch):

@@ -33,7 +33,7 @@ _REPEATS = (
     r"(?:.*\D)?(?P<session>\d+)\D*",
 )
 """How a file's path may name its repeat, from the most to the least explicit."""
-_MOST_ROWS = 50  # of one file, for them to be taken as repeats without being told
+_MOST_ROWS = 20  # of one file, for them to be taken as repeats without being told
 _FOR_BARE_ROWS = {"files", "reader", "part", "content", "transpose", "exclude", "missing"}
 _FOR_BARE_ROWS |= {"decimal", "encoding", "header", "skip"}
 _SUBJECT = "{subject}"
@@ -87,7 +87,8 @@ def _pattern(files: Mapping[str, list[str]], options: ReadOptions) -> str | None
     for repeat in _REPEATS:
         for own in stems:
             found = filter(None, (re.fullmatch(repeat, stem) for stem in own))
-            if len({match.groups() for match in found}) > 1:
+            # One file that names its session is one measurement; a bare number proves nothing.
+            if len({match.groups() for match in found}) > (repeat == _REPEATS[-1]):
                 has_runs = any(re.search(r"run-?\d", stem) for stem in own)
                 return _ITEM + (repeat if has_runs else repeat.replace(_RUN, ".*"))
     return f"{_ITEM}.*" if options.windows > 1 else None
@@ -173,7 +174,8 @@ def _rows(path: Path, options: ReadOptions) -> np.ndarray | pd.DataFrame:
         rows = rows.T if options.transpose else rows
         rows = rows.reshape(len(rows), -1)
     is_long = isinstance(rows, pd.DataFrame) and (options.feature or options.session)
-    if len(rows) > _MOST_ROWS and not is_long and options.content != "values":
+    is_matrix = len(rows) > 2 and np.array_equal(rows, np.transpose(rows))
+    if (is_matrix or len(rows) > _MOST_ROWS) and not is_long and options.content != "values":
         raise InputError(
             f"{path} has {len(rows):,} rows. If each is a repeat, add content=values. If the file "
             "is one measurement, write one for each repeat, as ses-1"
