@@ -9,6 +9,7 @@ import pytest
 from retest import InputError
 from retest.io import read_matrix, read_noted_plan
 from retest.io.from_python import as_measurements
+from retest.io.tables.totals import summary_rows
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(50, 9, (16, 3)).round(2), columns=list("abc"))
@@ -85,6 +86,18 @@ def test_a_dataframe_is_read_as_its_file_is(frame, tmp_path, read):
     frame.to_csv(tmp_path / "t.csv", index=False)
     for found in (as_measurements(frame, "subject"), *map(read, tmp_path.iterdir())):
         np.testing.assert_array_equal(found.values, VALUES)
+
+
+def test_measurements_are_not_taken_for_totals():
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        n_items, repeats, width = rng.choice([3, 6, 30]), rng.integers(2, 5), rng.choice([1, 2, 12])
+        X = np.repeat(rng.normal(size=(n_items, width)), repeats, 0)
+        X += rng.choice([0.05, 1]) * rng.normal(size=X.shape)
+        in_other_units = (50 + 10 * X[:, :1]) * rng.uniform(0.5, 3, width)
+        X = [(X + 3).round(), X.round(2), rng.poisson(np.exp(2 * X)), in_other_units.round(1)][seed % 4]
+        items = np.arange(len(X)) // repeats
+        assert not np.any(summary_rows(X.astype(float), items.astype(str), [items])), seed
 
 
 def test_a_doubtful_total_asks_and_both_answers_work(write, read):

@@ -134,7 +134,7 @@ def _summaries(
     if len(values) < 3 or not values.size:
         return tuple(np.zeros((3, len(values)), bool))
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        search = _Search(values, hinted)
+        search = _Search(_without_copies(values), hinted)
         for groups in _groupings(labels, hinted):
             search.subtotals(groups)
         for codes in labels if search.odd.any() else ():  # Have they a label of their own?
@@ -154,6 +154,18 @@ def _telling_columns(numbers: np.ndarray) -> np.ndarray:
     columns = columns[(filled > 0) & (filled >= np.median(filled[filled > 0].tolist() or 0) / 2)]
     values = numbers[:, columns[:: 1 + (len(columns) - 1) // _MOST_COLUMNS or 1]]
     return np.where(np.isfinite(values), values, np.nan)
+
+
+def _without_copies(values: np.ndarray) -> np.ndarray:
+    """A column that is another in other units adds no evidence."""
+    some = values[:: 1 + len(values) // 50]
+    some = some[~np.isnan(some).any(axis=1)]
+    if len(some) < 5 or values.shape[1] < 2:
+        return values
+    sd, units, r = some.std(axis=0), _units(some).min(axis=0), np.corrcoef(some.T)
+    rounding = units / sd + 1e-6
+    is_copy = np.sqrt(np.abs(1 - r**2)) < np.minimum((rounding + rounding[:, None]) / 2, 0.1)
+    return values[:, ~np.tril(is_copy, -1).any(axis=1)]
 
 
 def _groupings(labels: Sequence[np.ndarray], hinted: np.ndarray) -> Iterator[np.ndarray]:
