@@ -252,6 +252,7 @@ CLAIMS = [
         _ONE_FEATURE,
         feature_coverage,
         quick_trials=200,
+        quick_designs=(*_QUICK, "bad scans", "families", "few items", "two sessions, large shift"),
     ),
     Claim(
         "`variance`: a feature without signal has p ≤ 0.05",
