@@ -21,5 +21,6 @@ from retest.io.reading import groups_of as groups_of
 from retest.io.reading import read_measurements as read_measurements
 from retest.io.reading import read_rows as read_rows
 from retest.io.reading import read_versions as read_versions
+from retest.io.recordings import read_recordings as read_recordings
 from retest.io.scans.from_folder import files_read as files_read
 from retest.io.trials import trial_folder as trial_folder

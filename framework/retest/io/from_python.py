@@ -60,7 +60,7 @@ def as_measurements(
     given = zip(_ROLES, (items, sessions, strata, clusters, runs), strict=True)
     labels = {role: label for role, label in given if label is not None}
     needs = (distance.takes_distances, distance.takes_text) if distance else (False, False)
-    request = Request(Path(FRAME), _read_options(options), list(covariates), (), *needs, categories)
+    request = Request(Path(FRAME), read_options(options), list(covariates), (), *needs, categories)
     if categories and not request.options.levels and isinstance(X, pd.DataFrame | pd.Series):
         table = pd.DataFrame(X)
         roles = [label for label in labels.values() if isinstance(label, str)]
@@ -99,7 +99,7 @@ def as_measurements(
     return checked(data, request.options.missing)
 
 
-def _read_options(given: Mapping[str, Any]) -> ReadOptions:
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
     """As Python passes them, a list of names may be one name, and a name may be a number."""
     options = dict(given)
     for key, value in given.items():
