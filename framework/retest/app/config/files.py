@@ -9,47 +9,18 @@ from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import BaseLoader, MappingNode, Node, YAMLError, load
+from yaml import YAMLError
 
 from retest.app.config.groups import GROUPS
-from retest.app.config.limits import MOST_LEVELS, check_expansion
+from retest.app.config.limits import check_expansion
 from retest.app.config.nesting import Config, dotted
 from retest.app.secrets import guard_variables_in
 from retest.errors import InputError
-from retest.utils.text import decoded
+from retest.utils.yaml_text import parse_yaml, read_yaml
 
 _OUR_GROUP = re.compile(rf"(?:override )?/?(hydra/[\w/]+|tracking|{'|'.join(GROUPS)})")
-MOST_BYTES = 2**22
 NOT_SWEPT = "<not swept>"
 """Stands under `sweep.KEY` in a file that sets KEY, to replace the sweep of an earlier file."""
-
-
-class _Loader(BaseLoader):  # type: ignore[misc]  # PyYAML has no annotations
-    """BaseLoader leaves every value as text: YAML would read the column `007` as the number 7."""
-
-    level = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self.level += 1
-        if self.level > MOST_LEVELS:
-            raise InputError(
-                f"line {self.line + 1} is nested more than {MOST_LEVELS} levels deep, the limit."
-            )
-        node = super().compose_node(parent, index)
-        self.level -= 1
-        return node
-
-    def construct_mapping(self, node: MappingNode, deep: bool = False) -> Any:
-        mapping = super().construct_mapping(node, deep)
-        lines: dict[str, int] = {}
-        for key, _ in node.value:
-            if key.value in lines:
-                raise InputError(
-                    f"'{key.value}' is on line {lines[key.value]} and again on line {_line(key)}. "
-                    "Keep one."
-                )
-            lines[key.value] = _line(key)
-        return mapping
 
 
 class TextSource(FileConfigSource):
@@ -79,13 +50,9 @@ class TextSource(FileConfigSource):
     def load_file(cls, path: Path, typed: bool = False) -> ConfigResult:
         """Hydra's own settings are `typed`, as YAML reads them."""
         try:
-            if path.stat().st_size > MOST_BYTES:
-                raise InputError(
-                    f"it is over {MOST_BYTES >> 20} MiB, the limit for an experiment file."
-                )
-            cls.read.append(text := decoded(path.read_bytes()))
+            cls.read.append(text := read_yaml(path, "an experiment file"))
             guard_variables_in(text)
-            content = load(text, _Loader) or {}
+            content = parse_yaml(text) or {}
             if not isinstance(content, dict):
                 raise InputError("an experiment is a set of `key: value` lines.")
             check_expansion(content)
@@ -131,7 +98,3 @@ def _entry(entry: Config) -> Config:
 
 def _null(value: Any) -> Any:
     return None if value in ("", "~", "null") else value
-
-
-def _line(node: Node) -> int:
-    return node.start_mark.line + 1

@@ -5,10 +5,9 @@ from typing import Any
 
 from retest.app.config.nesting import nested
 from retest.errors import InputError
+from retest.utils.yaml_text import MOST_LEVELS
 
 MOST_JOBS = 100_000
-MOST_LEVELS = 20
-"""Of brackets, of YAML's nesting, and of interpolations that refer to one another."""
 MOST_VALUES = 200_000
 _CHARACTERS_PER_VALUE = 100
 # The key in ${key} or ${oc.select:key}. It is `computed` if it goes on with another ${...}.
