@@ -1,11 +1,16 @@
 """What counts as a difference between two files, and how large one is."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from retest.data.file_matrix import CellState
 from retest.errors import InputError
+
+GLIMPSE_LINES = 6
 
 
 @dataclass(frozen=True)
@@ -16,11 +21,28 @@ class Criteria:
     rtol: float = 0.0
     sizes: bool = False
     """Whether sizes are wanted. If not, a comparator may stop at the first difference."""
+    roots: tuple[str, ...] = ()
+    """The folders of all the trees. Inside a file, the path of one equals that of another."""
+    ignore_keys: tuple[str, ...] = ()
+    """Shell patterns for keys, datasets, variables, sheets, header fields and tags."""
+    ignore_lines: tuple[str, ...] = ()
+    """Regular expressions. A line or a record in which one is found is left out."""
+    ignore_columns: tuple[str, ...] = ()
+    """Shell patterns for the names of columns. Columns without names count from 1."""
+    row_key: tuple[str, ...] = ()
+    """The columns that name a table's rows."""
 
     def __post_init__(self) -> None:
         for name, value in (("atol", self.atol), ("rtol", self.rtol)):
             if not 0 <= value < math.inf:
                 raise InputError(f"{name} must be a finite number, 0 or more, not {value}.")
+        for pattern in self.ignore_lines:
+            try:
+                re.compile(pattern.encode())
+            except re.error as error:
+                raise InputError(
+                    f"The lines to ignore, {pattern!r}, are no regular expression: {error}."
+                ) from error
 
     @property
     def exact(self) -> bool:
@@ -42,27 +64,113 @@ class Difference:
     norm: float = 0.0
     """The root of the sum of the squares of those gaps."""
     reason: str = ""
+    n_rounding: int = 0
+    """How many of the `n_different` values differ by no more than their precision explains."""
+    n_numbers: int = 0
+    """How many finite numbers were paired, geometry aside."""
+    gap_norm: float = 0.0
+    """The root of the sum of the squares of their gaps."""
+    spread_norm: float = 0.0
+    """The same of their distances from the mean of their own array or column."""
+    relative: float = 0.0
+    """The RMS gap over the SD, in the array or column where that is largest."""
+    n_records: int = 0
+    n_changed: int = 0
+    """How many of the `n_records` rows, lines or records changed, came or went."""
+    glimpse: str = ""
+    """A few lines that show the first differences. They hold the file's own text."""
+    as_bytes: str = ""
+    """Why the file, or a part of it, was compared only as bytes. Empty if it was not."""
 
     @classmethod
-    def mismatch(cls, reason: str) -> "Difference":
+    def mismatch(cls, reason: str, glimpse: str = "") -> "Difference":
         """A difference that has no numeric size, such as another shape."""
-        return cls(1, 1, math.inf, math.inf, reason)
+        return cls(1, 1, math.inf, math.inf, reason, glimpse=glimpse)
+
+    @property
+    def rounding(self) -> bool:
+        """Whether there is a difference, and all of it is rounding."""
+        return 0 < self.n_different == self.n_rounding
+
+    @property
+    def rms(self) -> float:
+        """The RMS gap of the paired numbers, or NaN if there are none."""
+        return self.gap_norm / math.sqrt(self.n_numbers) if self.n_numbers else math.nan
+
+    @property
+    def sd(self) -> float:
+        """Their SD, pooled over arrays and columns, or NaN."""
+        return self.spread_norm / math.sqrt(self.n_numbers) if self.n_numbers else math.nan
+
+    @property
+    def share(self) -> float:
+        """The share of records that changed or, where there are none, of values."""
+        if self.n_changed:
+            return self.n_changed / self.n_records
+        return self.n_different / max(self.n_values, self.n_different, 1)
 
     def __bool__(self) -> bool:
         return bool(self.n_different)
 
     def __add__(self, other: "Difference") -> "Difference":
+        # What is more than rounding is told first.
+        one, two = (
+            (other, self) if self.rounding and other and not other.rounding else (self, other)
+        )
+        lines = [*one.glimpse.splitlines(), *two.glimpse.splitlines()]
         return Difference(
             self.n_different + other.n_different,
             self.n_values + other.n_values,
             max(self.max_abs, other.max_abs),
             math.hypot(self.norm, other.norm),
-            self.reason or other.reason,
+            one.reason or two.reason,
+            self.n_rounding + other.n_rounding,
+            self.n_numbers + other.n_numbers,
+            math.hypot(self.gap_norm, other.gap_norm),
+            math.hypot(self.spread_norm, other.spread_norm),
+            max(self.relative, other.relative),
+            self.n_records + other.n_records,
+            self.n_changed + other.n_changed,
+            "\n".join(lines[:GLIMPSE_LINES]),
+            self.as_bytes or other.as_bytes,
         )
 
     def named(self, reason: str) -> "Difference":
         """With a reason, if it is a difference and has none."""
         return replace(self, reason=reason) if self and not self.reason else self
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What one file holds, in about a kilobyte."""
+
+    digest: str
+    """Of the content without its provenance. It takes no account of tolerances."""
+    layout: str = ""
+    """Equal for files whose numbers pair up. Empty if there are no numbers."""
+    n_numbers: int = 0
+    sd: float = 0.0
+    sketch: tuple[float, ...] = ()
+    """Sums of the numbers under fixed random signs. Few numbers can be read back from it."""
+    n_records: int = 0
+    as_bytes: str = ""
+    """As in `Difference`."""
+
+    def gap(self, other: "Summary") -> float:
+        """An estimate of the RMS gap between two files, or NaN if their numbers do not pair up."""
+        if not self.layout or self.layout != other.layout:
+            return math.nan
+        return math.dist(self.sketch, other.sketch) / math.sqrt(self.n_numbers)
+
+
+class DifferenceMap(NamedTuple):
+    """Where two images differ: small 2-D views, each with its first row at the top."""
+
+    titles: tuple[str, ...]
+    gaps: tuple[np.ndarray, ...]
+    """The largest |a − b| behind each pixel of each view."""
+    backgrounds: tuple[np.ndarray, ...]
+    """The first image, in the same views."""
 
 
 class Finding(NamedTuple):
