@@ -20,6 +20,8 @@ from retest.data.design import group_sums as group_sums
 from retest.data.design import split_by as split_by
 from retest.data.difference import Criteria as Criteria
 from retest.data.difference import Difference as Difference
+from retest.data.difference import DifferenceMap as DifferenceMap
+from retest.data.difference import Summary as Summary
 from retest.data.features import dense as dense
 from retest.data.features import first_cell as first_cell
 from retest.data.features import is_sparse as is_sparse
