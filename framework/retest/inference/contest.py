@@ -121,4 +121,7 @@ class Contest:
             best, value=value, replicates=value + stretch * (best.replicates - best.value)
         )
         low = np.minimum(unlucky.interval(confidence_level).low, own.low - self.luck[0])
+        if np.isfinite(best.bounds).all():  # At the ceiling, a logit stretches any error to 0.
+            margin = ndtri((1 + confidence_level) / 2) * usual_error
+            low = np.maximum(low, own.low - self.luck[0] - margin)
         return Interval(float(np.maximum(low, best.bounds[0])), own.high)
