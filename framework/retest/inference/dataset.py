@@ -33,6 +33,8 @@ class Dataset:
     """If the transform was fitted: given some rows, all the features under a fit to those alone."""
     covariates: tuple[str, ...] = ()
     """The names of those that were taken out of the features."""
+    unadjusted: Dataset | None = None
+    """With covariates: all the measurements, before those were taken out."""
     _estimates: dict[int, tuple[Statistic, Estimate]] = field(
         default_factory=dict, init=False, repr=False
     )
