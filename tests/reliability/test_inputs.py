@@ -110,8 +110,16 @@ def test_limits_refuse_before_any_distance():
     rows = np.arange(checks.MOST_MEASUREMENTS + 1)
     with pytest.raises(retest.InputError, match="limit is 100,000"):
         retest.score(rows, rows // 2, distance=never)
-    with pytest.raises(retest.InputError, match=r"limit is 32,767 .* n_resamples=0"):
-        retest.permutation_test(rows[:40_000], rows[:40_000] // 2, distance=never)
+
+    class Plain(retest.interfaces.Statistic):
+        name = "plain"
+
+        def __call__(self, data, design):
+            return data.mean()
+
+    some = rows[:40_000]
+    with pytest.raises(retest.InputError, match="limit is 20,000"):
+        retest.permutation_test(some, some // 2, distance=never, statistic=Plain())
 
 
 def test_broken_measurements_are_named_and_sound_ones_are_not():

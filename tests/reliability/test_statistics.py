@@ -9,10 +9,12 @@ from threadpoolctl import threadpool_limits
 import retest
 from reliability import naive
 from retest.inference import row_matrix
-from retest.interfaces import RowMatrix
+from retest.interfaces import Design, RowMatrix, within_sums
 from retest.registry import installed
 from retest.reliability import dataset, distance_correlation
 from retest_plugins.distances import _gram
+from retest_plugins.statistics import _counted
+from retest_plugins.statistics._downdate import leading_without
 from retest_plugins.statistics._kernel import median_bandwidth
 
 D = naive.distances
@@ -115,9 +117,66 @@ def test_blocks_threads_and_sparse_input_change_nothing(statistic, monkeypatch):
     with threadpool_limits(2):
         assert np.array_equal(run(X), held)
     monkeypatch.setattr(row_matrix, "KEPT_SIZE", 0)
+    monkeypatch.setattr(row_matrix, "MOST_HELD_BYTES", 0)
+    monkeypatch.setattr(_counted, "_TILE", 100)
     monkeypatch.setattr(_gram, "_WHOLE_GRAM", 0)
     assert run(X) == pytest.approx(held, abs=1e-10)
     assert run(sparse.coo_matrix(X)) == pytest.approx(held, abs=1e-10)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "sqeuclidean", "correlation"])
+@pytest.mark.parametrize("width", [3, 60])
+@pytest.mark.parametrize("kind", ["whole", "tenths", "far off", "copies"])
+def test_counting_by_tiles_keeps_the_ties_of_a_sort(distance, width, kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    items = rng.permutation(np.repeat(np.arange(60), (1, 2, 2, 3, 5) * 12))
+    X = rng.integers(3, size=(len(items), width)) + 3.0 * (np.arange(width) == 0)
+    copies = rng.normal(size=(20, width))[rng.integers(20, size=len(X))]
+    X = {"whole": X, "tenths": X / 10, "far off": X / 10 + 1e6, "copies": copies}[kind]
+
+    def run():
+        result = retest.score(X, items, strata=items % 2, distance=distance, transform="raw")
+        scores = result.measurements["discriminability"]
+        return np.concatenate(
+            [[result.value, result.pooled.value], result.items.value_without, scores]
+        )
+
+    by_sorting = run()
+    monkeypatch.setattr(row_matrix, "KEPT_SIZE", 0)
+    monkeypatch.setattr(_gram, "_WHOLE_GRAM", 0)
+    monkeypatch.setattr(_counted, "_TILE", 20)
+    monkeypatch.setattr("retest_plugins.statistics.discriminability.doubled_ranks", None)
+    assert run() == pytest.approx(by_sorting, abs=1e-13, nan_ok=True)
+
+
+@pytest.mark.parametrize("sizes", [(30,) * 8, (60, 45, 1, 2, 2, 3, 30), (20, 15, 15), (2, 3) * 9])
+@pytest.mark.parametrize("streams", [False, True])
+def test_sums_within_items_match_loops(sizes, streams, monkeypatch):
+    monkeypatch.setattr(row_matrix, "MOST_HELD_BYTES", 0)
+    rng = np.random.default_rng(0)
+    design = Design.of(rng.permutation(np.repeat(np.arange(len(sizes)), sizes)))
+    M = rng.random((len(design),) * 2) * (1 - np.eye(len(design)))
+    orders = np.array([rng.permutation(len(design)) for _ in range(3)], np.int32)
+    expected = [
+        [sum(M[np.ix_(rows, rows)].sum() for rows in order[group]) for group in design.members]
+        for order in orders
+    ]
+    matrix = RowMatrix(len(M), M.__getitem__) if streams else M
+    assert within_sums(matrix, design, orders, symmetric=False) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("spectrum", ["flat", "tied", "steep"])
+@pytest.mark.parametrize("rank", [1, 3, 50])
+def test_a_downdate_finds_the_leading_axis(spectrum, rank):
+    rng = np.random.default_rng(0)
+    scales = {"flat": 1, "tied": 1, "steep": 0.5 ** np.arange(40)}[spectrum]
+    U, singular, _ = np.linalg.svd(rng.normal(size=(200, 40)) * scales, full_matrices=False)
+    singular = np.ones(40) if spectrum == "tied" else singular
+    lost = (U * singular).reshape(-1, 40)[: 200 // rank * rank].reshape(-1, rank, 40)
+    values, axes = leading_without(singular**2, lost)
+    left = np.diag(singular**2) - lost.mT @ lost
+    assert values == pytest.approx(np.linalg.eigvalsh(left)[:, -1], rel=1e-10)
+    assert (left @ axes[..., None])[..., 0] == pytest.approx(values[:, None] * axes, abs=1e-8)
 
 
 def test_picc_with_many_components_matches_loops():

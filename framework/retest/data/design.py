@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ def joint_codes(first: Any, second: Any) -> np.ndarray:
 
 def split_by(codes: np.ndarray) -> list[np.ndarray]:
     """The rows that hold each code."""
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)).tolist()
+    return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 def group_sums(X: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from retest.data.measurements import Measurements
 from retest.errors import InputError, NotApplicableError
 from retest.inference.estimate import Estimate
 from retest.inference.row_matrix import RowMatrix
+from retest.inference.tiles import Tiles
 
 if TYPE_CHECKING:
     from retest.interfaces import Distance, Statistic
@@ -78,7 +79,11 @@ class Dataset:
             block[own] = 0
             return np.maximum(block, 0, out=block) if least < 0 else block
 
-        return RowMatrix(len(self.design), checked).kept()
+        tiles = source if isinstance(source, Tiles) else None
+        matrix = RowMatrix(len(self.design), checked, tiles=tiles).kept()
+        if matrix.tiles:
+            checked(np.arange(1))  # Tiles go unchecked, and an overflow shows in every row.
+        return matrix
 
     def _refusal(self, a: int, b: int, value: float, rule: str) -> InputError:
         return InputError(
@@ -87,11 +92,11 @@ class Dataset:
             "measurements, and turn a similarity s into a distance such as 1 − s."
         )
 
-    def estimate(self, statistic: Statistic) -> Estimate:
+    def estimate(self, statistic: Statistic, usual: Estimate | None = None) -> Estimate:
         """The statistic on these data. Asking again with the same instance costs nothing."""
         if id(statistic) not in self._estimates:
             data, strata = self._input(statistic), self.measurements.strata
-            estimate = Estimate(statistic, data, self.design, strata, self.within_sessions)
+            estimate = Estimate(statistic, data, self.design, strata, self.within_sessions, usual)
             self._estimates[id(statistic)] = statistic, estimate
         return self._estimates[id(statistic)][1]
 

@@ -14,6 +14,7 @@ from retest.errors import NotApplicableError
 from retest.inference.jackknife import Interval, Jackknife, hull
 from retest.inference.permutations import random_orders
 from retest.inference.prepared import OwnInterval, Prepared, take_rows
+from retest.inference.row_matrix import RowMatrix
 from retest.utils.progress import progress
 from retest.utils.text import count, listing
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from retest.interfaces import Statistic
 
 _BATCH_CELLS = 2**19
+_STREAMED_BATCHES = 200  # 1,000 orders of 100,000 measurements
 _FEWEST_TO_CORRECT = 6
 
 
@@ -47,7 +49,10 @@ class Estimate:
         design: Design,
         strata: np.ndarray | None = None,
         keep_sessions: bool = False,
+        usual: Estimate | None = None,
     ) -> None:
+        """`usual` is of the same data, under the statistic of which this is another form."""
+        self._usual = {part.name: part for part in usual.parts} if usual else {}
         retests = data if design.runs is None else take_rows(data, design.first_runs)
         self.statistic, self.notes = statistic.settle(retests, design.by_session)
         self._keep_sessions = keep_sessions or self.statistic.uses_sessions
@@ -108,7 +113,10 @@ class Estimate:
 
     def _part(self, name: str, rows: np.ndarray, values: Any, design: Design) -> Part:
         if design.runs is None:
-            return Part(name, rows, self.statistic.prepare(values, design), rows)
+            usual = self._usual.get(name)
+            same_rows = usual and np.array_equal(usual.rows, rows)
+            shared = usual.prepared.in_form(self.statistic) if usual and same_rows else None
+            return Part(name, rows, shared or self.statistic.prepare(values, design), rows)
         prepared = self.statistic.prepare_runs(values, design)
         return Part(name, rows[design.first_runs], prepared, rows, design.n_runs)
 
@@ -167,10 +175,14 @@ class Estimate:
         if part.n_runs is not None:  # a session of many runs is steadier than one of few
             blocks = joint_codes(blocks, part.n_runs)
         step = max(1, _BATCH_CELLS // size)
-        for start in progress(range(0, n_resamples, step), "Permutations"):
-            values.append(
-                prepared.permuted(random_orders(rng, min(step, n_resamples - start), blocks))
-            )
+        # Each batch may cost a pass over all pairs, so a large matrix gets few and large ones.
+        streams = isinstance(prepared.data, RowMatrix) and not prepared.data.fits
+        batch = step * (_STREAMED_BATCHES if streams else 1)
+        for start in progress(range(0, n_resamples, batch), "Permutations"):
+            orders = np.empty((min(batch, n_resamples - start), size), np.int32 if streams else int)
+            for some in np.split(orders, range(step, len(orders), step)):
+                some[:] = random_orders(rng, len(some), blocks)
+            values.append(prepared.permuted(orders))
         return np.concatenate(values)
 
     @cached_property

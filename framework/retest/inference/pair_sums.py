@@ -104,13 +104,12 @@ class PairSums(Prepared):
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         design = self.design
-        within = within_sums(self.data.whole(), design, orders, symmetric=True)
+        within = within_sums(self.data, design, orders, symmetric=True)
         weighted = within * self._weights(np.unique(design.sizes))
         sums = replace(self.sums, within=within.sum(axis=1), weighted=weighted.sum(axis=1))
         if self._centred and len(design.members) > 1:
-            sums = replace(
-                sums, row_sizes=(self.row_sums[0][orders] * design.sizes[design.items]).sum(1)
-            )
+            row_sizes = np.einsum("ij,j->i", self.row_sums[0][orders], design.sizes[design.items])
+            sums = replace(sums, row_sizes=row_sizes)
         return self._evaluate(sums)
 
     def without_items(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from retest.data.design import Design
+from retest.errors import InputError
 from retest.inference.row_matrix import RowMatrix
 from retest.utils.progress import progress
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from retest.interfaces import Statistic
+
+_MOST_WHOLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,10 @@ class Prepared:
         """The value with each measurement left out."""
         return self._without(np.arange(len(self.design)))
 
+    def in_form(self, statistic: "Statistic") -> "Prepared | None":
+        """The same data under its statistic's `held_out` or `by_items`, if that can share work."""
+        return None
+
     def contributions(self) -> np.ndarray | None:
         """Each measurement's own score, if the value is a mean of such scores."""
         return None
@@ -87,7 +94,15 @@ class Prepared:
         return Details()
 
     def _array(self) -> Any:
-        return self.data.whole() if isinstance(self.data, RowMatrix) else self.data
+        if not isinstance(self.data, RowMatrix):
+            return self.data
+        if self.data.size > _MOST_WHOLE and not self.data.is_held:
+            raise InputError(
+                f"The statistic '{self.statistic.name}' needs all distances in memory for this, so "
+                f"its limit is {_MOST_WHOLE:,} measurements; there are {self.data.size:,}. Use "
+                "'discriminability', or a random sample of whole items."
+            )
+        return self.data.whole()
 
     def _without(self, units: np.ndarray) -> np.ndarray:
         data, values = self._array(), np.full(units.max() + 1, np.nan)

@@ -60,6 +60,7 @@ from retest.inference.row_matrix import RowSource as RowSource
 from retest.inference.runs import ChosenRuns as ChosenRuns
 from retest.inference.runs import between_cells as between_cells
 from retest.inference.runs import cell_means as cell_means
+from retest.inference.tiles import Tiles as Tiles
 from retest.inference.within_sums import within_sums as within_sums
 from retest.interfaces.comparator import Comparator as Comparator
 from retest.interfaces.component import Component as Component

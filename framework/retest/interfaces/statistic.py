@@ -27,8 +27,6 @@ class Statistic(Component):
     """Whether the features are categories. They then come as codes, with NaN for a gap."""
     undefined_when: ClassVar[str] = "its formula has no value for these data"
     """The reason that is given when the value is NaN."""
-    test_limit: ClassVar[int] = 20_000
-    """The most measurements that a permutation test can hold in memory."""
     screens: ClassVar[bool] = False
     """Whether `contributions` are shares of rivals beaten, by which broken scans can be found."""
     per_feature: ClassVar[bool] = False

@@ -21,7 +21,7 @@ from retest.reliability.inputs import (
     require_resamples,
     seeded,
 )
-from retest.reliability.scoring.permutation import as_tester, run_test
+from retest.reliability.scoring.permutation import as_tester
 from retest.results.simulate import SimulationResult
 from retest.utils.citations import references
 from retest.utils.processes import map_processes
@@ -74,7 +74,7 @@ class _Trial:
                 # A generator each, so that no statistic's numbers depend on the others.
                 question = Question(np.random.default_rng(seed), self.n_resamples or 99, "greater")
                 if self.n_resamples:
-                    cell[1] = run_test(permutation, statistic, noisy, question).pvalue
+                    cell[1] = permutation(statistic, [noisy], question).pvalue
                 if self.tester:
                     cell[2] = self.tester(statistic, [clean, noisy], question).pvalue
         return found

@@ -24,15 +24,14 @@ def angular(X: Any, name: str, *, centre: bool) -> RowSource:
     if centre:
         X = X - X[:, :1]
         X -= X.mean(axis=1, keepdims=True)
-    chords = squared_distances(X / np.sqrt(np.einsum("ij,ij->i", X, X))[:, None])
+    return squared_distances(X / np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]).then(_from_chords)
 
-    def source(rows: np.ndarray) -> np.ndarray:
-        block = chords(rows) / 2
-        block[block < 1e-28] = 0  # parallel and opposite rows, up to rounding
-        block[block > 2 - 1e-14] = 2
-        return block
 
-    return source
+def _from_chords(squares: np.ndarray) -> np.ndarray:
+    block = squares / 2
+    block[block < 1e-28] = 0  # parallel and opposite rows, up to rounding
+    block[block > 2 - 1e-14] = 2
+    return block
 
 
 def _from_products(X: Any, centre: bool, exact: bool) -> RowSource:

@@ -19,13 +19,7 @@ class Euclidean(PreparedDistance):
     gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:
-        squared = squared_distances(X)
-
-        def source(rows: np.ndarray) -> np.ndarray:
-            block = squared(rows)
-            return np.sqrt(block, out=block)
-
-        return source
+        return squared_distances(X).then(lambda block: np.sqrt(block, out=block))
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class SameSession(Prepared):
                 found[1, rivals] += wins.sum(axis=0)
             return found
 
-        as_repeat, as_rival = np.sum(self.data.scan(work), axis=0)
+        as_repeat, as_rival = self.data.total(work)
         return as_repeat, as_rival
 
     @cached_property
@@ -50,7 +50,7 @@ class SameSession(Prepared):
         return float(total / (self._pair_weights.sum() or np.nan))
 
     @cached_property
-    def _shares(self) -> np.ndarray:
+    def _shares(self) -> RowMatrix:
         """[a, b]: the share of the others in b's session that lie farther from a than b does."""
         from scipy.stats import rankdata
 
@@ -61,7 +61,7 @@ class SameSession(Prepared):
             block[np.arange(len(rows)), rows] = 0
             return block
 
-        return self.data.derive(shares).whole()
+        return self.data.derive(shares)
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         sums = within_sums(self._shares, self.design, orders, symmetric=False)

@@ -18,6 +18,7 @@ from retest.interfaces import (
     within_sums,
 )
 from retest_plugins.statistics._across_runs import AcrossRuns
+from retest_plugins.statistics._counted import MOST_REPEATS, counted_scores
 from retest_plugins.statistics._ranks import doubled_ranks
 from retest_plugins.statistics._same_session import SameSession
 from retest_plugins.statistics._triples import Triples
@@ -38,7 +39,6 @@ class Discriminability(PreparedStatistic):
     bounds = (0.0, 1.0)
     reference = BRIDGEFORD
     screens = True
-    test_limit = 32_767  # doubled ranks fit 16 bits
     undefined_when = "no repeat shares its session with another item"
 
     drop_singletons: bool = False
@@ -125,11 +125,13 @@ class _Ranked(Triples):
         return float(self._mean(np.bincount(group, self._scores[0]), repeats))
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
-        ranks = self.ranks.whole()
-        return self._from_ranks(within_sums(ranks, self.design, orders, symmetric=False))
+        return self._from_ranks(within_sums(self.ranks, self.design, orders, symmetric=False))
 
     @cached_property
     def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        tiles = self.data.tiles
+        if tiles and self.design.sizes.max() <= MOST_REPEATS:
+            return counted_scores(tiles, self.design)
         items, size = self.design.items, len(self.design)
         repeats, group = np.unique(self.design.sizes[items], return_inverse=True)
         as_anchor, as_repeat = np.zeros(size), np.zeros(size)
@@ -157,6 +159,11 @@ class _Ranked(Triples):
 
         self.ranks.scan(work)
         return as_anchor, as_repeat, as_other
+
+    def in_form(self, statistic: Statistic) -> Prepared:
+        other = _Ranked(statistic, self.data, self.design)
+        other.ranks, other._scores = self.ranks, self._scores
+        return other
 
     def contributions(self) -> np.ndarray:
         repeats = self.design.sizes[self.design.items]

@@ -120,7 +120,7 @@ class _Searches(Prepared):
         return min(float(sum(found) / self._n_searches), 1.0) if self._n_searches else np.nan
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
-        found = within_sums(self._credits.whole(), self.design, orders, symmetric=False)
+        found = within_sums(self._credits, self.design, orders, symmetric=False)
         return found.sum(axis=1) / (self._n_searches or np.nan)
 
     def without_items(self) -> np.ndarray:
@@ -164,7 +164,7 @@ class _Searches(Prepared):
             searches = -np.append(ended, valid.sum(axis=1))
             return np.array([np.bincount(changed, each, n_units) for each in (scores, searches)])
 
-        scores, searches = np.sum(self.data.scan(work), axis=0)
+        scores, searches = self.data.total(work)
         total, searches = self.value * self._n_searches + scores, self._n_searches + searches
         return np.where(searches > 0, total / np.maximum(searches, 1), np.nan)
 

@@ -59,7 +59,8 @@ def entrant(
     estimates: dict[FormName, Estimate] = {"usual": data.estimate(statistic)}
     for name, other in statistics.items():
         if other and other != statistic:
-            estimates[name] = data.estimate(other)
+            usual = None if name == "within sessions" else estimates["usual"]
+            estimates[name] = data.estimate(other, usual)
     forms = {name: estimate.jackknife for name, estimate in estimates.items()}
     intervals = {name: estimate.interval(level) for name, estimate in estimates.items()}
     if data.refit:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from retest.errors import InputError, NotApplicableError
-from retest.interfaces import Dataset, Outcome, Question, Statistic, Tester
+from retest.errors import NotApplicableError
+from retest.interfaces import Question, Statistic, Tester
 from retest.registry import resolve
 from retest.reliability.checks.forms import fair_to_sessions
 from retest.reliability.checks.scales import check_scales
@@ -74,7 +74,7 @@ def permutation_test(
     method = fair_to_sessions(method, [data.within_sessions])
     scales = check_scales(data, method) if transform is None else ""
     warning = " ".join(filter(None, [one_session(data), scales]))
-    outcome = run_test(test, method, data, Question(generator, n_resamples))
+    outcome = test(method, [data], Question(generator, n_resamples))
     estimate = data.estimate(method)
     return PermutationTestResult(
         outcome.statistic,
@@ -100,15 +100,3 @@ def as_tester(given: str | Tester, n_datasets: int) -> Tester:
             "pipelines, use 'paired_jackknife'."
         )
     return tester
-
-
-def run_test(tester: Tester, statistic: Statistic, data: Dataset, question: Question) -> Outcome:
-    """A goodness-of-fit test, refused before any work if it cannot fit in memory."""
-    if len(data.design) > statistic.test_limit:
-        raise InputError(
-            f"The test of '{statistic.name}' holds a number for every pair of measurements, so its "
-            f"limit is {statistic.test_limit:,} measurements; there are {len(data.design):,}. The "
-            "value and its interval would fit: score with n_resamples=0. Or test a random sample "
-            f"of whole items with up to {statistic.test_limit:,} measurements."
-        )
-    return tester(statistic, [data], question)

@@ -24,7 +24,7 @@ from retest.reliability.inputs import (
     seeded,
 )
 from retest.reliability.scoring.diagnostics import Diagnosis, diagnose
-from retest.reliability.scoring.permutation import as_tester, run_test
+from retest.reliability.scoring.permutation import as_tester
 from retest.results.score import ScoreResult, Shift
 
 MOST_DIAGNOSED = 5000  # beyond this, a second statistic's pass over all pairs is not worth it
@@ -135,8 +135,8 @@ def score(
 
 
 def _scored(data: Dataset, method: Statistic, tester: Tester, question: Question) -> ScoreResult:
-    # The test comes first: it may refuse, and the rest reuses what it computes.
-    outcome = run_test(tester, method, data, question) if question.n_resamples else None
+    # The test comes first: the rest reuses what it computes.
+    outcome = tester(method, [data], question) if question.n_resamples else None
     estimate, level, about = data.estimate(method), question.confidence_level, data.measurements
     null = None if outcome is None else outcome.null_distribution
     details, jackknife = details_of(estimate, level, about.space), estimate.jackknife
