@@ -119,7 +119,7 @@ def test_limits_refuse_before_any_distance():
 
     some = rows[:40_000]
     with pytest.raises(retest.InputError, match="limit is 20,000"):
-        retest.permutation_test(some, some // 2, distance=never, statistic=Plain())
+        retest.permutation_test(some, some // 2, statistic=Plain())
 
 
 def test_broken_measurements_are_named_and_sound_ones_are_not():

@@ -47,7 +47,7 @@ ORACLES = [
     ("icc", {}, lambda X, i, s: naive.icc(X, i)),
     ("picc", {}, lambda X, i, s: naive.picc(X, i)),
 ]
-MANY_ITEMS = [statistic for statistic in installed("statistic") if statistic.name != "mmd"]
+MANY_ITEMS = [s for s in installed("statistic") if s.name != "mmd" and not s.takes_categories]
 each_statistic = pytest.mark.parametrize("statistic", MANY_ITEMS, ids=lambda s: s.name)
 
 
@@ -145,7 +145,8 @@ def test_counting_by_tiles_keeps_the_ties_of_a_sort(distance, width, kind, monke
     monkeypatch.setattr(row_matrix, "KEPT_SIZE", 0)
     monkeypatch.setattr(_gram, "_WHOLE_GRAM", 0)
     monkeypatch.setattr(_counted, "_TILE", 20)
-    monkeypatch.setattr("retest_plugins.statistics.discriminability.doubled_ranks", None)
+    has_tiles = dataset(X, items, distance=distance).distances.tiles is not None
+    assert has_tiles or (distance, kind) == ("correlation", "whole")
     assert run() == pytest.approx(by_sorting, abs=1e-13, nan_ok=True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retest.interfaces import Dataset, Estimate, Question, Statistic, Tester
+from retest.interfaces import Dataset, Design, Estimate, Question, Statistic, Tester
 from retest.registry import component, resolve
 from retest.reliability.checks.forms import entrant, fair_to_sessions, scale_name
 from retest.reliability.checks.scales import check_scales
@@ -121,7 +121,7 @@ def score(
         scale=scale_name(result.statistic, data.distance, data.covariates),
         warning=warning,
         seed=seed if n_resamples else None,
-        items=_item_table(estimate, diagnosis),
+        items=_item_table(estimate, data.design, diagnosis),
         measurements=diagnosis.measurements if diagnosis else None,
         arrays=diagnosis.arrays if diagnosis else {},
         data_notes=(*data.measurements.notes, *result.data_notes),
@@ -221,16 +221,20 @@ def _diagnosis(data: Dataset, method: Statistic) -> Diagnosis | None:
     return diagnose(data, estimate)
 
 
-def _item_table(estimate: Estimate, diagnosis: Diagnosis | None) -> pd.DataFrame:
+def _item_table(estimate: Estimate, whole: Design, diagnosis: Diagnosis | None) -> pd.DataFrame:
     design, jackknife = estimate.design, estimate.jackknife
-    table = pd.DataFrame({"item": design.item_names, "n_measurements": design.sizes})
+    table: dict[str, Any] = {"item": design.item_names, "n_measurements": design.sizes}
     if diagnosis:
-        used = diagnosis.measurements.iloc[np.concatenate([p.measured for p in estimate.parts])]
-        scores = used.groupby("item")["discriminability"].mean()
-        table["discriminability"] = scores[design.item_names].to_numpy()
+        used = np.concatenate([part.measured for part in estimate.parts])
+        scores = diagnosis.measurements["discriminability"].to_numpy()[used]
+        items, known = whole.items[used], ~np.isnan(scores)
+        with np.errstate(invalid="ignore"):
+            means = np.bincount(items, np.where(known, scores, 0)) / np.bincount(items, known)
+        first_rows = estimate.rows[np.unique(design.items, return_index=True)[1]]
+        table["discriminability"] = means[whole.items[first_rows]]
     by_unit = jackknife.unit != "measurement"
     table["value_without"] = jackknife.replicates[design.unit_of_item] if by_unit else np.nan
-    return table
+    return pd.DataFrame(table)
 
 
 def _strata_table(estimate: Estimate) -> pd.DataFrame:
