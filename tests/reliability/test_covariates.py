@@ -90,6 +90,26 @@ def test_a_shift_between_sessions_stays_unless_it_is_a_covariate():
     assert shift(scanner=np.where(SESSIONS, "new", "old")) == pytest.approx(0, abs=0.5)
 
 
+def test_covariates_that_follow_the_sessions_do_not_make_a_shift():
+    rng, age = np.random.default_rng(0), np.linspace(9, 11, 40)[ITEMS] + 1.5 * SESSIONS
+    X = 3 * rng.normal(size=(40, 400))[ITEMS] + rng.normal(size=(80, 400))
+    X[:, 0] += 20 * SESSIONS
+    features = adjusted(X + age[:, None], {"age": age}, sessions=SESSIONS).features
+    changes = features[1::2] - features[::2]
+    assert np.mean(changes[:, 1:] ** 2) / 2 == pytest.approx(1, abs=0.15)  # else about 1.8
+    assert changes[:, 0].mean() == pytest.approx(20, abs=3)
+
+
+def test_a_covariate_that_is_nearly_the_session_needs_the_session_too():
+    scanner = np.where((SESSIONS == 1) & (ITEMS > 2), "new", "old")
+    with pytest.raises(retest.InputError, match="follow the sessions so closely"):
+        adjusted(CLEAN, {"scanner": scanner}, sessions=SESSIONS)
+    both = {"scanner": scanner, "visit": SESSIONS}
+    shifted = CLEAN + 5 * (SESSIONS + (scanner == "new"))[:, None]
+    plain, moved = (adjusted(X, both, sessions=SESSIONS).features for X in (CLEAN, shifted))
+    assert np.ptp(moved - plain) < 1e-8
+
+
 def test_constant_features_and_copies_of_a_covariate_are_constant():
     X = np.column_stack([CLEAN, np.full(80, 0.1), 3 * ABOUT["age"]])
     assert not np.ptp(adjusted(X, sessions=SESSIONS).features[:, 3:], axis=0).any()

@@ -27,6 +27,17 @@ def age_at_visit(design: HardDesign, rng: np.random.Generator) -> dict[str, np.n
     return {"age": age(design, rng)["age"] + delays}
 
 
+def growth(design: HardDesign, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """The visits lie 2.4 standard deviations of age apart, as in a cohort of children."""
+    ages = age(design, rng)["age"]
+    return {"age": ages / ages.std() + 2.4 * design.labels["sessions"]}
+
+
+def upgrade(design: HardDesign, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    is_new = (design.labels["sessions"] > 0) & (design.items % 3 > 0)
+    return {"scanner": np.where(is_new, "new", "old")}
+
+
 def age_and_motion(design: HardDesign, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Motion is skewed, and half of it is the item's habit."""
     habit, now = age(design, rng)["age"], rng.normal(size=len(design.items))
@@ -119,6 +130,9 @@ WITH_COVARIATES = {
     "a text covariate, many features": Setting(WIDE, site),
     "a scanner per measurement": Setting(PLAIN, scanner),
     "age at each visit, session shift": Setting(DESIGNS["session shift"], age_at_visit),
+    "age follows the sessions": Setting(DESIGNS["near the ceiling"], growth),
+    "age follows the sessions, many features": Setting(HardDesign((2,) * 30, 200), growth),
+    "a new scanner for most, session shift": Setting(DESIGNS["session shift"], upgrade),
     "8 covariates for 20 items": Setting(HardDesign((2,) * 20), eight),
     "8 covariates for 20 items, many features": Setting(WIDE, eight),
     "high leverage": Setting(PLAIN, leverage),

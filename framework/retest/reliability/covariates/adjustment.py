@@ -21,6 +21,8 @@ from retest.utils.threads import serial_blas
 
 _ROUNDING = 1e-7
 _FEWEST_LEFT = 3
+_STANDS_OUT = 8  # times the square of a shift by chance
+_LEAST_OF_A_SHIFT = 1 / 3  # the share that the covariates must leave for it to be estimated
 _FEWEST_TO_WEIGH = 10  # fewer features cannot tell a noisy measurement from an unusual one
 
 
@@ -42,7 +44,7 @@ class Adjustment:
             self.rows = np.flatnonzero(~aside[design.items])
             """The measurements that are left to score."""
             self._require_enough(design)
-            self.design = design.take(self.rows)
+            self.design, self._items = design.take(self.rows), design.items
             self._weights = _weights(_beside(X - X[0], np.hstack([groups, fitted])), design)
             self._prepare(*(self._weights * own for own in (table, means, shifts, fitted)))
 
@@ -93,21 +95,23 @@ class Adjustment:
     def _shift_noise(self, levels: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         """What to add to the sessions' levels for their means to differ as in the smaller study.
 
-        They come from all the items, so they agree too well, and that alone raises a value.
+        They come from all the items, so they agree too well, and that alone raises a value. But
+        where covariates follow the sessions, they hold the error of the slopes, which lowers it.
         """
         design, shifts = self.design, self._shifts
-        to_shifts, overlap = self._to_groups[-len(levels) :], shifts.T @ shifts
+        to_shifts, overlap = self._to_groups[-len(levels) :].T, shifts.T @ shifts
         n_shifts = _basis(shifts).shape[1]
-        lacking = max(n_shifts - np.sum(overlap * (to_shifts @ to_shifts.T)), 0)
         cells, items = (
             np.sum(group_sums(residuals, codes) ** 2 / np.bincount(codes)[:, None], axis=0)
             for codes in (design.cells, design.items)
         )
         df = max(len(design.n_runs) - design.n_items - n_shifts, 1)
         noise, squares = np.maximum(cells - items, 0) / df, np.sum(levels * (overlap @ levels), 0)
-        is_shifted = squares > 1e-20 * noise
-        ratios = np.divide(noise, squares, np.zeros(len(noise)), where=is_shifted)
-        return levels * (np.sqrt(1 + lacking * ratios) - 1)
+        signal = np.maximum(items / (design.n_items - 1) - noise, 0) / design.sizes.mean()
+        by_item = group_sums(to_shifts, self._items)
+        within, between = (np.sum(overlap * (own.T @ own)) for own in (to_shifts, by_item))
+        by_chance = within * noise + between * signal
+        return levels * (_rescaling(squares, by_chance, n_shifts * noise, df) - 1)
 
     def applied_to(self, data: Measurements) -> Measurements:
         values = self(data.values)
@@ -119,6 +123,24 @@ class Adjustment:
             if self.set_aside
             else f"The strata already account for {listing(self.names)}."
         )
+
+
+def _rescaling(
+    squares: np.ndarray, by_chance: np.ndarray, wanted: np.ndarray, df: int
+) -> np.ndarray:
+    """For each feature, the factor on its shifts that makes the chance part of `squares` `wanted`.
+
+    Squares cannot go below 0, so too large a part is taken off as a share that the features have
+    in common. A shift that stands out from chance is kept.
+    """
+    factors, shifted = np.ones(len(squares)), squares > 1e-20 * wanted
+    factors[shifted] += (wanted - by_chance)[shifted] / squares[shifted]
+    if (noisy := shifted & (by_chance > wanted)).any():
+        seen = squares[noisy] / by_chance[noisy] / (1 + 2 / df)  # about the mean of F
+        usual = np.minimum(seen, _STANDS_OUT * max(float(np.median(seen)), 1)).mean()
+        luck = np.minimum(1 / max(usual, 1), _STANDS_OUT / seen)
+        factors[noisy] = 1 - luck * (1 - wanted[noisy] / by_chance[noisy])
+    return np.sqrt(factors)
 
 
 def _basis(columns: np.ndarray) -> np.ndarray:
@@ -158,6 +180,12 @@ def _kept_groups(
     shifts = _basis(_beside(_indicators(joint_codes(strata, design.shared_sessions)), means))
     unexplained = _beside(shifts, _basis(_beside(covariates, means)))
     _, lengths, turns = np.linalg.svd(unexplained, full_matrices=False)
+    if len(faint := lengths[(lengths > _ROUNDING) & (lengths**2 < _LEAST_OF_A_SHIFT)]):
+        raise NotApplicableError(
+            f"The covariates follow the sessions so closely (R² = {1 - faint.min() ** 2:.2f}) that "
+            "their effect cannot be told from a shift between sessions. To take out both, add the "
+            "sessions' column to covariates=, and to categorical= if it holds numbers."
+        )
     return means, shifts @ turns[lengths > _ROUNDING].T
 
 
