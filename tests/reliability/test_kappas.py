@@ -2,9 +2,12 @@
 
 from itertools import combinations
 
+import krippendorff
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
+from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 import retest
 from retest.interfaces import Design, Prepared
@@ -28,9 +31,8 @@ def scored(table, name, **parameters):
 
 @pytest.mark.parametrize("weights", [None, "linear", "quadratic"])
 def test_cohens_kappa_is_scikit_learns(weights):
-    metrics = pytest.importorskip("sklearn.metrics")
     table = ratings(2, gaps=0.1)
-    expected = metrics.cohen_kappa_score(*table[~np.isnan(table).any(axis=1)].T, weights=weights)
+    expected = cohen_kappa_score(*table[~np.isnan(table).any(axis=1)].T, weights=weights)
     assert scored(table, "cohen_kappa", weights=weights or "none").value == pytest.approx(expected)
 
 
@@ -43,18 +45,16 @@ def test_with_more_raters_it_is_congers():
 
 
 def test_fleisss_kappa_is_statsmodels():
-    peer = pytest.importorskip("statsmodels.stats.inter_rater")
     table = ratings(5)
-    expected = peer.fleiss_kappa(peer.aggregate_raters(table)[0])
+    expected = fleiss_kappa(aggregate_raters(table)[0])
     assert scored(table, "fleiss_kappa").value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("level", ["nominal", "ordinal", "interval"])
 @pytest.mark.parametrize("gaps", [0, 0.45])
 def test_alpha_is_the_krippendorff_packages(level, gaps):
-    peer = pytest.importorskip("krippendorff")
     table = ratings(4, gaps) ** 2
-    expected = peer.alpha(table.T, level_of_measurement=level)
+    expected = krippendorff.alpha(table.T, level_of_measurement=level)
     assert scored(table, "krippendorff_alpha", level=level).value == pytest.approx(expected)
 
 

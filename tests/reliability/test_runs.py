@@ -112,6 +112,15 @@ def test_one_session_is_called_what_it_is():
     assert "within a session" in result.to_record().summary
 
 
+@pytest.mark.parametrize("part", ["run", "block", "take"])
+def test_what_is_joined_to_a_visit_is_a_run(part):
+    X, labels = study(8, 2)
+    table = pd.DataFrame(X).add_prefix("f").assign(visit=labels["sessions"])
+    table[part] = labels["runs"]
+    joined = retest.score(table, labels["items"], sessions=f"visit+{part}")
+    assert joined.value == pytest.approx(retest.score(X, **labels).value)
+
+
 @pytest.mark.parametrize(
     "named",
     [("session=visit+run",), ("session=visit", "run=run"), ("session=visit",), ()],

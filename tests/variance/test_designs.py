@@ -37,6 +37,37 @@ def test_runs_never_pass_for_retests(runs, facets):
     assert "item:session" in found.components
 
 
+def test_a_session_joined_to_its_runs_is_taken_apart(runs):
+    joined, nested = (retest.variance(runs, "item", facets=f"session{s}run") for s in "+/")
+    pd.testing.assert_frame_equal(joined.components, nested.components)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"covariates": ["session"], "facets": ["session/run"]},
+        {"covariates": ["session"], "sessions": "session", "runs": "run"},
+        {"covariates": {"dose": np.arange(180) // 3 % 2}, "facets": ["session/run"]},
+    ],
+)
+def test_a_planned_shift_is_no_error_but_the_sessions_state_is(runs, model):
+    random = retest.variance(runs, "item", facets=["session/run"])
+    shifted = runs.assign(**runs.filter(like="f").add(5 * runs["session"], axis=0))
+    fixed = retest.variance(shifted, "item", **model)
+    assert list(fixed.components) == [name for name in NESTED if name != "session"]
+    assert fixed.value == pytest.approx(random.coefficients.loc["consistency", "value"], abs=0.005)
+    assert any("those are fixed effects" in note for note in fixed.notes)
+
+
+def test_the_codes_of_a_categorical_are_groups(runs):
+    sites = runs["item"] % 4
+    coded, named = (
+        retest.variance(runs.assign(site=own), "item", facets="session/run", covariates="site")
+        for own in (sites.astype("category"), sites.map("site {}".format))
+    )
+    pd.testing.assert_frame_equal(coded.components, named.components)
+
+
 def test_runs_that_are_numbered_through_are_nested(runs):
     stated = retest.variance(runs, "item", facets=["session/run"])
     renumbered = runs.assign(run=runs["run"] + 3 * runs["session"])
@@ -94,12 +125,12 @@ def test_a_covariate_does_not_pass_for_reliability():
     ("added", "model", "message"),
     [
         ({"site": "item % 2"}, {"facets": ["site"]}, "No item has more than one 'site'"),
+        ({}, {"strata": "item"}, "nothing of 'item'"),
         (
-            {"dose": "session * 2"},
-            {"facets": ["session"], "covariates": ["dose"]},
-            "nothing of 'session'",
+            {},
+            {"facets": ["session"], "covariates": {"session": np.arange(180)}},
+            "names a facet and a covariate",
         ),
-        ({}, {"facets": ["session"], "covariates": ["session"]}, "both a facet and a covariate"),
         ({}, {"facets": ["session/run", "run/session"]}, "nested in each other"),
         ({}, {"facets": ["session/"]}, "is not a facet"),
         ({}, {"facets": list("abcde")}, "the limit is 4"),

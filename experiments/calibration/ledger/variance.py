@@ -68,6 +68,8 @@ class Faceted:
     """Relatives share half of each effect that holds the item."""
     features: int = 4
     covariates: int = 0
+    fixed: str = ""
+    """A facet that is a covariate too, so that its shifts are no error."""
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -79,17 +81,18 @@ class Faceted:
         texts = self.facets or [name for name in self.levels if name not in ("item", "repeat")]
         items = self.rows["item"].to_numpy()
         ages = generator("ages").normal(size=(self.covariates, self.levels["item"]))[:, items]
+        planned = {"planned": self.rows[self.fixed].map("level {}".format)} if self.fixed else {}
         return {
             "items": items,
             "facets": {text: self.rows[text.split("/")[-1]].to_numpy() for text in texts},
-            "covariates": {f"c{number}": age for number, age in enumerate(ages)},
+            "covariates": {f"c{number}": age for number, age in enumerate(ages)} | planned,
             "clusters": items // self.family if self.family > 1 else None,
         }
 
     @cached_property
     def truth(self) -> dict[str, float]:
         if not self.binary:
-            return self.variances
+            return {name: size for name, size in self.variances.items() if name != self.fixed}
         # For signs of normal values, the covariance is arcsin(correlation)/2π.
         item = np.arcsin(self.variances["item"] / sum(self.variances.values())) / (2 * np.pi)
         return {"item": item, "residual": 0.25 - item}
@@ -147,6 +150,7 @@ STUDIES: dict[str, OneFacet | Faceted] = {
         {"item": 40, "rater": 12}, {"item": 1, "rater": 0.5, "residual": 0.5}, kept=0.25
     ),
     "binary ratings": Faceted({"item": 40, "rater": 3}, {"item": 1, "residual": 0.3}, binary=True),
+    "runs in sessions, planned shift": replace(_NESTED, fixed="session"),
     "eight covariates": Faceted(_TWO, {"item": 1, "session": 0.1, "residual": 1}, covariates=8),
 }
 _COEFFICIENTS = ("icc", "consistency", "generalizability", "dependability", "sem")

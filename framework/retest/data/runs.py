@@ -15,15 +15,18 @@ ONE_SESSION = (
     "state: this is reliability within a session, which overstates that between sessions."
 )
 RUN = re.compile(r"run(id|no|nr|num|number|index|code|name|label)?")
+_VISIT = re.compile(r"(ses|sess|session|visit)(id|no|nr|num|number|index|code|name|label)?")
 _PART_OF_A_SESSION = re.compile(
     r"(block|trial|rep|repeat|repetition|replicate|scan|recording|acq|dir)(id|no|nr|num|number)?"
 )
 
 
 def session_and_run(name: str) -> tuple[str, str]:
-    """'visit+run' as ('visit', 'run'). The second is empty if no part is named like a run."""
+    """'visit+run' as ('visit', 'run'). Runs are named so, or follow a part named like a visit."""
     parts = name.split("+")
     runs = named_like(parts, RUN) or named_like(parts, _PART_OF_A_SESSION)[-1:]
+    if not runs and (visits := named_like(parts, _VISIT)):
+        runs = parts[parts.index(visits[-1]) + 1 :]
     sessions = [part for part in parts if part not in runs]
     return ("+".join(sessions), "+".join(runs)) if sessions else (name, "")
 

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from retest.adapters import FunctionDistance, adapted_distance, adapted_transform
 from retest.data.checks import checked, checked_design
@@ -18,7 +17,11 @@ from retest.interfaces import Chain, Dataset, Design, Distance, Statistic, Trans
 from retest.io.from_python import as_measurements, as_values
 from retest.registry import resolve
 from retest.reliability.covariates.adjustment import Adjustment
-from retest.reliability.covariates.columns import as_covariates, groups_as_text, with_covariates
+from retest.reliability.covariates.columns import (
+    as_covariates,
+    with_covariates,
+    with_groups_as_text,
+)
 from retest.reliability.covariates.limits import require_features, require_few_ties, require_smooth
 from retest.reliability.supervised import unseen_half
 from retest.utils.text import listing
@@ -65,7 +68,8 @@ def dataset(
             f"The distance '{metric.name}' compares text, but the measurements are numbers."
             if metric.takes_text
             else f"The measurements are text, such as '{data.values[0]!s:.40}', which the distance "
-            f"'{metric.name}' cannot compare. Give numbers, or use the distance 'edit'."
+            f"'{metric.name}' cannot compare. Give numbers, or use the distance 'edit'. For "
+            "categories, use the statistic 'cohen_kappa', 'fleiss_kappa' or 'krippendorff_alpha'."
         )
     if not text:  # Until here, the values had their file's precision.
         data = replace(data, values=data.values.astype(float, copy=False))
@@ -93,8 +97,7 @@ def read(
     names = list(covariates)
     if isinstance(covariates, list) and isinstance(X, Measurements):
         covariates = ()
-    elif isinstance(covariates, list) and isinstance(X, pd.DataFrame) and names:
-        X = X.assign(**{name: groups_as_text(X[name]) for name in names if name in X})
+    X = with_groups_as_text(X, covariates)
     categories = bool(statistic and statistic.takes_categories)
     data = as_measurements(
         X, *labels, covariates=covariates, distance=distance, categories=categories, options=options

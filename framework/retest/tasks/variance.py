@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from retest.interfaces import Context, InputError, listing
 from retest.options import option
-from retest.reliability.variance import nesting, variance, with_item_named
+from retest.reliability.variance import nesting, spelled_out, variance
 from retest.results import Record
 from retest.tasks.reading import ReadingTask
 
@@ -39,7 +39,7 @@ class Variance(ReadingTask):
             raise InputError("Give one file or folder of measurements: retest variance INPUT.")
         if stray := set(self.categorical) - set(self.covariates):
             raise InputError(f"categorical= names {listing(stray)}, but covariates= does not.")
-        path, facets = self.inputs[0], with_item_named(self.facets, self.item)
+        path, facets = self.inputs[0], spelled_out(self.facets, self.item)
         data = self.read(
             path,
             covariates=self.covariates,

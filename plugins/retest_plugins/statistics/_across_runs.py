@@ -38,7 +38,7 @@ class AcrossRuns(Triples):
             return beaten @ self._weights, anchors @ beaten
 
         as_anchor, as_other = zip(*self.ranks.scan(work), strict=True)
-        return np.concatenate(as_anchor), sum(as_other)
+        return np.concatenate(as_anchor), np.sum(as_other, axis=0)
 
     @cached_property
     def ranks(self) -> RowMatrix:

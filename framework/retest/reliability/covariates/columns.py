@@ -43,6 +43,13 @@ def groups_as_text(column: Any) -> Any:
     return getattr(column, "cat", column).rename_categories(lambda name: f"group {name}")
 
 
+def with_groups_as_text(X: Any, covariates: Any) -> Any:
+    """X, with `groups_as_text` applied to those of its columns that `covariates` names."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(covariates, list) and covariates):
+        return X
+    return X.assign(**{name: groups_as_text(X[name]) for name in covariates if name in X})
+
+
 def with_covariates(data: Measurements, names: Sequence[str], missing: str) -> Measurements:
     """The measurements that have every covariate. Others are refused, unless they may go."""
     if absent := [name for name in names if name not in data.covariates]:

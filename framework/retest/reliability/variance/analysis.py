@@ -16,18 +16,24 @@ from retest.errors import InputError, NotApplicableError
 from retest.inference.discoveries import fdr_adjusted
 from retest.io.from_python import as_measurements
 from retest.io.maps import feature_maps
-from retest.reliability.covariates.columns import as_covariates, numeric, with_covariates
+from retest.reliability.covariates.columns import (
+    as_covariates,
+    numeric,
+    with_covariates,
+    with_groups_as_text,
+)
 from retest.reliability.inputs import require_level
 from retest.reliability.variance.estimation import FEWEST_APART, Estimates, estimate
 from retest.reliability.variance.likelihood import Likelihood, column_basis
 from retest.reliability.variance.terms import (
     ITEM,
     Model,
+    beside_fixed,
     build_model,
     is_same,
     joined,
     nesting,
-    with_item_named,
+    spelled_out,
 )
 from retest.reliability.variance.uncertainty import FEWEST_UNITS
 from retest.results.variance import VarianceResult
@@ -67,7 +73,8 @@ def variance(
         How repeats differ, such as their session, run or rater. These are random effects, crossed
         unless nested: 'session/run' is runs inside sessions, and in a table it names the runs.
     covariates : names of X's columns, or a table with a row per measurement
-        Fixed effects, whose variance counts as neither signal nor error. Text makes groups.
+        Fixed effects, whose variance counts as neither signal nor error. Text makes groups. A
+        facet that is named here too has fixed shifts, and its interactions stay random.
     strata : a column's name, or a label per measurement
         One more covariate, of groups.
 
@@ -85,9 +92,10 @@ def variance(
     """
     require_level(confidence_level)
     facets, covariates = _as_facets(facets), as_covariates(covariates)
-    parents = nesting(with_item_named(facets, items))
-    if both := parents.keys() & set(covariates):
-        raise InputError(f"{listing(both)} is both a facet and a covariate. Choose one.")
+    parents = nesting(spelled_out(facets, items))
+    both = parents.keys() & set(covariates)
+    if both and any(isinstance(given, Mapping) for given in (facets, covariates)):
+        raise InputError(f"{listing(both)} names a facet and a covariate. Rename the covariate.")
     if isinstance(facets, Mapping):
         own = {text.rpartition("/")[2].strip(): labels for text, labels in facets.items()}
         if lacking := parents.keys() - own.keys():
@@ -99,13 +107,18 @@ def variance(
         data = as_measurements(X, *labels, covariates=apart[0], facets=apart[1], options=options)
     else:
         wanted = facets if isinstance(facets, Mapping) else list(parents)
+        X = with_groups_as_text(X, covariates)
         data = as_measurements(X, *labels, covariates=covariates, facets=wanted, options=options)
     if data.precomputed or data.levels is not None or is_text(data.values):
-        raise NotApplicableError("Variance components need numbers, not distances or text.")
+        raise NotApplicableError(
+            "Variance components need numbers, not distances or text. For categories, score them "
+            "with the statistic 'cohen_kappa', 'fleiss_kappa' or 'krippendorff_alpha'."
+        )
     data = with_covariates(data, list(covariates), options.get("missing", "stop"))
     design = checked_design(data)
-    model = _model(data, design, parents)
-    likelihood = Likelihood(model, _fixed_effects(data, list(covariates)), design.units)
+    fixed = _fixed_effects(data, list(covariates))
+    model = beside_fixed(_model(data, design, parents), fixed)
+    likelihood = Likelihood(model, fixed, design.units)
     found = estimate(data.values, likelihood, design, confidence_level)
     adjusted_for = (*covariates, *(["strata"] if data.strata is not None else []))
     return _result(data, design, model, found, adjusted_for, confidence_level)

@@ -123,7 +123,7 @@ class Likelihood:
         if len(lost := names[np.diag(gram) < 1e-12]):
             raise InputError(
                 f"The covariates leave nothing of {listing(lost)} to estimate. Leave out the "
-                "covariate that tells its levels apart, or do not give it as a facet too."
+                "covariate that tells its levels apart."
             )
         sizes, vectors = np.linalg.eigh(gram / np.sqrt(np.outer(np.diag(gram), np.diag(gram))))
         if len(mixed := names[(np.abs(vectors[:, sizes < 1e-9]) > 1e-4).any(axis=1)]):

@@ -1,13 +1,15 @@
 """Which variance components a design can tell apart, and how each averages out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import prod
 from statistics import median_high
 
 import numpy as np
 
+from retest.data.design import group_sums
+from retest.data.runs import session_and_run
 from retest.errors import InputError
 from retest.utils.text import listing
 
@@ -73,10 +75,18 @@ class Model:
         return absolute * [term.has_item for term in self.terms], absolute
 
 
-def with_item_named(facets: Iterable[str], column: object) -> list[str]:
-    """If the items' column is called subject, 'subject/rater' is 'item/rater'."""
-    start = f"{column}/" if isinstance(column, str) else f"{ITEM}/"
-    return [f"{ITEM}/{t.removeprefix(start)}" if t.startswith(start) else t for t in facets]
+def spelled_out(facets: Iterable[str], item_column: object) -> list[str]:
+    """'session+run' is 'session/run', and 'subject/rater' is 'item/rater' if subjects are items."""
+    start = f"{item_column}/" if isinstance(item_column, str) else f"{ITEM}/"
+    texts = [f"{ITEM}/{t.removeprefix(start)}" if t.startswith(start) else t for t in facets]
+    if isinstance(facets, Mapping):  # Its keys name columns, and join none.
+        return texts
+    return ["/".join(part for name in text.split("/") for part in _apart(name)) for text in texts]
+
+
+def _apart(name: str) -> tuple[str, ...]:
+    session, run = session_and_run(name)
+    return (session, run) if run else (name,)
 
 
 def nesting(facets: Sequence[str]) -> dict[str, set[str]]:
@@ -133,6 +143,24 @@ def build_model(
             "hold for items that share their levels; otherwise use the ICC and dependability."
         )
     return Model(terms, levels, notes)
+
+
+def beside_fixed(model: Model, fixed: np.ndarray) -> Model:
+    """Without the shared terms whose levels the orthonormal columns `fixed` already tell apart."""
+
+    def is_fixed(term: Term) -> bool:
+        explained = group_sums(fixed, term.codes) ** 2 / np.bincount(term.codes)[:, None]
+        return bool(explained.sum() > term.n_levels - 1e-9)
+
+    gone = [term for term in model.terms[: model.n_shared] if is_fixed(term)]
+    if not gone:
+        return model
+    note = (
+        f"The covariates hold the shifts of {listing([term.name for term in gone], None)} that "
+        "all items share, so those are fixed effects and do not count as error."
+    )
+    terms = [term for term in model.terms if term not in gone]
+    return replace(model, terms=terms, notes=[*model.notes, note])
 
 
 def joined(*columns: np.ndarray) -> np.ndarray:
