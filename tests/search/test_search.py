@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -101,6 +102,78 @@ def test_a_pipeline_gains_nothing_by_dodging_hard_items(dodge, statistic):
     found = retest.search(measured, space, range(30), budget=1, statistic=statistic, rng=0)
     assert found.best == {"honest": True}
     assert list(found.table["n_failed"]) == [0, 10]
+
+
+@pytest.mark.parametrize("statistic", ["discriminability", "i2c2"])
+def test_dodgers_gain_nothing_once_their_rivals_have_been_dropped(statistic):
+    """The first round has no hard item, so that only dodgers go on."""
+    calls, easy = Counter(), set()
+
+    def measured(item, dodges, twin):
+        calls[item, dodges, twin] += 1
+        if len(easy) < 10:
+            easy.add(item)
+        is_hard = item not in easy and item % 2
+        if dodges and is_hard:
+            raise RuntimeError("too much motion")
+        return measure(item, 0.2 if dodges else 1.0)
+
+    space = {"dodges": [False, True], "twin": range(8)}
+    found = retest.search(measured, space, range(N), budget=400, statistic=statistic, rng=0)
+    assert not found.best["dodges"]
+    assert not found.hopeless
+    assert sum(not options["dodges"] for options in found.tied) == 8
+    assert found.stage_effects()[0]["best"].isna().all()
+    assert set(calls.values()) == {1}
+    assert found.n_calls == len(calls) <= 400
+
+
+def test_broken_items_count_against_nobody_in_later_rounds_either():
+    def measured(item, **options):
+        return measure(item, **options) * (np.nan if item % 7 == 0 else 1)
+
+    found = retest.search(measured, SPACE, range(N), budget=0.4, rng=0)
+    assert found.best == {"noise": 0.4, "scale": 1}
+    assert found.value > 0.95
+    assert len(found.hopeless) == found.table["n_failed"][0] > 3
+    assert f"leave out {len(found.hopeless)} items" in found.failure_sentence
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_frame_s_columns_go_by_name_and_the_item_is_no_feature(is_kept, tmp_path):
+    def framed(item, noise):
+        table = pd.DataFrame(measure(item, noise) + 9 * np.arange(8), columns=list("abcdefgh"))
+        return table.assign(subject=item).sample(frac=1, axis=1, random_state=item)
+
+    space, folder = {"noise": [1, 2]}, tmp_path if is_kept else None
+    found = retest.search(framed, space, range(20), budget=1, rng=0, folder=folder)
+    plain = retest.search(measure, space, range(20), budget=1, rng=0)
+    assert list(found.table["measured"]) == pytest.approx(list(plain.table["measured"]))
+    assert found.notes == ("Left out the columns that equal the item: 'subject'.",)
+
+
+def test_a_perfect_winner_has_an_interval_near_one():
+    results = [retest.search(measure, {"noise": [0.1, 0.35]}, range(N), budget=1, rng=0)]
+    results += [retest.search(measure, {"noise": [0.2, 0.25, 0.3]}, range(N), budget=1, rng=0)]
+    assert all(found.interval.low > 0.9 for found in results)
+
+
+def test_values_that_mean_less_than_they_seem_to_are_pointed_out():
+    space = {"noise": [1, 2, 3]}
+    with pytest.warns(UserWarning, match="not among all 60"):
+        retest.search(measure, space, range(N), statistic="fingerprint", rng=0)
+    with pytest.warns(UserWarning, match="8 rows is a repeat"):
+        retest.search(lambda item, noise: measure(item, noise).T, space, range(N), rng=0)
+
+
+def test_a_folder_refuses_a_function_with_other_settings(tmp_path):
+    def of(atlas, gain):
+        return lambda item, noise, gain=gain: measure(item, noise * gain * len(atlas))
+
+    retest.search(of("aal", 1), {"noise": [1, 2]}, range(15), folder=tmp_path)
+    for changed in (of("cc200", 1), of("aal", 2)):
+        with pytest.raises(retest.InputError, match="another version of measure"):
+            retest.search(changed, {"noise": [1, 2]}, range(15), folder=tmp_path)
 
 
 def test_a_failed_items_comparisons_count_as_lost():

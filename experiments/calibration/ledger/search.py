@@ -27,6 +27,8 @@ class Hunt:
     statistic: str = "discriminability"
     dodges: bool = False
     """Whether the second stage's last option fails on the tenth of items that differ most."""
+    failing: float = 0.0
+    """The share of items on which all pipelines with the least noise fail."""
 
     @property
     def noises(self) -> np.ndarray:
@@ -37,6 +39,7 @@ class Hunt:
         design, labels, (_, width) = self.design, self.design.labels, self.options
         versions = design.pipelines(rng, list(np.repeat(self.noises, width)))
         ends = np.cumsum([0, *design.sizes])
+        fails = rng.random(len(design.sizes)) < self.failing
 
         def measure(item: int, first: int, second: int) -> np.ndarray:
             X = versions[first * width + second]
@@ -44,7 +47,7 @@ class Hunt:
             if self.dodges and second == width - 1:
                 gaps = np.linalg.norm(X[ends[:-1]] - X[ends[:-1] + 1], axis=1)
                 return own * (np.nan if gaps[item] > np.quantile(gaps, 0.9) else 1)
-            return own
+            return own * (np.nan if fails[item] and not first else 1)
 
         by_item = {k: labels[k][ends[:-1]] for k in ("clusters", "strata") if k in labels}
         space = {"first": range(self.options[0]), "second": range(width)}
@@ -64,7 +67,8 @@ class Hunt:
         unshifted = (X - shift for X in versions[::width])
         if method.needs == "distances":
             unshifted = (retest.component("distance", "euclidean")(X, X) for X in unshifted)
-        return found, [method(X, coded) for X in unshifted]
+        values = [method(X, coded) for X in unshifted]
+        return found, [values[0] * (1 - self.failing) ** 2, *values[1:]]
 
 
 def _sized(name: str, n_items: int) -> HardDesign:
@@ -82,6 +86,7 @@ HUNTS = {name: Hunt(_sized(name, 60)) for name in HARD} | {
     "a real stage": Hunt(GAUSSIAN, spread=0.8),
     "one best among close ones": Hunt(_sized("heavy tails", 60), (8, 1), 0.3),
     "dodging hard items": Hunt(_sized("bad scans", 60), dodges=True),
+    "half of them fail together": Hunt(_sized("Gaussian", 100), (2, 6), 0.3, failing=0.1),
     "4 pipelines": Hunt(GAUSSIAN, (2, 2)),
     "96 pipelines": Hunt(_sized("Gaussian", 200), (4, 24), budget=0.2),
     "96 unequal pipelines": Hunt(_sized("Gaussian", 200), (24, 4), 0.8, budget=0.2),
@@ -117,10 +122,10 @@ def winners_bias(name: str, trials: int) -> Rate:
 
 
 def tied_set(name: str, trials: int) -> Rate:
-    results = hunts(name, trials)[0]
+    results, truths = hunts(name, trials)
     sets = [result.tied for result in results]
     size = f"keeps {np.mean(list(map(len, sets))):.3g} of {len(results[0].table)}"
-    return share([{"first": 0, "second": 0} in tied for tied in sets], size)
+    return share([{"first": truths.argmax(), "second": 0} in tied for tied in sets], size)
 
 
 def _stages(name: str, trials: int) -> pd.DataFrame:

@@ -142,9 +142,15 @@ class SearchResult(Result):
             return ""
         own = self.failures[self.failures["pipeline"] == self.table["pipeline"][0]]
         first = (own if len(own) else self.failures).iloc[0]
+        left_out = (
+            f" The values leave out {count(len(self.hopeless), 'item')} on which every pipeline "
+            f"that was tried failed: {listing(self.hopeless, 3)}."
+            if self.hopeless
+            else ""
+        )
         return (
             f"There were {count(len(self.failures), 'failure')}, {len(own):,} of them the "
-            f"winner's; '{first['pipeline']}' on '{first['item']}': {first['cause']}."
+            f"winner's; '{first['pipeline']}' on '{first['item']}': {first['cause']}.{left_out}"
         )
 
     def _summary(self) -> str:
@@ -203,11 +209,6 @@ class SearchResult(Result):
             notes.append(
                 "What is fitted to the data flatters itself, so from 6 items on, each was scored "
                 "under a fit that left it out."
-            )
-        if self.hopeless:
-            notes.append(
-                f"Left out {count(len(self.hopeless), 'item')} on which every pipeline that was "
-                f"tried failed: {listing(self.hopeless)}."
             )
         if (~self.failures["item"].isin(self.hopeless)).any():
             notes.append(

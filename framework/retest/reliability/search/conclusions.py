@@ -12,7 +12,7 @@ from retest.inference.jackknife import Interval
 from retest.interfaces import Jackknife
 from retest.reliability.checks.forms import forms_among
 from retest.reliability.search.judging import Judge, Score
-from retest.reliability.search.racing import Heat
+from retest.reliability.search.racing import Heat, last_scores
 from retest.reliability.search.space import Roster
 
 
@@ -32,7 +32,8 @@ def honest_winner(heats: Sequence[Heat], roster: Roster, judge: Judge) -> Winner
     They did help to choose among the finalists, and that luck is taken off as in a ranking.
     """
     last, leader = heats[-1], heats[-1].leader
-    n_old = max((heat.n_items for heat in heats if len(heat.scores) > len(last.scores)), default=0)
+    before_a_drop = (heat.n_items for heat in heats if heat.scores.keys() != last.scores.keys())
+    n_old = max(before_a_drop, default=0)
     n_fresh, fresh = last.n_items - n_old, last.scores
     if n_old:
         fresh = judge.scores(list(last.scores), roster.take(slice(n_old, last.n_items)))
@@ -79,12 +80,27 @@ def pvalues(heats: Sequence[Heat], winner: Winner) -> np.ndarray:
     for heat, later in zip(heats, [*heats[1:], None], strict=True):
         ending = [p for p in heat.scores if not (later and p in later.scores)]
         own = _against_rivals(heat, ending, n_pipelines - 1)
+        if doubt := doubtful_lead(heat, heats):
+            top = heat.scores[heat.leader].jackknife.value
+            own[np.array([top - heat.scores[p].jackknife.value < doubt for p in ending], bool)] = 1
         if later and np.isfinite(winner.standard_error):
-            alone = [_below_winner(heat.scores[p], heat.scores[leader], winner) for p in ending]
+            beside = heat.scores.get(leader, heat.scores[heat.leader])
+            alone = [_below_winner(heat.scores[p], beside, winner) for p in ending]
             own = 2 * np.minimum(own, alone)
         found[ending] = own / ((1 / len(heats) + len(ending) / n_pipelines) / 2)
     found[leader] = 1
     return np.minimum(found, 1)
+
+
+def doubtful_lead(heat: Heat, heats: Sequence[Heat]) -> float:
+    """A lead in this round that proves nothing, because its leader failed more often later on.
+
+    A share of failed items costs twice that share of comparisons. This is twice that cost.
+    """
+    then, later = heat.scores[heat.leader], last_scores(heats)[heat.leader]
+    low, high = then.jackknife.bounds
+    unseen = later.failed_share - then.failed_share
+    return 4 * unseen * (high - low) if unseen > 0 else 0.0
 
 
 def _against_rivals(heat: Heat, tested: list[int], n_rivals: int) -> np.ndarray:

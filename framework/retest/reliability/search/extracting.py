@@ -44,6 +44,7 @@ class ExtractingRunner(Runner):
         self._options, self._n_ways, self._launch = options, n_ways, launch
         self._extractions = options.extractions() if self.has_series else []
         self._pieces: dict[int, list[Measurements | str]] = {}
+        self._extracted: dict[int, set[str]] = {}
         self.stages = [stages for stages, _, _ in self._extractions] or [{}]
         """The options of each extraction."""
         self.roster = Roster.of(
@@ -57,15 +58,16 @@ class ExtractingRunner(Runner):
     def run(self, variants: Sequence[int], items: Sequence[str]) -> None:
         if not isinstance(self._read, TimeSeries):
             return
-        scans = _scans_at(self._read, _rows_of(self._read.about, items))
-        needed = sorted({variant // self._n_ways for variant in variants})
-        jobs = [
-            _Extraction(scans, *self._extractions[at][1:], self._options.windows) for at in needed
-        ]
-        found = progress(self._launch(_Extraction.run, jobs), "Extractions", len(jobs))
-        self._pieces = {
-            at: [*self._pieces.get(at, ()), piece] for at, piece in zip(needed, found, strict=True)
-        }
+        jobs = {}
+        for at in sorted({variant // self._n_ways for variant in variants}):
+            done = self._extracted.setdefault(at, set())
+            if new := [item for item in items if item not in done]:
+                scans = _scans_at(self._read, _rows_of(self._read.about, new))
+                jobs[at] = _Extraction(scans, *self._extractions[at][1:], self._options.windows)
+                done.update(new)
+        found = self._launch(_Extraction.run, list(jobs.values()))
+        for at, piece in zip(jobs, progress(found, "Extractions", len(jobs)), strict=True):
+            self._pieces.setdefault(at, []).append(piece)
 
     def collect(self, variant: int, items: Sequence[str]) -> Outputs:
         if isinstance(self._read, Measurements):

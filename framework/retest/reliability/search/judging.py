@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from statistics import mode
 
 import numpy as np
 
@@ -30,6 +31,8 @@ class Score:
     reason: str = ""
     """Why it has no value."""
     notes: list[str] = field(default_factory=list)
+    failed_share: float = 0.0
+    """Of the items on which a pipeline can succeed."""
 
     @property
     def jackknife(self) -> Jackknife:
@@ -54,8 +57,23 @@ class Judge:
             )
         self.most_repeats: dict[str, int] = {}
         """For each item on which some pipeline has succeeded."""
+        self.items_run: dict[int, list[str]] = {}
+        """For each variant."""
         self._short: dict[int, dict[str, str]] = {}
         self._is_settled = False
+
+    @property
+    def n_runs(self) -> int:
+        return sum(map(len, self.items_run.values()))
+
+    def run(self, variants: Sequence[int], items: Sequence[str]) -> None:
+        self.runner.run(variants, items)
+        for variant in variants:
+            self.items_run.setdefault(variant, []).extend(items)
+
+    def presume_possible(self, items: Sequence[str]) -> None:
+        """Count failures on these items, as if some pipeline had given the usual repeats."""
+        self.most_repeats |= dict.fromkeys(items, mode(self.most_repeats.values()))
 
     def scores(self, pipelines: Sequence[int], roster: Roster) -> dict[int, Score]:
         found = dict(self._each(pipelines, roster))
@@ -158,6 +176,7 @@ class Judge:
         failed = [(score.sizes == 0) & (sizes > 0) for score in scores]
         fewest = min((own.sum() for own in failed), default=0)
         for score, own in zip(scores, failed, strict=True):
+            score.failed_share = own.sum() / np.count_nonzero(sizes)
             if own.any() and np.isfinite(self.statistic.bounds).all():
                 kept = kept_shares(own, sizes, self.statistic.item_weights(sizes), roster.units)
                 forms = {name: charged(each, kept) for name, each in score.entrant.forms.items()}

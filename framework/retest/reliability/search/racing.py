@@ -11,6 +11,7 @@ from retest.errors import InputError, PluginError
 from retest.interfaces import Race, Round, Step, Strategy
 from retest.reliability.search.judging import Judge, Score
 from retest.reliability.search.space import Candidate, Roster
+from retest.reliability.search.witnesses import reviewed
 from retest.utils.text import count
 
 FEWEST_ITEMS = 3  # with fewer, none can be left out
@@ -28,6 +29,11 @@ class Heat:
     def leader(self) -> int:
         values = [score.jackknife.value for score in self.scores.values()]
         return list(self.scores)[np.nanargmax(np.round(values, 12))]
+
+
+def last_scores(heats: Sequence[Heat]) -> dict[int, Score]:
+    """Each pipeline's, from the last round that it was in."""
+    return {pipeline: score for heat in heats for pipeline, score in heat.scores.items()}
 
 
 def starting_race(candidates: Sequence[Candidate], n_items: int, budget: float) -> Race:
@@ -57,19 +63,24 @@ def run_race(
     race: Race, roster: Roster, judge: Judge, strategy: Strategy, rng: np.random.Generator
 ) -> list[Heat]:
     heats: list[Heat] = []
+    most_runs = race.runs_left
     while step := next_step(strategy, race, rng):
         step = _in_whole_clusters(step, race, roster)
         if not step:
             break
         variants = np.unique(race.variants[step.pipelines]).tolist()
-        judge.runner.run(variants, list(roster.items[race.n_done : step.n_items]))
-        scores = judge.scores(step.pipelines.tolist(), roster.take(slice(step.n_items)))
+        seen, n_before = roster.take(slice(step.n_items)), judge.n_runs
+        judge.run(variants, list(seen.items[race.n_done :]))
+        scores = judge.scores(step.pipelines.tolist(), seen)
+        dropped = {p: score for p, score in last_scores(heats).items() if p not in scores}
+        scores = reviewed(scores, dropped, race, seen, judge, most_runs)
         _require_a_value(scores, judge, step.n_items)
-        heats.append(Heat(step.n_items, race.cost(step), scores))
+        heats.append(Heat(step.n_items, judge.n_runs - n_before, scores))
         jackknives = [score.jackknife for score in scores.values()]
         values = np.array([jackknife.value for jackknife in jackknives])
         deviations = np.array([jackknife.deviations for jackknife in jackknives])
-        race = after(race, Round(step.pipelines, step.n_items, values, deviations))
+        race = after(race, Round(np.array(list(scores)), step.n_items, values, deviations))
+        race = replace(race, runs_left=most_runs - judge.n_runs)
     if not heats:
         raise InputError("The budget does not run every pipeline on one cluster. Raise it.")
     return heats

@@ -6,19 +6,21 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import InputError
-from retest.interfaces import Statistic, Strategy
+from retest.interfaces import Design, Statistic, Strategy
 from retest.registry import resolve
 from retest.reliability.checks.forms import scale_name
 from retest.reliability.checks.scales import check_scales
 from retest.reliability.checks.sessions import one_session
 from retest.reliability.inputs import Seed, as_distance, require_level, seeded
 from retest.reliability.ranking.stages import stage_effects
-from retest.reliability.search.conclusions import Winner, honest_winner, pvalues
+from retest.reliability.search.conclusions import Winner, doubtful_lead, honest_winner, pvalues
 from retest.reliability.search.failures import has_only_copies
 from retest.reliability.search.judging import Judge, Score
-from retest.reliability.search.racing import Heat, run_race, starting_race
+from retest.reliability.search.racing import Heat, last_scores, run_race, starting_race
 from retest.reliability.search.space import Candidate, Roster, Runner
 from retest.results.search import SearchResult
+
+_MANY_REPEATS = 4
 
 
 def search_pipelines(
@@ -44,11 +46,15 @@ def search_pipelines(
 
     names, last = [each.name for each in candidates], heats[-1]
     winner, seen = candidates[last.leader], roster.take(slice(last.n_items))
-    latest = {pipeline: score for heat in heats for pipeline, score in heat.scores.items()}
+    latest = last_scores(heats)
     stages = pd.DataFrame([dict(each.options) for each in candidates], names)
     # Only the rounds before the first drop are not chosen by their own values.
     whole = [heat for heat in heats if len(heat.scores) == len(candidates)][-1]
     entrants = {names[pipeline]: score.entrant for pipeline, score in whole.scores.items()}
+    effects, option_means = stage_effects(entrants, stages, confidence_level)
+    if doubt := doubtful_lead(whole, heats):
+        is_doubtful = effects["best"].notna() & (effects["difference"] < doubt)
+        effects.loc[is_doubtful, ["best", "low", "high", "pvalue"]] = np.nan
     failures = [
         (names[pipeline], item, cause)
         for pipeline, score in latest.items()
@@ -63,7 +69,7 @@ def search_pipelines(
         race=_race(heats, names),
         runs_by_round=tuple(heat.n_runs for heat in heats),
         stages=stages,
-        effects=stage_effects(entrants, stages, confidence_level),
+        effects=(effects, option_means),
         failures=pd.DataFrame(failures, columns=["pipeline", "item", "cause"]),
         undefined={names[pipeline]: own.reason for pipeline, own in latest.items() if own.reason},
         hopeless=tuple(item for item in seen.items if item not in judge.most_repeats),
@@ -78,17 +84,30 @@ def search_pipelines(
         confidence_level=confidence_level,
         is_held_out=any("held out" in entrant.forms for entrant in entrants.values()),
         seed=seed,
-        warnings=_warnings(judge, winner, seen),
+        warnings=_warnings(judge, winner, seen, honest, race.n_items),
         notes=tuple(dict.fromkeys(latest[last.leader].notes)),
     )
 
 
-def _warnings(judge: Judge, winner: Candidate, seen: Roster) -> tuple[str, ...]:
+def _warnings(
+    judge: Judge, winner: Candidate, seen: Roster, honest: Winner, n_items: int
+) -> tuple[str, ...]:
     """Where the winner's measurements make its value mean less than it seems to."""
     data, _ = judge.usable(winner.variant, seen)
     assert data is not None
     prepared = judge.dataset(winner, data)
     found = [one_session(prepared)]
+    chance, chance_of_all = (_chance(judge.statistic, n) for n in (honest.n_fresh, n_items))
+    if abs(chance - chance_of_all) > 1e-9:
+        found.append(
+            f"{judge.statistic.title} changes with the number of items, so this value holds among "
+            f"{honest.n_fresh:,} of them and not among all {n_items:,}."
+        )
+    if honest.interval.low <= chance and data.values.shape[0] > _MANY_REPEATS * len(seen.items):
+        found.append(
+            "The winner is not shown to beat chance. Check that each of an item's "
+            f"{data.values.shape[0] / len(set(data.items)):.0f} rows is a repeat, not a feature."
+        )
     if judge.runner.runs_users_code and has_only_copies(data):
         found.append(
             "The winner's repeats are exactly equal for every item. Check that it does not give "
@@ -100,6 +119,10 @@ def _warnings(judge: Judge, winner: Candidate, seen: Roster) -> tuple[str, ...]:
         except InputError as refusal:  # The runs are spent, so the answer stands with its words.
             found.append(" ".join(str(refusal).split()))
     return tuple(filter(None, found))
+
+
+def _chance(statistic: Statistic, n_items: int) -> float:
+    return statistic.chance(Design.of(*np.indices((max(n_items, 2), 2)).reshape(2, -1)))
 
 
 def _standings(
