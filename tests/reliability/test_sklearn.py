@@ -11,6 +11,7 @@ import sklearn
 from scipy import sparse
 from scipy.spatial import distance
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.feature_selection import RFE, SelectKBest
@@ -66,6 +67,21 @@ def test_a_transformer_is_cloned_and_scored_on_held_out_items_too():
     assert result.transform.label == "StandardScaler+PCA(n_components=3)"
     ours, theirs = (retest.score(X, ITEMS, transform=t) for t in ("zscore", StandardScaler()))
     assert theirs.held_out == pytest.approx(ours.held_out)
+
+
+def test_a_column_transformer_chooses_features_by_name():
+    table = pd.DataFrame(X).add_prefix("c")
+    chosen = make_pipeline(make_column_transformer(("passthrough", ["c1", "c7"])))
+    assert value(table, transform=chosen) == value(X[:, [1, 7]])
+
+
+def test_a_fit_that_needs_items_without_saying_so_is_told_how_to():
+    class Quiet(StandardScaler):
+        def fit(self, X, y=None):
+            return super().fit(X[: len(y)])
+
+    with pytest.raises(InputError, match="without a default for y"):
+        value(X, transform=Quiet())
 
 
 def test_random_sparse_and_transductive_transformers():

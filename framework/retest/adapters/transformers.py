@@ -1,6 +1,7 @@
 """scikit-learn's transformers, and plain functions, as transforms."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from retest.data.design import encode
 from retest.data.features import is_sparse
@@ -68,12 +70,21 @@ class EstimatorTransform(FittedTransform):
         estimator = _fresh(self.estimator)
         labels = [encode(about.items)[0]] if self.is_supervised else []
         with _failing(self.label, X):
-            estimator.fit(X.copy(), *labels)
+            estimator.fit(self._copy(X, about), *labels)
         return estimator
 
     def apply(self, fitted: Any, X: Any, about: Measurements) -> Any:
         with _failing(self.label, X):
-            return _table(fitted.transform(X.copy()), X.shape[0], self.label)
+            return _table(fitted.transform(self._copy(X, about)), X.shape[0], self.label)
+
+    def _copy(self, X: Any, about: Measurements) -> Any:
+        """With the features' names, for an estimator that may choose columns by them."""
+        from sklearn.compose import ColumnTransformer
+
+        chooses = any(isinstance(part, ColumnTransformer) for part in parts(self.estimator))
+        if not (chooses and about.space.is_named) or is_sparse(X):
+            return X.copy()
+        return pd.DataFrame(X, columns=about.space.names_of(np.arange(X.shape[1])), copy=True)
 
 
 def adapted_transform(given: Any) -> Any:
@@ -147,7 +158,8 @@ def _label(estimator: Any) -> str:
         " ".join(repr(step).split()) if hasattr(step, "get_params") else type(step).__name__
         for step in _steps(estimator)
     )
-    return "+".join(name.removesuffix("()") for name in names) or "raw"
+    label = "+".join(name.removesuffix("()") for name in names)
+    return re.sub(" at 0x[0-9A-Fa-f]+", "", label) or "raw"
 
 
 @contextmanager
@@ -161,6 +173,11 @@ def _failing(label: str, X: Any) -> Iterator[None]:
         raise NotApplicableError(
             f"The transform '{label}' failed on {X.shape[0]:,} measurements of {X.shape[1]:,} "
             f"features: {error}"
+        ) from error
+    except TypeError as error:
+        raise InputError(
+            f"The transform '{label}' failed: {error}. If its fit needs the items, declare it as "
+            "fit(self, X, y), without a default for y."
         ) from error
 
 

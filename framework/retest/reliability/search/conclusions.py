@@ -80,7 +80,7 @@ def pvalues(heats: Sequence[Heat], winner: Winner) -> np.ndarray:
     for heat, later in zip(heats, [*heats[1:], None], strict=True):
         ending = [p for p in heat.scores if not (later and p in later.scores)]
         own = _against_rivals(heat, ending, n_pipelines - 1)
-        if doubt := doubtful_lead(heat, heats):
+        if doubt := 2 * unseen_loss(heat, heats):  # A lead that it half explains proves nothing.
             top = heat.scores[heat.leader].jackknife.value
             own[np.array([top - heat.scores[p].jackknife.value < doubt for p in ending], bool)] = 1
         if later and np.isfinite(winner.standard_error):
@@ -92,15 +92,15 @@ def pvalues(heats: Sequence[Heat], winner: Winner) -> np.ndarray:
     return np.minimum(found, 1)
 
 
-def doubtful_lead(heat: Heat, heats: Sequence[Heat]) -> float:
-    """A lead in this round that proves nothing, because its leader failed more often later on.
+def unseen_loss(heat: Heat, heats: Sequence[Heat]) -> float:
+    """What this round's leader would have lost, had it failed as often as it did later on.
 
-    A share of failed items costs twice that share of comparisons. This is twice that cost.
+    A share of failed items costs twice that share of comparisons.
     """
     then, later = heat.scores[heat.leader], last_scores(heats)[heat.leader]
     low, high = then.jackknife.bounds
     unseen = later.failed_share - then.failed_share
-    return 4 * unseen * (high - low) if unseen > 0 else 0.0
+    return 2 * unseen * (high - low) if unseen > 0 else 0.0
 
 
 def _against_rivals(heat: Heat, tested: list[int], n_rivals: int) -> np.ndarray:

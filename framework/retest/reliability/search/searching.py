@@ -13,7 +13,7 @@ from retest.reliability.checks.scales import check_scales
 from retest.reliability.checks.sessions import one_session
 from retest.reliability.inputs import Seed, as_distance, require_level, seeded
 from retest.reliability.ranking.stages import stage_effects
-from retest.reliability.search.conclusions import Winner, doubtful_lead, honest_winner, pvalues
+from retest.reliability.search.conclusions import Winner, honest_winner, pvalues, unseen_loss
 from retest.reliability.search.failures import has_only_copies
 from retest.reliability.search.judging import Judge, Score
 from retest.reliability.search.racing import Heat, last_scores, run_race, starting_race
@@ -52,9 +52,6 @@ def search_pipelines(
     whole = [heat for heat in heats if len(heat.scores) == len(candidates)][-1]
     entrants = {names[pipeline]: score.entrant for pipeline, score in whole.scores.items()}
     effects, option_means = stage_effects(entrants, stages, confidence_level)
-    if doubt := doubtful_lead(whole, heats):
-        is_doubtful = effects["best"].notna() & (effects["difference"] < doubt)
-        effects.loc[is_doubtful, ["best", "low", "high", "pvalue"]] = np.nan
     failures = [
         (names[pipeline], item, cause)
         for pipeline, score in latest.items()
@@ -69,7 +66,7 @@ def search_pipelines(
         race=_race(heats, names),
         runs_by_round=tuple(heat.n_runs for heat in heats),
         stages=stages,
-        effects=(effects, option_means),
+        effects=(_widened(effects, unseen_loss(whole, heats)), option_means),
         failures=pd.DataFrame(failures, columns=["pipeline", "item", "cause"]),
         undefined={names[pipeline]: own.reason for pipeline, own in latest.items() if own.reason},
         hopeless=tuple(item for item in seen.items if item not in judge.most_repeats),
@@ -87,6 +84,16 @@ def search_pipelines(
         warnings=_warnings(judge, winner, seen, honest, race.n_items),
         notes=tuple(dict.fromkeys(latest[last.leader].notes)),
     )
+
+
+def _widened(effects: pd.DataFrame, loss: float) -> pd.DataFrame:
+    """Failures that showed only later could move any difference by this much."""
+    if not loss:
+        return effects
+    margin = loss if np.isfinite(loss) else np.nan
+    effects = effects.assign(low=effects["low"] - margin, high=effects["high"] + margin)
+    effects.loc[effects["best"].notna() & ~(effects["low"] > 0), ["best", "pvalue"]] = np.nan
+    return effects
 
 
 def _warnings(
