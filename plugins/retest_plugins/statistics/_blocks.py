@@ -83,12 +83,12 @@ class LinearMean:
             defined = ~np.isnan(squares.icc(model)) & (total > 0)
             slopes = np.divide(1 / df1 + 1 / df2, total, np.zeros(len(total)), where=defined)
             scaled = anova.X * np.sqrt(slopes)
-            return scaled @ scaled.T, slopes @ at_zero, np.count_nonzero(defined)
+            return scaled @ scaled.T, slopes @ at_zero, int(defined.sum())
 
         # Blocks as wide as they are long keep their Gram matrices no larger than the data.
         grams, offsets, counts = zip(*blocks.map(terms, narrowest=4 * size), strict=True)
         n_features = sum(counts) or np.nan
-        self._gram, self._offset = sum(grams) / n_features, sum(offsets) / n_features
+        self._gram, self._offset = sum(grams[1:], grams[0]) / n_features, sum(offsets) / n_features
 
     def __call__(self, orders: np.ndarray) -> np.ndarray:
         values = np.full(len(orders), -self._offset)
