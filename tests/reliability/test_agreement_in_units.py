@@ -53,6 +53,12 @@ def test_what_is_not_known_is_not_given():
         retest.score(list("abab"), list("xxyy"), distance="edit", agreement=True)
 
 
+def test_logarithms_have_no_cv():
+    result = retest.score(X[:, 0], ITEMS, transform="log", statistic="icc")
+    assert list(figures(result).index) == ["sem", "repeatability"]
+    assert "After 'log', the SEM" in str(result)
+
+
 def test_three_sessions_with_gaps():
     items, sessions = np.indices((10, 3)).reshape(2, -1)[:, 1:]
     found = retest.score(X[1:, 0], items, sessions=sessions).agreement

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from nibabel import cifti2, gifti
 from scipy import stats
+from scipy.spatial.transform import Rotation
 
 import retest
 from retest import InputError
@@ -101,6 +102,74 @@ def test_the_command_writes_maps_and_a_mask(suffix, kind, written, folder, cli):
     assert masked.result["n_features"] == run.result["n_kept"] > 50
 
 
+def test_oblique_images_keep_their_voxels_and_both_affines(folder):
+    rotations = [*Rotation.random(20, 0), *(Rotation.from_euler(a, np.pi / 4) for a in "xyz")]
+    values = np.arange(60, dtype="f4").reshape(3, 4, 5)
+    for rotation in rotations:
+        image = nib.Nifti1Image(values, nib.affines.from_matvec(rotation.as_matrix() * [1, -2, 3]))
+        image.set_qform(LAS, "scanner", update_affine=False)
+        nib.save(image, folder / "one.nii")
+        read = retest.component("reader", "nifti").read(folder / "one.nii")
+        back = nib.Nifti1Image.from_bytes(read.space.unflatten(read.values.ravel()).to_bytes())
+        np.testing.assert_array_equal(back.get_fdata(), values)
+        np.testing.assert_allclose(back.get_sform(), image.get_sform())
+        np.testing.assert_allclose(back.get_qform(), LAS)
+
+
+@pytest.mark.parametrize("kind", ["pscalar", "dscalar"])
+def test_a_session_saved_in_another_order_changes_neither_score_nor_map(kind, folder, cli):
+    left, right = (
+        cifti2.BrainModelAxis.from_surface(range(3), 3, f"cortex_{s}") for s in ("left", "right")
+    )
+    axis, reliable = left + right, np.array([0, 0, 0, 1, 1, 0])
+    if kind == "pscalar":
+        axis = cifti2.ParcelsAxis.from_brain_models([(f"p{n}", axis[n : n + 1]) for n in range(6)])
+    for stem, session, values in zip(STEMS, SESSIONS, X := scans(reliable), strict=True):
+        order = np.roll(np.arange(6), 3 * session)
+        image = cifti2.Cifti2Image(values[None, order], (cifti2.ScalarAxis(["x"]), axis[order]))
+        nib.save(image, folder / f"{stem}.{kind}.nii")
+    run = cli("score", folder, "statistic=icc", "n_resamples=0")
+    expected = retest.score(X, ITEMS, sessions=SESSIONS, statistic="icc")
+    image = nib.load(run.folder / "maps" / f"icc.{kind}.nii")
+    assert run.result["value"] == pytest.approx(expected.value)
+    assert image.header.get_axis(1) == axis
+    np.testing.assert_allclose(image.get_fdata()[0], expected.maps["icc"], atol=1e-6)
+
+
+def test_each_items_own_mask_gives_no_map_of_its_outline(folder, cli):
+    x = world((12, 5, 4), LAS)[0]
+
+    def score(outside, *options):
+        for stem, item, noise in zip(STEMS, ITEMS, scans(0 * x), strict=True):
+            volume = np.where(x > -17 + 2 * (item % 4), 100 + noise, outside)
+            nib.save(nib.Nifti1Image(volume, LAS), folder / f"{stem}.nii")
+        return cli("score", folder, "statistic=icc", "n_resamples=0", *options)
+
+    refused = score(0)
+    assert refused.status == 2
+    assert "mask=common" in refused.stderr
+    for run in (score(0, "mask=common"), score(np.nan)):
+        assert run.result["interval"][0] < 0 < run.result["interval"][1]
+        values = nib.load(run.folder / "maps" / "icc.nii.gz").get_fdata()
+        np.testing.assert_array_equal(np.isfinite(values), x > -11)
+
+
+def test_freesurfer_annotations_must_be_of_the_right_hemisphere(folder, cli):
+    codes, colours = np.repeat([-1, 0, 1], [2, 8, 20]), np.array([[9, 9, 9, 0], [1, 2, 3, 0]])
+    for side in ("lh", "rh"):
+        nib.freesurfer.write_annot(f"{side}.aparc.annot", codes, colours, ["good", "poor"])
+        for stem, values in zip(STEMS, scans((codes == 0) * (side == "rh")), strict=True):
+            (folder / stem).mkdir(exist_ok=True)
+            nib.freesurfer.write_morph_data(folder / stem / f"{side}.thickness", values)
+    run = cli("score", folder, "atlas=[lh.aparc.annot,rh.aparc.annot]", "n_resamples=0")
+    regions = pd.read_csv(run.folder / "regions.csv", index_col="region")
+    assert regions.query("icc > 0.95").n_features.to_dict() == {"rh good": 8}
+    other = cli("score", folder, "files=rh.thickness", "atlas=lh.aparc.annot")
+    assert "other hemisphere" in other.stderr
+    (folder.parent / "rh.aparc.annot").write_bytes(b"\0\0")
+    assert "whole" in cli("score", folder, "files=rh.thickness", "atlas=rh.aparc.annot").stderr
+
+
 def test_hemispheres_get_a_surface_map_each(folder, cli):
     reliable = {"L": np.arange(30) < 4, "R": np.arange(30) > 20}
     for seed, (side, name) in enumerate((("L", "CortexLeft"), ("R", "CortexRight"))):
@@ -162,7 +231,7 @@ def test_edges_give_labelled_matrices_and_networks(folder, cli):
 def test_named_features_give_one_table_in_python(tmp_path):
     X = pd.DataFrame(scans([1, 0, 0]), columns=["good", "bad", "flat"]).assign(flat=1.0)
     result = pickle.loads(pickle.dumps(retest.score(X, ITEMS, statistic="icc", keep=0.5)))
-    assert result.kept.feature.to_dict() == {0: "good"}
+    assert result.kept.feature.to_dict() == {"good": "good"}
     assert result.maps.save(tmp_path / "new") == [tmp_path / "new" / "icc.csv"]
     saved = pd.read_csv(tmp_path / "new" / "icc.csv", index_col="feature")
     pd.testing.assert_frame_equal(
@@ -175,6 +244,15 @@ def test_named_features_give_one_table_in_python(tmp_path):
     assert (between / (between + within))["bad"] == pytest.approx(alone.value)
     with pytest.raises(InputError, match="statistic 'icc'"):
         retest.score(X, ITEMS, keep=0.5)
+
+
+def test_kept_picks_the_columns_of_the_input_after_some_are_dropped():
+    X = scans([0, 0, 1, 0])
+    X[0, 0] = np.nan
+    options = {"statistic": "icc", "keep": 0.5, "missing": "drop_features"}
+    assert list(retest.score(X, ITEMS, **options).kept.index) == [2]
+    named = pd.DataFrame(X, columns=list("abcd"))
+    assert list(retest.score(named, ITEMS, exclude=["b"], **options).kept.index) == ["c"]
 
 
 def test_maps_are_pooled_over_strata():

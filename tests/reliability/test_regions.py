@@ -56,6 +56,7 @@ def test_a_cropped_atlas_leaves_the_rest_in_no_region():
         (nib.Nifti1Image(CODES / 2, RAS), "fractions"),
         (nib.Nifti1Image(np.stack([CODES, CODES], -1), RAS), "holds 2 maps"),
         ({"a": "x"}, "not an image"),
+        (nib.GiftiImage(), "the path"),
     ],
 )
 def test_an_atlas_that_does_not_fit_is_refused(atlas, message):
@@ -74,6 +75,11 @@ def test_an_atlas_that_does_not_fit_is_refused(atlas, message):
 def test_tables_of_groups_as_people_save_them(text, tmp_path):
     (tmp_path / "groups.txt").write_text(text)
     assert members(tmp_path / "groups.txt", Names(list("abcd"))) == {"x": [0, 2], "y": [1]}
+
+
+def test_a_dict_may_list_each_groups_features():
+    groups = {"x": ["a", "c"], "y": {"c"}}
+    assert members(groups, Names(list("abcd"))) == {"x": [0, 2], "y": [2]}
 
 
 def test_nodes_that_are_numbered_otherwise_or_grouped_twice_are_refused():

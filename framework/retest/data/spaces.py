@@ -53,7 +53,7 @@ class FeatureSpace(ABC):
         return self.names_of(np.arange(self.size)) if self.is_named else None
 
     def names_of(self, features: Any) -> np.ndarray:
-        """Some features by name, or else by position, as messages and `exclude=` spell them."""
+        """Some features by name, or else by position, as messages and tables spell them."""
         return np.array(self._names_at(self._places(features)), object)
 
     @property
@@ -180,7 +180,10 @@ class Grid(FeatureSpace):
 
 @dataclass(frozen=True, eq=False)
 class Voxels(Grid):
-    """An image in RAS order. It unflattens to a nibabel image that lies as its file did."""
+    """An image in RAS order. It unflattens to a nibabel image that lies as its file did.
+
+    An MGH file of one column lists a surface's vertices, and keeps its own order.
+    """
 
     affine: np.ndarray
     header: Any
@@ -193,6 +196,10 @@ class Voxels(Grid):
         return ".mgz" if self.image_class.__name__ == "MGHImage" else ".nii.gz"
 
     @property
+    def lists_vertices(self) -> bool:
+        return self.image_suffix == ".mgz" and tuple(self.header.get_data_shape()[1:3]) == (1, 1)
+
+    @property
     def mask(self) -> np.ndarray:
         """Which voxels are features, in RAS order as `affine` is."""
         mask = np.zeros(self.shape, bool)
@@ -200,19 +207,22 @@ class Voxels(Grid):
         return mask
 
     def agrees_with(self, other: FeatureSpace | None) -> bool:
-        return not isinstance(other, Voxels) or np.allclose(self.affine, other.affine, 0, 1e-3)
+        if not isinstance(other, Voxels) or (self.lists_vertices and other.lists_vertices):
+            return True
+        return np.allclose(self.affine, other.affine, 0, 1e-3)
 
     def _names_at(self, places: np.ndarray) -> list[str]:
         voxels = np.transpose(np.unravel_index(places, self.shape)[:3])
         n_volumes = prod(self.shape[3:])
-        return _in_maps(_points(voxels, self.affine), places % n_volumes, n_volumes)
+        names = _vertices(voxels[:, 0]) if self.lists_vertices else _points(voxels, self.affine)
+        return _in_maps(names, places % n_volumes, n_volumes)
 
     def _shaped(self, values: np.ndarray, name: str) -> Any:
         import nibabel
-        from nibabel.orientations import apply_orientation, io_orientation, ornt_transform
+        from nibabel.orientations import apply_orientation, io_orientation
 
         own_affine = self.header.get_best_affine()
-        back = ornt_transform(io_orientation(self.affine), io_orientation(own_affine))
+        back = io_orientation(np.linalg.solve(own_affine, self.affine))
         volume = apply_orientation(np.atleast_3d(values.reshape(self.shape)), back)
         image_class = self.image_class
         if image_class.__name__.endswith("Pair"):  # One file is easier to hand on than two.
@@ -252,7 +262,7 @@ class Grayordinates(Grid):
         axis, (maps, at) = self.axis, np.divmod(places, len(self.axis))
         names = [str(name).removeprefix("CIFTI_STRUCTURE_") for name in axis.name[at]]
         if not self.has_parcels:
-            spots = np.array([f"vertex {vertex}" for vertex in axis.vertex[at]], object)
+            spots = np.array(_vertices(axis.vertex[at]), object)
             if (deep := axis.vertex[at] < 0).any():
                 spots[deep] = _points(axis.voxel[at][deep], axis.affine)
             names = [f"{name} {spot}" for name, spot in zip(names, spots, strict=True)]
@@ -282,7 +292,7 @@ class Vertices(Grid):
 
     def _names_at(self, places: np.ndarray) -> list[str]:
         maps, vertices = np.divmod(places, self.shape[-1])
-        return _in_maps([f"vertex {vertex}" for vertex in vertices], maps, prod(self.shape[:-1]))
+        return _in_maps(_vertices(vertices), maps, prod(self.shape[:-1]))
 
     def _shaped(self, values: np.ndarray, name: str) -> Any:
         from nibabel.freesurfer.mghformat import MGHImage
@@ -334,6 +344,10 @@ class Joined(FeatureSpace):
     def _shaped(self, values: np.ndarray, name: str) -> Any:
         by_part = self._by_part(values)
         return {key: part.unflatten(by_part[key], name) for key, part in self.parts.items()}
+
+
+def _vertices(numbers: np.ndarray) -> list[str]:
+    return [f"vertex {number}" for number in numbers]
 
 
 def _points(voxels: np.ndarray, affine: np.ndarray) -> list[str]:

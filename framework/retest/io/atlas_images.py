@@ -1,16 +1,34 @@
 """Lines up an image of labels with the features. No label is ever interpolated."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from retest.data.spaces import FeatureSpace, Grayordinates, Joined, Vertices, Voxels
 from retest.errors import InputError
+from retest.interfaces import Array
 from retest.utils.text import listing
 
 _OFF_CENTRE = 1e-3  # of a voxel: what a header's single precision can account for
+_STRUCTURE = "AnatomicalStructurePrimary"
 _RESAMPLE = "Resample it to the inputs' grid, by nearest neighbour."
+
+
+def read_annotation(path: Path) -> Array:
+    """FreeSurfer's .annot. It is no reader, so that folders do not take it for a measurement."""
+    from nibabel.freesurfer.io import read_annot
+
+    try:
+        codes, colours, names = read_annot(path, orig_ids=True)
+    except Exception as error:  # nibabel raises bare ones
+        raise InputError(
+            f"{path} cannot be read as a FreeSurfer annotation ({error}). Check that it is whole."
+        ) from None
+    regions = dict(zip(colours[:, 4].tolist(), map(os.fsdecode, names), strict=False))
+    return Array(codes, labels={"regions": regions}, space=Vertices(codes.shape))
 
 
 def region_labels(
@@ -30,8 +48,18 @@ def region_labels(
     if isinstance(space, Joined):
         raise InputError(f"Give atlas= a list with a file for each of {listing(space.parts)}.")
     places, notes = np.arange(space.size) if space.kept is None else space.kept, []
-    if isinstance(space, Voxels) and (own is None or isinstance(own, Voxels)):
-        affine = (own or atlas).affine
+    if (n_vertices := _n_vertices(space)) and _n_vertices(own):
+        sides = {getattr(each, "meta", {}).get(_STRUCTURE) for each in (own, space)} - {None}
+        if _n_vertices(own) != n_vertices or len(sides) > 1:
+            raise InputError(
+                f"{source} is of another surface or hemisphere than the inputs, which have "
+                f"{n_vertices:,} vertices. Give the labels of theirs."
+            )
+        # MGH files hold their maps along the last axis, and the others along the first.
+        step = space.n_places // n_vertices if isinstance(space, Voxels) else 1
+        codes = _one_map(values, n_vertices, source)[places // step % n_vertices]
+    elif isinstance(space, Voxels) and (own is None or isinstance(own, Voxels)):
+        affine = atlas.affine if own is None else own.affine
         volume = _one_map(values, np.prod(values.shape[:3]), source)
         codes = _at_voxels(volume.reshape((*values.shape, 1, 1)[:3]), affine, space, places, source)
         if abs(np.linalg.det(space.affine) / np.linalg.det(affine)) > 1.5:
@@ -41,17 +69,19 @@ def region_labels(
     elif isinstance(space, Grayordinates) and isinstance(own, Grayordinates):
         codes = _on_axis(_one_map(values, len(own.axis), source), own, space, source)
         codes = codes[places % len(space.axis)]
-    elif isinstance(space, Vertices) and isinstance(own, Vertices):
-        structures = {each.meta.get("AnatomicalStructurePrimary") for each in (own, space)} - {None}
-        if own.shape[-1] != space.shape[-1] or len(structures) > 1:
-            raise InputError(f"{source} is of another surface or hemisphere than the inputs.")
-        codes = _one_map(values, own.shape[-1], source)[places % space.shape[-1]]
     else:
         raise InputError(
             f"{source} is not an image of the inputs' kind. Give one that is; for edges or named "
             "features, give a table of names and their groups."
         )
     return codes.astype(int), getattr(atlas, "labels", {}).get("regions", {}), notes
+
+
+def _n_vertices(space: FeatureSpace | None) -> int:
+    """0 unless it is one surface."""
+    if isinstance(space, Voxels) and space.lists_vertices:
+        return space.shape[0]
+    return space.shape[-1] if isinstance(space, Vertices) else 0
 
 
 def _one_map(values: np.ndarray, size: Any, source: str) -> np.ndarray:

@@ -64,22 +64,28 @@ def kept_sentence(maps: FeatureMaps, keep: float) -> str:
 def selection_note(keep: float, level: float) -> str:
     return (
         f"Selection: a feature whose true value is just under {keep:g} is kept about "
-        f"{(1 - level) / 2:.1%} of the time, so among many a few pass by luck. One that was left "
-        "out may only lack evidence. A reliable feature need not be valid or useful, and the kept "
-        "ones look better here than they will in new items: measure their reliability on those."
+        f"{(1 - level) / 2:.1%} of the time, or twice that if its noise has heavy tails, so among "
+        "many a few pass by luck. One that was left out may only lack evidence. A reliable feature "
+        "need not be valid or useful, and the kept ones look better here than they will in new "
+        "items: measure their reliability on those."
     )
 
 
-def error_sentence(agreement: pd.DataFrame, level: float) -> str:
+def error_sentence(agreement: pd.DataFrame, level: float, units: str) -> str:
     """Of one feature."""
     sem, change = (
         estimate_text(row.value, (row.low, row.high), level) for row in agreement[:2].itertuples()
     )
-    return f"In the measure's units, the SEM is {sem} and the repeatability coefficient {change}."
+    return f"{units}, the SEM is {sem} and the repeatability coefficient {change}."
 
 
-def agreement_note(sessions: tuple[str, str] | None, transform: str) -> str:
-    units = f" They are in the units that the transform '{transform}' gives." if transform else ""
+def agreement_note(sessions: tuple[str, str] | None, transform: str, adjusted: bool) -> str:
+    units = f" They are in the units of '{transform}', so there is no CV." if transform else ""
+    if adjusted:
+        units += (
+            " They and their plots are of all the measurements, with no covariate taken out, so "
+            "there is no concordance. `retest variance` gives an adjusted SEM."
+        )
     pair = (
         f"The bias is session '{sessions[1]}' less '{sessions[0]}', with limits of agreement 1.96 "
         "SD to either side."

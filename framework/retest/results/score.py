@@ -1,4 +1,4 @@
-"""The result of `score`, and its words."""
+"""The result of `score`, and the record that is saved of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,17 +10,11 @@ import pandas as pd
 from retest.inference.jackknife import Interval
 from retest.interfaces import MOST_LISTED, Chain, Details, Distance, Statistic, Tester, Transform
 from retest.results import features
+from retest.results import score_wording as wording
 from retest.results.maps import FeatureMaps
-from retest.results.phrases import estimate_text, number_text, p_text
 from retest.results.record import Record
 from retest.results.result import Result
 from retest.utils.citations import references
-from retest.utils.text import count, listing
-
-_FORM_PHRASES = {
-    "held out": "With each item left out of the fit",
-    "by item": "A few items hold most of the pairs. With items counting equally",
-}
 
 
 @dataclass(frozen=True)
@@ -90,7 +84,8 @@ class ScoreResult(Result):
     """With `atlas`: each region's ICC and discriminability."""
     keep: float | None = field(default=None, repr=False)
     kept: pd.DataFrame | None = field(default=None, repr=False)
-    """With `keep`: the features whose interval starts there or above. The index is the column."""
+    """With `keep`: the features whose interval starts there or above.
+    The index picks X's columns."""
     categories: pd.DataFrame | None = field(default=None, repr=False)
     """How often each category meets each other in an item's repeats."""
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
@@ -99,7 +94,7 @@ class ScoreResult(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was assumed or left out."""
-        return (*self.data_notes, *self._design_notes(), *self._feature_notes())
+        return wording.notes(self)
 
     @property
     def definition(self) -> str:
@@ -165,12 +160,12 @@ class ScoreResult(Result):
         }
         return Record(
             "score",
-            self._summary(),
+            wording.summary(self),
             figures,
             {name: table for name, table in tables.items() if table is not None},
             arrays,
             notes=(f"{self.statistic.title} is {self.definition}.", *self.notes),
-            methods=self._methods(),
+            methods=wording.methods(self),
             references=references(
                 self.statistic, self.distance, self.transform, self.tester or self.statistic
             ),
@@ -184,13 +179,9 @@ class ScoreResult(Result):
             return False
         return self.maps.space.is_named or len(self.kept) <= MOST_LISTED
 
-    @property
-    def _discoveries(self) -> tuple[int, int] | None:
-        return features.n_discoveries(self.maps, self.confidence_level) if self.maps else None
-
     def _feature_figures(self) -> dict[str, Any]:
         figures: dict[str, Any] = {}
-        if found := self._discoveries:
+        if found := wording.discoveries(self):
             figures["n_features_above_chance"] = found[0]
         if self.kept is not None:
             figures["n_kept"] = len(self.kept)
@@ -198,28 +189,6 @@ class ScoreResult(Result):
             for row in self.agreement.drop_duplicates("figure").itertuples():
                 figures |= {row.figure: row.value, f"{row.figure}_interval": [row.low, row.high]}
         return figures
-
-    def _feature_sentences(self) -> list[str]:
-        sentences, level = [], self.confidence_level
-        if self.agreement is not None and self.n_features == 1 and self.statistic.per_feature:
-            sentences.append(features.error_sentence(self.agreement, level))
-        if found := self._discoveries:
-            sentences.append(
-                f"At a false discovery rate of {100 * (1 - level):.3g}%, {found[0]:,} of "
-                f"{found[1]:,} features {'is' if found[0] == 1 else 'are'} above chance."
-            )
-        if self.maps and self.keep is not None:
-            sentences.append(features.kept_sentence(self.maps, self.keep))
-        return sentences
-
-    def _feature_notes(self) -> list[str]:
-        notes = []
-        if self.keep is not None:
-            notes.append(features.selection_note(self.keep, self.confidence_level))
-        if self.has_agreement:
-            transform = "" if self.transform.is_identity else self.transform.label
-            notes.append(features.agreement_note(self.compared_sessions, transform))
-        return notes
 
     def _scale(self) -> str:
         scale = self.scale
@@ -236,122 +205,3 @@ class ScoreResult(Result):
             "chance": self.chance,
             "pvalue": self.pvalue,
         }
-
-    def _sample(self) -> str:
-        features = f", {count(self.n_features, 'feature')} each" if self.n_features else ""
-        return f"{self.n_measurements:,} measurements of {self.n_items:,} items{features}"
-
-    def _summary(self) -> str:
-        title = self.statistic.title + (" within strata" if self.pooled else "")
-        title += f", adjusted for {listing(self.covariates)}," if self.covariates else ""
-        if self.reason:
-            return f"{title} is undefined: {self.reason}."
-        estimate = estimate_text(self.value, self.interval, self.confidence_level)
-        text = f"{title} is {estimate}, from {self._sample()}."
-        for name, (value, _) in self.other_forms.items():
-            other = "undefined" if np.isnan(value) else number_text(value, self.interval)
-            text += f" {_FORM_PHRASES[name]}, it is {other}."
-        level = "chance" if np.isnan(self.chance) else f"the chance level of {self.chance:z.2g}"
-        if not np.isnan(self.pvalue):
-            above = self.pvalue <= round(1 - self.confidence_level, 12)
-            verdict = "is above" if above else "cannot be shown to be above"
-            subject = "The first value" if self.other_forms else "That"
-            text += f" {subject} {verdict} {level} ({p_text(self.pvalue)})."
-            null = self.null_distribution
-            if (
-                not above
-                and null is not None
-                and null.min() < null.max() <= self.tested_value + 1e-11
-            ):
-                text += " No permutation beat it: a smaller p needs more items or permutations."
-        elif not np.isnan(self.chance):
-            text += f" Chance is {self.chance:z.2g}."
-        if self.pooled:
-            text += (
-                f" Pooled, where differences between strata pass for differences between items, "
-                f"it is {number_text(self.pooled.value, self.pooled.interval)} "
-                f"({p_text(self.pooled.pvalue)})."
-            )
-        if self.shift and self.shift.shown:
-            text += self._shift_sentence(self.shift)
-        sentences = [text, *self._feature_sentences(), self.details.warning, self.warning]
-        return " ".join(filter(None, sentences))
-
-    def _shift_sentence(self, shift: Shift) -> str:
-        share = "under 1%" if shift.share < 0.01 else f"about {min(shift.share, 1):.0%}"
-        text = (
-            f" The sessions differ ({p_text(shift.pvalue)}): a shift that items share makes up "
-            f"{share} of the change between repeats."
-        )
-        if np.isnan(shift.value_within_sessions):
-            return text
-        value = number_text(shift.value_within_sessions, self.interval)
-        return f"{text} With rivals from the repeat's own session, the value is {value}."
-
-    def _methods(self) -> str:
-        text = f"Reliability was measured on {self._sample()}. "
-        text += f"{self.statistic.title} is {self.definition}."
-        if not self.transform.is_identity:
-            text += f" The features were first transformed ({self.transform.label})."
-        if self.covariates:
-            text += (
-                f" The linear effects of {listing(self.covariates)} were removed from each "
-                "feature, with the residuals restored to independence (Theil's BLUS)."
-            )
-        if self.statistic.needs == "distances":
-            text += f" The distance was {self.distance.label}."
-        if self.pooled:
-            text += (
-                " Measurements were compared only within their stratum, and strata were weighted "
-                "by their numbers of within-item pairs."
-            )
-        text += (
-            f" The {100 * self.confidence_level:g}% interval is from the {self.interval_method}."
-        )
-        if self.other_forms:
-            forms = " and ".join(self.other_forms)
-            text += f" It was widened to hold the interval of the value {forms}."
-        if self.tester:
-            text += f" The p-value is from {self.test_method or f'the test {self.tester.label!r}'}."
-        if self._discoveries:
-            text += " Features' p-values were adjusted by Benjamini and Hochberg's method."
-        return text
-
-    def _design_notes(self) -> list[str]:
-        if self.items is None:
-            return []
-        notes, sizes = [], self.items["n_measurements"]
-        if len(once := self.items.loc[sizes == 1, "item"]):
-            notes.append(f"{count(len(once), 'item')} had no repeat: {listing(once)}.")
-        if (repeats := sizes[sizes > 1]).nunique() > 1:
-            notes.append(
-                f"Unbalanced: repeated items have {repeats.min()} to {repeats.max()} measurements."
-            )
-        if len(self.split_items):
-            notes.append(
-                "Repeats in different strata were not compared, which affects "
-                f"{count(len(self.split_items), 'item')}: {listing(self.split_items)}."
-            )
-        if self.means_removed:
-            notes.append(
-                "Removing session means makes measurements of different sessions look alike, so a "
-                "value that compares them is raised even on noise."
-            )
-        if self.measurements is None and not self.statistic.takes_categories:
-            notes.append(
-                "With this much data, only the statistic 'discriminability' looks for "
-                "mislabelled or broken measurements."
-            )
-        if self.measurements is not None and (flagged := self.measurements["flag"] != "").any():
-            notes.append(_flags_note(self.measurements[flagged]))
-        return notes
-
-
-def _flags_note(flagged: pd.DataFrame) -> str:
-    named = [
-        f"item '{row.item}' at {row.source} ({': '.join(filter(None, [row.flag, row.detail]))})"
-        for row in flagged.sort_values("discriminability", kind="stable").head(5).itertuples()
-    ]
-    if len(flagged) > len(named):
-        named.append("and more in the table of measurements")
-    return f"Check {count(len(flagged), 'measurement')}, all kept: {'; '.join(named)}."

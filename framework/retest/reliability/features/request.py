@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from retest.data.spaces import FeatureSpace, Grid
 from retest.interfaces import MOST_LISTED, Dataset, InputError, NotApplicableError, Statistic, dense
 from retest.io.atlases import read_regions
 from retest.io.maps import feature_maps
@@ -60,16 +61,22 @@ class FeatureRequest:
             raise NotApplicableError(
                 "atlas= needs features, and the input holds distances or text."
             )
-        regions, notes = ({}, []) if atlas is None else read_regions(atlas, data.measurements.space)
+        if atlas is None:
+            return cls(statistic, {}, keep, agreement, ())
+        regions, notes = read_regions(
+            atlas, data.measurements.space, str(data.measurements.where[0])
+        )
         return cls(statistic, regions, keep, agreement, tuple(notes))
 
     def answered(self, result: ScoreResult, data: Dataset) -> ScoreResult:
         about, level, maps = data.measurements, result.confidence_level, dict(result.details.maps)
+        has_runs = data.design.runs is not None
         result = replace(result, data_notes=(*result.data_notes, *self.notes))
         if self.regions:
             table, notes = region_table(data, self.regions, self.statistic, level)
             result = replace(result, regions=table, data_notes=(*result.data_notes, *notes))
-        data = _retests(data)
+        # A fitted slope's error would pass for a bias, and no plot could show an item's own values.
+        data = _retests(data.unadjusted or data)
         if about.levels:
             counts, sessions = category_counts(data.measurements)
             arrays = {"categories": list(about.levels.values()), "paired_sessions": sessions}
@@ -77,7 +84,7 @@ class FeatureRequest:
         if _has_units(data) and about.space.size == 1:
             result = _with_arrays(result, _pairs_to_draw(data))
         if self._wants_agreement(data):
-            figures = _agreement(data, level)
+            figures = _meaningful(_agreement(data, level), result)
             if about.space.size <= MOST_LISTED:
                 names = about.space.names_of(np.arange(about.space.size))
                 result = replace(result, agreement=_agreement_table(names, figures))
@@ -86,17 +93,16 @@ class FeatureRequest:
             compared = next(filter(None, figures), None)
             result = replace(result, has_agreement=True, compared_sessions=compared)
         is_paired = result.has_agreement or "paired_sessions" in result.arrays
-        if is_paired and data.measurements is not about:
+        if is_paired and has_runs:
             note = "Agreement and its plots use the first run of each session."
             result = replace(result, data_notes=(*result.data_notes, note))
         if self.keep is not None:
             name = next(iter(maps))
             passes = maps[f"{name}_low"] >= self.keep
             maps["kept"], kept = passes, np.flatnonzero(passes)
-            table = pd.DataFrame(
-                {"feature": about.space.names_of(kept), "value": maps[name][kept]}, kept
+            result = replace(
+                result, keep=self.keep, kept=_kept_table(about.space, maps[name], kept)
             )
-            result = replace(result, keep=self.keep, kept=table)
         return replace(result, maps=feature_maps(about.space, maps)) if maps else result
 
     def _wants_agreement(self, data: Dataset) -> bool:
@@ -122,6 +128,13 @@ def _retests(data: Dataset) -> Dataset:
     return replace(data, measurements=first, design=data.design.by_session)
 
 
+def _kept_table(space: FeatureSpace, values: np.ndarray, kept: np.ndarray) -> pd.DataFrame:
+    """Its index picks the input's own columns, even if some were excluded or dropped."""
+    names = space.names_of(kept)
+    index = space.take(kept).kept if type(space) is Grid else names
+    return pd.DataFrame({"feature": names, "value": values[kept]}, index)
+
+
 def _with_arrays(result: ScoreResult, arrays: Mapping[str, Any]) -> ScoreResult:
     return replace(result, arrays={**result.arrays, **{k: np.array(v) for k, v in arrays.items()}})
 
@@ -139,6 +152,15 @@ def _agreement(data: Dataset, level: float) -> dict[Any, Figures]:
     return {None: error_sizes(data, level)} | {
         pair.names: between_sessions(data, pair, level)
         for pair in (pairs if data.measurements.space.size == 1 else pairs[:1])
+    }
+
+
+def _meaningful(figures: dict[Any, Figures], result: ScoreResult) -> dict[Any, Figures]:
+    """A transform moves the zero that a CV needs. Covariates would count towards concordance."""
+    void = {"cv": not result.transform.is_identity, "concordance": bool(result.covariates)}
+    return {
+        sessions: {name: ends for name, ends in own.items() if not void.get(name)}
+        for sessions, own in figures.items()
     }
 
 

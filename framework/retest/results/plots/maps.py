@@ -31,6 +31,7 @@ def map_panel(record: Record, label: str) -> Panel | None:
 def _matrix(record: Record, style: dict[str, Any]) -> tuple[Figure, str]:
     matrix, step = record.arrays["picture_matrix"], int(record.arrays["picture_step"])
     figure = new_figure(height=5.6)
+    figure.set_layout_engine("compressed")  # or a square matrix pushes its names off the page
     axes = figure.subplots()
     axes.imshow(matrix, aspect="equal" if len(matrix) == matrix.shape[1] else "auto", **style)
     name_ticks(axes.xaxis, list(record.arrays["picture_columns"]), 25, rotation=90, fontsize=7)
