@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from contextlib import nullcontext
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -10,7 +11,9 @@ import retest
 from retest.app import console
 from retest.app.commands import COMMANDS
 from retest.app.faults import Failure
+from retest.app.tracking.tracker import started_early
 from retest.app.usage import usage
+from retest.utils.collector import collecting_rarely
 from retest.utils.progress import showing_progress
 
 INTERRUPTED = 130
@@ -19,13 +22,28 @@ _HELP = ("-h", "--help")
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command line and return its exit status."""
-    if arguments is None and threading.current_thread() is threading.main_thread():
+    if arguments is not None:
+        return _run(arguments)
+    if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    arguments = sys.argv[1:]
+    with collecting_rarely(), started_early() if _may_track(arguments) else nullcontext():
+        return _run(arguments)
+
+
+def _may_track(arguments: list[str]) -> bool:
+    """Known before the config is composed, and only for a head start."""
+    name = arguments[0] if arguments else "help"
+    runs_a_task = name == "experiment" or name not in (*COMMANDS, "help")
+    return runs_a_task and {*_HELP, "--version", "tracking=off"}.isdisjoint(arguments)
+
+
+def _run(arguments: list[str]) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # on Windows, a pipe is not UTF-8
     try:
         with showing_progress():
-            return _dispatch(sys.argv[1:] if arguments is None else arguments)
+            return _dispatch(arguments)
     except KeyboardInterrupt:
         console.warn("Interrupted. A sweep or `execute` carries on if given the same out= folder.")
         return INTERRUPTED

@@ -14,16 +14,16 @@ _IN_TEXT = re.compile(
     rf"(?P<url>://)[^\s/]+(?=@)|(?P<key>{_SECRET}=|\bBearer )[^\s&'\"]+", re.IGNORECASE
 )
 _FROM_ENVIRONMENT = re.compile(r"\$\{oc\.env:\s*(\w+)")
-_guarded: set[str] = set()
+GUARDED: set[str] = set()
 
 
 def guard_variables_in(config_text: str) -> None:
     """Treat the variables that a config reads as secret, whatever they are called."""
-    _guarded.update(_FROM_ENVIRONMENT.findall(config_text))
+    GUARDED.update(_FROM_ENVIRONMENT.findall(config_text))
 
 
 def _is_secret(name: str, value: str) -> bool:
-    suspect = name in _guarded or _SECRET_NAME.search(name)
+    suspect = name in GUARDED or _SECRET_NAME.search(name)
     return bool(suspect) and len(value) >= _SHORTEST and not os.path.exists(value)  # noqa: PTH110
 
 

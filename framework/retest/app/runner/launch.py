@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import cloudpickle
-import joblib
 from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobStatus
@@ -145,7 +144,9 @@ def _launch_on_cores(config: DictConfig, job: _HydraJob) -> None:
         )
     # Joblib shares out this many cores, among its workers and their BLAS threads.
     with variables(LOKY_MAX_CPU_COUNT=str(allocated_cores())):
-        launcher.n_jobs = min(joblib.effective_n_jobs(launcher.n_jobs), job.size)
+        from joblib import effective_n_jobs
+
+        launcher.n_jobs = min(effective_n_jobs(launcher.n_jobs), job.size)
         _launch(config, job, range(launcher.n_jobs))
 
 

@@ -24,9 +24,8 @@ from retest.app.runner.job import Job
 from retest.app.runner.launch import Launcher
 from retest.app.runner.optimizing import Optimization
 from retest.app.runner.sweep import Sweep
-from retest.app.tracking.mirror import mirror
+from retest.app.tracking import tracker
 from retest.app.tracking.settings import Tracking
-from retest.app.tracking.store import opened
 from retest.errors import InputError
 from retest.interfaces import Context
 from retest.io.walking import RUNS_FOLDER
@@ -45,6 +44,8 @@ def carry_out(compose: Callable[[str, Namespace], Request], name: str, flags: Na
             show(request, flags)
             return 0
         _check_inputs(request)
+        if not request.tracking.enabled:
+            tracker.dismiss()
         runner = Optimization if request.optimizes else Sweep if request.is_sweep else _Single
         work = runner(request)  # which checks it, before any folder is made
         callbacks, environment = Callbacks(), {}
@@ -117,8 +118,7 @@ def _draw(folder: Path, tracking: Tracking) -> bool:
 def _track(folder: Path, tracking: Tracking) -> None:
     """If tracking fails, one warning says how to catch up."""
     try:
-        with opened(tracking) as store:
-            mirror(store.client, store.experiment(tracking.experiment), folder)
+        tracker.track(folder, tracking)
     except InputError as error:
         later = tracking.command("track", str(folder))
         console.warn(f"Warning: {error} The results are on disk; log them later with: {later}")

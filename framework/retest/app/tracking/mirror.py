@@ -173,7 +173,7 @@ def _log(experiment: _Experiment, entry: _Entry, known: "dict[str, Run]") -> str
     for file in entry.files:
         client.log_artifact(run_id, str(file))
     client.set_terminated(run_id, _STATUSES[entry.status], ended)
-    client.set_tag(run_id, _REVISION, entry.revision)
+    client.set_tag(run_id, _REVISION, entry.revision, synchronous=True)
     return run_id
 
 

@@ -78,7 +78,7 @@ def opened(tracking: Tracking) -> Iterator[Store]:
 @contextmanager
 def _opened(uri: str | None) -> Iterator[Store]:
     """Only one retest at a time works in an SQLite file."""
-    _import_quietly()
+    import_quietly()
     if not (database := sqlite.database_of(uri)):
         served = str(uri).startswith(("http", "databricks"))
         artifacts = None if served else Path(RUNS_FOLDER, sqlite.ARTIFACTS).absolute()
@@ -94,7 +94,7 @@ def _opened(uri: str | None) -> Iterator[Store]:
         yield Store(client, database.parent / sqlite.ARTIFACTS)
 
 
-def _import_quietly() -> None:
+def import_quietly() -> None:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import_module("mlflow")
