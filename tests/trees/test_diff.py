@@ -261,9 +261,15 @@ def test_binary_files_are_not_read_as_text_on_windows(write, diff, monkeypatch, 
     assert diff().figures["n_different"] == 1
 
 
-def test_the_headline_of_unfinished_trees_says_what_was_not_observed(write, diff):
+def test_a_subject_that_stopped_alike_on_both_sides_is_not_no_difference(write, diff, cli):
     write(["p/a", "p/b", "q/a"])
     assert diff().summary == (
-        "No difference in 3 compared files of 2 subjects. Not observed: 1 of 4 cells; the least "
-        "observed file was seen in 1 of 2 subjects."
+        "Incomplete under both conditions: 'q' has nothing in 1 file that other subjects have "
+        "('b'). The two sides agree in 3 compared files of 2 subjects. Not observed: 1 of 4 cells; "
+        "the least observed file was seen in 1 of 2 subjects."
     )
+    write(["p/run.log", "q/run.log", "r/a"])
+    write("r/b", b"")
+    write(["s/a", "s/b", "t/a", "t/b"])
+    assert diff().tables["subjects"]["lacking"].tolist() == [0, 1, 1, 0, 0]
+    assert [cli("diff", "X", "Y", f"complete={c}").status for c in ("false", "true")] == [0, 1]

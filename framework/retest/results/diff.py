@@ -1,6 +1,5 @@
-"""The result of `diff`, and what `execute`'s shares with it."""
+"""What the results of `diff` and `execute` share."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,17 +9,9 @@ import pandas as pd
 
 from retest.data.difference import Finding
 from retest.data.file_matrix import CellState, FileMatrix
-from retest.results.divergence import cell_codes, divergence_sentence, group_table, subject_table
-from retest.results.record import Record
 from retest.results.result import Result
-from retest.utils.citations import BARGHI
-from retest.utils.text import count
+from retest.utils.text import count, listing
 
-_ORDERS = {
-    "list": "as listed by the user",
-    "times": "by modification time, by consensus over subjects",
-    "doubtful times": "by modification times that may not be those of their creation",
-}
 _SIZES = {"n_different": "Int64", "n_values": "Int64", "max_abs": "float64"}
 
 
@@ -84,6 +75,8 @@ class ComparedFiles(Result):
         atol, rtol = self.settings["atol"], self.settings["rtol"]
         if atol or rtol:
             text += f", with tolerances of {atol:g} (absolute) and {rtol:g} (relative)"
+        if rules := self.settings.get("rules"):
+            text += f", with rules for {listing(pattern for pattern, _ in rules)}"
         return f"{text}. NaN equals NaN. Ignored: {'; '.join(self.ignored)}."
 
     def _notes(self) -> list[str]:
@@ -95,78 +88,3 @@ class ComparedFiles(Result):
                 "is always finite, which `retest predict` needs."
             )
         return notes
-
-
-@dataclass(frozen=True, eq=False)
-class TreeDiff(ComparedFiles):
-    order: str
-    """Where the order of the rows came from: 'list', 'times' or 'doubtful times'."""
-
-    def to_record(self) -> Record:
-        matrix, findings = self.matrix, [finding for *_, finding in self.details]
-        states, subjects = Counter(finding.state for finding in findings), subject_table(matrix)
-        one_sided = states[CellState.ONLY_IN_A] + states[CellState.ONLY_IN_B]
-        causes = [f.difference.reason for f in findings if f.state == CellState.UNREADABLE]
-        differing = sum(bool(finding.difference) for finding in findings)
-        outside = differing - self.n_different
-
-        summary, notes = self._headline(), self._notes()
-        if outside:
-            summary += f" Outside the subjects' folders: {count(outside, 'differing file')}."
-        summary += self._gaps(one_sided, len(causes), f" ({causes[0]})" if causes else "")
-        if causes:
-            notes.append(
-                "differences.csv says why each file could not be read. exclude= leaves files "
-                "out, and level=bytes compares damaged files as they are."
-            )
-        figures = {
-            "share_different": self.n_different / self.n_compared if self.n_compared else np.nan,
-            "n_compared": self.n_compared,
-            "n_different": self.n_different,
-            "n_different_outside_subjects": outside,
-            "n_only_in_a": states[CellState.ONLY_IN_A],
-            "n_only_in_b": states[CellState.ONLY_IN_B],
-            "n_unreadable": len(causes),
-            "n_not_computed": int(np.sum(matrix.states == CellState.NOT_COMPUTED)),
-            "n_same_content_other_bytes": states[CellState.COMPUTED] - differing,
-            "n_files": len(matrix.files),
-            "n_subjects": len(matrix.subjects),
-            "n_groups": subjects["group"].nunique(),
-            "conditions": list(self.conditions),
-            "level": self.settings["level"],
-            "measure": self.settings["measure"],
-            "ignored": self.ignored,
-            "order": self.order,
-        }
-        tables = {
-            "groups": group_table(subjects),
-            "matrix": matrix.to_frame(),
-            "subjects": subjects,
-            "differences": self.differences(),
-        }
-        return Record(
-            "diff",
-            summary,
-            figures,
-            tables,
-            {"cells": cell_codes(matrix)},
-            notes=notes,
-            methods=(
-                f"The outputs of {count(len(matrix.subjects), 'subject')} were compared between "
-                f"two conditions. {self._rules()} Files were matched across subjects by name, "
-                f"with the subject's ID masked, and ordered {_ORDERS[self.order]}. Files that "
-                "were missing on one side or could not be read were counted apart."
-            ),
-            references=[BARGHI],
-            exit_status=2 if causes else int(bool(differing or one_sided)),
-        )
-
-    def _headline(self) -> str:
-        if not self.n_compared:
-            return "No file could be compared."
-        seen = count(np.any(self.matrix.values >= 0, axis=0).sum(), "subject")
-        if not self.n_different:
-            return f"No difference in {count(self.n_compared, 'compared file')} of {seen}."
-        affected = np.any(self.matrix.values > 0, axis=0).sum()
-        origin = divergence_sentence(self.matrix)
-        return f"{self._how_many_differ()}, in {affected:,} of {seen}. {origin}"

@@ -6,7 +6,7 @@ import pandas as pd
 from retest.data.file_matrix import CellState, FileMatrix
 from retest.utils.text import count, listing
 
-DIFFERS, PREDICTED_SAME, PREDICTED_DIFFERS, PREDICTED_ABSENT = 6, 7, 8, 9
+DIFFERS, PREDICTED_SAME, PREDICTED_DIFFERS, PREDICTED_ABSENT, ROUNDING, NOISE = range(6, 12)
 """Saved codes for cells, after those of `CellState`, whose COMPUTED then means 'same'."""
 ONE_SIDED = (CellState.ONLY_IN_A, CellState.ONLY_IN_B)
 UNCOMPARED = (*ONE_SIDED, CellState.UNREADABLE)

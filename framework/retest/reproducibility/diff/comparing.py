@@ -4,8 +4,8 @@ import json
 import math
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -16,6 +16,7 @@ from retest.data.difference import Finding
 from retest.errors import InputError, PluginError
 from retest.interfaces import CellState, Comparator, Criteria, Difference
 from retest.registry import component, registry, resolve
+from retest.reproducibility.diff.rules import TOLERANCES, GivenRules, Rule, load_rules
 from retest.utils.processes import BATCHES_EACH, on_workers
 from retest.utils.progress import progress
 from retest.utils.text import listing
@@ -25,7 +26,7 @@ Level = Literal["content", "bytes"]
 Pair = tuple[str | None, str | None]
 """A file's path under each condition."""
 
-_STATS = np.dtype([("times", float, 2), ("sizes", float, 2), ("linked", float)])
+STATS = np.dtype([("times", float, 2), ("sizes", float, 2), ("linked", float)])
 
 
 class Findings(NamedTuple):
@@ -47,6 +48,8 @@ class Comparison:
     comparators: Sequence[str | Comparator] = ()
     """Tried before the installed ones."""
     exclude: Sequence[str] = ()
+    rules: GivenRules | None = None
+    """A YAML file, or a mapping such as `{"*.json": {"ignore_keys": ["date"]}}`."""
 
     def __post_init__(self) -> None:
         for name, allowed in (("level", get_args(Level)), ("measure", get_args(Measure))):
@@ -54,12 +57,34 @@ class Comparison:
                 raise InputError(
                     f"{name} is one of {listing(allowed)}, not {getattr(self, name)!r}."
                 )
-        if (not self.criteria.exact or self.comparators) and self.level == "bytes":
-            raise InputError("level=bytes takes no tolerance and no comparator. Use level=content.")
+        by_content = self.loaded_rules or not self.criteria.exact or self.comparators
+        if by_content and self.level == "bytes":
+            raise InputError(
+                "level=bytes takes no tolerance, no rules and no comparator. Use level=content."
+            )
 
     @cached_property
     def criteria(self) -> Criteria:
-        return Criteria(self.atol, self.rtol, sizes=self.measure != "binary")
+        sizes = self.level == "content" or self.measure != "binary"
+        return Criteria(self.atol, self.rtol, sizes=sizes)
+
+    @cached_property
+    def loaded_rules(self) -> list[Rule]:
+        return [] if self.rules is None else load_rules(self.rules)
+
+    @property
+    def has_tolerance(self) -> bool:
+        in_rules = (rule.settings.get(key) for rule in self.loaded_rules for key in TOLERANCES)
+        return not self.criteria.exact or any(in_rules)
+
+    def criteria_for(self, path: str, roots: Sequence[str]) -> Criteria:
+        """With the rules for a file, whose path starts with one of the trees' folders."""
+        criteria = replace(self.criteria, roots=tuple(roots))
+        name = min((path.removeprefix(f"{root}/") for root in roots), key=len, default=path)
+        for rule in self.loaded_rules:
+            if rule.takes(name):
+                criteria = rule.applied(criteria)
+        return criteria
 
     @cached_property
     def _chosen(self) -> list[Comparator]:
@@ -76,6 +101,8 @@ class Comparison:
             "comparators": [{"name": c.name, "parameters": c.parameters} for c in self._chosen],
             "exclude": list(self.exclude),
         }
+        if self.loaded_rules:
+            settings["rules"] = [[rule.pattern, rule.settings] for rule in self.loaded_rules]
         return json.loads(json.dumps(settings, default=repr))
 
     @cached_property
@@ -86,8 +113,23 @@ class Comparison:
         return [*_longest_suffix_first(self._chosen), *_longest_suffix_first(installed)]
 
     @cached_property
-    def _structured_suffixes(self) -> tuple[str, ...]:
-        return tuple(suffix for suffix, comparator in self.by_suffix if comparator.structured)
+    def _by_ending(self) -> dict[str, list[tuple[str, Comparator]]]:
+        """The claims that names with each last extension can meet. Filled as names are seen."""
+        return {}
+
+    def comparator_for(self, name: str) -> Comparator:
+        name = plain_name(name.lower())
+        ending = name[max(name.rfind("."), name.rfind("/"), 0) :]
+        if ending not in self._by_ending:
+            self._by_ending[ending] = [
+                (suffix, comparator)
+                for suffix, comparator in self.by_suffix
+                if suffix.endswith(ending) or ending.endswith(suffix)
+            ]
+        for suffix, comparator in self._by_ending[ending]:
+            if name.endswith(suffix):
+                return comparator
+        raise PluginError(f"No comparator takes {name}. Reinstall retest.")
 
     def value(self, difference: Difference) -> float:
         """The cell of the matrix: 0 if and only if there is no difference."""
@@ -105,20 +147,18 @@ class Comparison:
         """What does not count as a difference in these files."""
         if self.level == "bytes":
             return []
-        suffixes = tuple(suffix for suffix, comparator in self.by_suffix if comparator.ignores)
-        taken = (file for file in files if plain_name(file.lower()).endswith(suffixes))
-        ignores = {self._comparator(file).ignores for file in taken} - {""}
+        ignores = {self.comparator_for(file).ignores for file in files} - {""}
         return ["gzip compression, with its time, name and level", *sorted(ignores)]
 
-    def compare_all(self, pairs: Sequence[Pair]) -> Findings:
-        """Compare in this process."""
+    def compare_all(self, pairs: Sequence[Pair], roots: Sequence[str] = ()) -> Findings:
+        """Compare in this process. Within a file, the path of any of the `roots` is provenance."""
         found, stats = {}, []
         for index, (a, b) in enumerate(pairs):
             stat: tuple[float, ...] = (math.nan, math.nan, 0, 0, 0)
             try:
                 if a and b:
                     equal, stat = _equal_bytes(a, b)
-                    if finding := self._compare(a, b, equal):
+                    if finding := self._compare(a, b, equal, roots):
                         found[index] = finding
                 elif a:
                     found[index], one = Finding(CellState.ONLY_IN_A), Path(a).stat()
@@ -129,27 +169,23 @@ class Comparison:
             except OSError as error:
                 found[index] = Finding.unreadable(f"{error.filename or a}: {error.strerror}")
             stats.append(stat)
-        return Findings(found, np.array(stats, float).ravel().view(_STATS))
+        return Findings(found, np.array(stats, float).ravel().view(STATS))
 
-    def _comparator(self, name: str) -> Comparator:
-        name = plain_name(name.lower())
-        return next(comparator for suffix, comparator in self.by_suffix if name.endswith(suffix))
-
-    def _compare(self, a: str, b: str, equal: bool) -> Finding | None:
+    def _compare(self, a: str, b: str, equal: bool, roots: Sequence[str]) -> Finding | None:
         if self.level == "bytes":
             if equal:
                 return None
             with Path(a).open("rb") as x, Path(b).open("rb") as y:
                 return Finding(CellState.COMPUTED, compare_bytes(x, y, self.criteria), "bytes")
         a_gzipped, b_gzipped = plain_name(a) != a, plain_name(b) != b
-        if equal and not (a_gzipped or b_gzipped or a.lower().endswith(self._structured_suffixes)):
+        comparator = self.comparator_for(a)
+        if equal and not (a_gzipped or b_gzipped or comparator.structured):
             return None
-        comparator = self._comparator(a)
         try:
             if equal and a_gzipped == b_gzipped:
                 comparator.check(Path(a))
                 return None
-            difference = comparator.compare(Path(a), Path(b), self.criteria)
+            difference = comparator.compare(Path(a), Path(b), self.criteria_for(a, roots))
         except Exception as error:
             damaged = [a, b] if equal else [path for path in (a, b) if _fails(comparator, path)]
             cause = f"{' and '.join(damaged or (a, b))}: {str(error) or type(error).__name__}"
@@ -199,13 +235,15 @@ def _equal_bytes(a: str, b: str) -> tuple[bool, tuple[float, ...]]:
         os.close(x)
 
 
-def compare_in_parallel(comparison: Comparison, pairs: Sequence[Pair], workers: int) -> Findings:
+def compare_in_parallel(
+    comparison: Comparison, pairs: Sequence[Pair], roots: Sequence[str], workers: int
+) -> Findings:
     """As `compare_all`. Pairs are dealt out in turn, so that large files spread over workers."""
     n_batches = min(len(pairs), BATCHES_EACH * workers)
     batches = [pairs[start::n_batches] for start in range(n_batches)]
-    findings = Findings({}, np.empty(len(pairs), _STATS))
+    findings = Findings({}, np.empty(len(pairs), STATS))
     comparison.by_suffix  # noqa: B018  (found once, before the workers start)
-    parts = on_workers(comparison.compare_all, batches, workers, fork=True)
+    parts = on_workers(partial(comparison.compare_all, roots=roots), batches, workers, fork=True)
     for start, part in enumerate(progress(parts, "Comparing", n_batches)):
         findings.found.update({start + i * n_batches: one for i, one in part.found.items()})
         findings.stats[start::n_batches] = part.stats

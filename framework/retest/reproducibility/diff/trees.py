@@ -1,25 +1,24 @@
-"""From two output trees to a matrix."""
+"""From the output trees of two or more conditions to what changed between them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from os import PathLike
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 
-import numpy as np
-
 from retest.data.difference import Finding
-from retest.data.file_matrix import CellState, FileMatrix
 from retest.errors import InputError
-from retest.reproducibility.diff.comparing import Comparison, Pair, compare_in_parallel
-from retest.reproducibility.diff.listing import Listing, list_files, pair_names
-from retest.reproducibility.diff.naming import row_labels, templates
-from retest.reproducibility.diff.ordering import order_by_list, order_by_time
-from retest.reproducibility.predict.checks import MOST_CELLS
-from retest.results.diff import TreeDiff
-from retest.utils.cores import available_cores
-from retest.utils.text import count, listing, natural_order
+from retest.reproducibility.diff.comparing import Comparison, Pair
+from retest.reproducibility.diff.grid import Grid
+from retest.reproducibility.diff.listing import Listing, pair_names
+from retest.reproducibility.diff.session import Session
+from retest.reproducibility.diff.sides import Location, Side
+from retest.reproducibility.diff.weighing import Weighing
+from retest.results.conditions import ConditionsDiff
+from retest.results.gate import Gate
+from retest.results.tree_diff import TreeDiff
+from retest.utils.text import count
 
-TOP = "(top level)"
+MOST_CONDITIONS = 20
 
 
 @dataclass
@@ -47,153 +46,136 @@ class Pairs:
 
 
 def diff_trees(
-    a: str | PathLike[str],
-    b: str | PathLike[str],
+    a: Location,
+    b: Location,
     comparison: Comparison | None = None,
     *,
+    control: Location | None = None,
+    layout: str | None = None,
+    gate: Gate | None = None,
     order: Sequence[str] | None = None,
     workers: int | None = None,
+    only: Mapping[str, Collection[str]] | None = None,
 ) -> TreeDiff:
-    """Compare two folders that each hold a folder per subject.
+    """Compare the outputs of two conditions.
 
     Parameters
     ----------
     a, b, comparison
-        The two conditions' folders, and what counts as a difference: `Comparison(atol=1e-6)`.
+        Two folders, files or snapshots, and what counts as a difference: `Comparison(atol=1e-6)`.
+    control
+        A second run of either condition, which tells noise from change.
+    layout
+        Where the subjects are, as in '{step}/{subject}.*'. By default, each has a top folder.
+    gate
+        What makes the exit status 1. By default, any difference.
     order, workers
         The file names in creation order, by default from their times; the number of processes.
+    only
+        The subjects to look at, each with the names of its files. Other cells are not computed.
 
     Returns
     -------
     TreeDiff
-        `.matrix` has a row per file and a column per subject, and `.differences()` the reasons.
+        `.files()` has each file's kind and size, the largest first. `.matrix` has a row per file
+        and a column per subject, and `.differences()` the reasons.
 
     Examples
     --------
     >>> for side in "ab":
     ...     Path(side, "sub-1").mkdir(parents=True)
     ...     _ = Path(side, "sub-1", "volume.txt").write_text(side)
-    >>> diff_trees("a", "b").matrix.values.tolist()
-    [[1.0]]
+    >>> found = diff_trees("a", "b")
+    >>> found.files()[["file", "kind"]].values.tolist(), found.matrix.values.tolist()
+    ([['volume.txt', 'changed']], [[1.0]])
     """
-    comparison, roots = comparison or Comparison(), (Path(a), Path(b))
-    workers = available_cores() if workers is None else workers
-    if workers < 1:
-        raise InputError(f"workers must be 1 or more, not {workers}.")
-    work, notes = _gather(roots, comparison.exclude)
-    subjects = [subject for subject in work.names if subject != TOP] or [TOP]
-    named = templates({subject: work.names[subject] for subject in subjects}).values()
-    labels = row_labels([own.values() for own in named])
-    files = sorted(set(labels.values()), key=lambda name: (name.count("/"), name))
-    _check_size(roots, files, subjects)
-    findings = compare_in_parallel(comparison, work.paths, workers)
-    found = findings.found | work.refused
+    session = Session.open([a, b], control, comparison or Comparison(), layout, workers)
+    first, second = session.conditions
+    if only is not None:
+        first.keep_only(only)
+        second.keep_only(only)
+    return _diff(session, first, second, gate or Gate(), order, is_whole=only is None)
 
-    index = {file: i for i, file in enumerate(files)}
-    row = np.array([index[labels[template]] for own in named for template in own.values()])
-    column = np.repeat(np.arange(len(subjects)), [len(own) for own in named])
-    stats = np.full((len(files), len(subjects)), np.nan, findings.stats.dtype)
-    stats[row, column] = findings.stats[: len(row)]  # the top level's pairs come last
-    ordered, doubt = order_by_time(stats["times"], stats["sizes"])
-    source = "doubtful times" if doubt else "times"
-    if order is not None:
-        chosen, unmatched = order_by_list([files[i] for i in ordered], order, subjects)
-        ordered, doubt, source = ordered[chosen], None, "list"
-        notes += unmatched
-    if doubt:
-        notes.append(
-            f"{doubt} The rows may not be in creation order, so first points of divergence and "
-            "plans may be wrong. Give order=FILE, with a file name a line."
+
+def diff_conditions(
+    conditions: Sequence[Location],
+    comparison: Comparison | None = None,
+    *,
+    control: Location | None = None,
+    layout: str | None = None,
+    gate: Gate | None = None,
+    order: Sequence[str] | None = None,
+    workers: int | None = None,
+) -> ConditionsDiff:
+    """Compare every pair of several conditions, and group those that agree.
+
+    Parameters
+    ----------
+    conditions
+        Folders, files or snapshots.
+    comparison, control, layout, gate, order, workers
+        As in `diff_trees`.
+
+    Returns
+    -------
+    ConditionsDiff
+        `.pairs` has a `TreeDiff` for each two positions, and `.groups()` those that agree.
+
+    Examples
+    --------
+    >>> for side, text in {"a": "old", "b": "new", "c": "old"}.items():
+    ...     _ = Path(f"{side}.txt").write_text(text)
+    >>> diff_conditions(["a.txt", "b.txt", "c.txt"]).groups()
+    [['a.txt', 'c.txt'], ['b.txt']]
+    """
+    if not 2 <= len(conditions) <= MOST_CONDITIONS:
+        raise InputError(
+            f"Give from 2 to {MOST_CONDITIONS} folders, files or snapshots to compare, not "
+            f"{len(conditions)}: A B [C ...]."
         )
+    session = Session.open(conditions, control, comparison or Comparison(), layout, workers)
+    pairs = {
+        (i, j): _diff(session, a, b, gate or Gate(), order)
+        for (i, a), (j, b) in combinations(enumerate(session.conditions), 2)
+    }
+    return ConditionsDiff([side.label for side in session.conditions], pairs)
+
+
+def _diff(
+    session: Session,
+    a: Side,
+    b: Side,
+    gate: Gate,
+    order: Sequence[str] | None,
+    is_whole: bool = True,
+) -> TreeDiff:
+    comparison, grid = session.comparison, Grid.of(a, b)
+    findings = session.compare(a, b, grid.paths)
+    ordered, source, notes = grid.order(findings, order)
     if linked := int(findings.stats["linked"].sum()):
         notes.append(f"In {count(linked, 'pair')}, both sides are links to one and the same file.")
+    matrix = grid.matrix(
+        findings, comparison, ordered, is_sure=is_whole and source != "doubtful times"
+    )
 
-    row = np.argsort(ordered)[row]
-    files = [files[i] for i in ordered]
-    values = np.full((len(files), len(subjects)), np.nan)
-    states = np.full(values.shape, CellState.NOT_COMPUTED, np.int8)
-    values[row, column], states[row, column] = 0, CellState.COMPUTED
-    if not doubt:  # a file that is missing before a later one was skipped, and is not pending
-        passed = np.logical_or.accumulate(values[::-1] == 0)[::-1]
-        states[passed & np.isnan(values)] = CellState.ABSENT
-    details = []
-    for i in sorted((i for i in found if i < len(row)), key=lambda i: (row[i], column[i])):
-        values[row[i], column[i]] = comparison.value(found[i].difference)
-        states[row[i], column[i]] = found[i].state
-        details.append((files[row[i]], subjects[column[i]], found[i]))
-    values[states != CellState.COMPUTED] = np.nan
-    outside = sorted(i for i in found if i >= len(row))
-    details += [(work.names[TOP][i - len(row)], TOP, found[i]) for i in outside]
-    matrix = FileMatrix(values, states, tuple(files), tuple(subjects), tuple(notes))
-    ignored = comparison.ignored({*files, *(file for file, *_ in details)})
-    return TreeDiff(matrix, details, comparison.settings, ignored, (str(a), str(b)), source)
-
-
-def _gather(roots: tuple[Path, Path], exclude: Sequence[str]) -> tuple[Pairs, list[str]]:
-    tops = [_top_level(root, exclude) for root in roots]
-    a, b = (root.resolve() for root in roots)
-    if a.is_relative_to(b) or b.is_relative_to(a):
-        raise InputError(
-            f"{roots[0]} and {roots[1]} are one folder, or one holds the other. "
-            "Give the output folders of the two conditions."
-        )
-    hidden = sorted({name for top in tops for name in top.folders if name.startswith(".")})
-    held = [set(top.folders).difference(hidden) for top in tops]
-    in_a, in_b = held
-    if any(held) and not in_a & in_b:
-        first, second = (listing(sorted(own), 3) or "no folder" for own in held)
-        raise InputError(
-            f"{roots[0]} and {roots[1]} share no subject: the first has {first}, the second "
-            f"{second}. Each needs a folder per subject."
-        )
-    work, excluded = Pairs(), {name for top in tops for name in top.excluded}
-    for subject in sorted(in_a | in_b, key=lambda name: (natural_order(name), name)):
-        folders = [root / subject for root in roots]
-        listings = [
-            list_files(folder, exclude, subject) if subject in own else Listing()
-            for folder, own in zip(folders, held, strict=True)
-        ]
-        work.add(subject, folders, listings)
-        excluded.update(f"{subject}/{name}" for found in listings for name in found.excluded)
-    empty = [subject for subject, names in work.names.items() if not names]
-    work.add(TOP, roots, tops)
-
-    notes = []
-    if any(held) and work.names[TOP]:
-        notes.append(
-            "Files outside the subjects' folders were compared too, but have no row in the "
-            f"matrix: {listing(sorted(work.names[TOP]))}."
-        )
-    if hidden:
-        notes.append(f"Hidden folders are not subjects, and were left out: {listing(hidden)}.")
-    if excluded:
-        notes.append(f"exclude= left out {listing(sorted(excluded), 5)}.")
-    if empty:
-        notes.append(f"These subjects have no file under either condition: {listing(empty)}.")
-    return work, notes
-
-
-def _top_level(root: Path, exclude: Sequence[str]) -> Listing:
-    if not root.is_dir():
-        fault = "is not a folder" if root.exists() else "does not exist"
-        raise InputError(f"{root} {fault}. Give a folder that holds a folder per subject.")
-    top = list_files(root, exclude, deep=False)
-    if cause := top.problems.get("/"):
-        raise InputError(f"{root}: {cause}. Check its permissions.")
-    if not (top.files or top.folders):
-        raise InputError(f"{root} holds no files to compare. Check the path, and exclude=.")
-    return top
-
-
-def _check_size(roots: tuple[Path, Path], files: Sequence[str], subjects: Sequence[str]) -> None:
-    if not files:
-        raise InputError(
-            f"The subjects' folders in {roots[0]} and {roots[1]} hold no files to compare. "
-            "Check the paths, and exclude=."
-        )
-    if len(files) * len(subjects) > MOST_CELLS:
-        raise InputError(
-            f"{count(len(files), 'file name')} × {count(len(subjects), 'subject')} is over the "
-            f"limit of {MOST_CELLS:,} cells. If names hold dates or random parts, such as "
-            f"'{files[len(files) // 2]}', leave them out with exclude=."
-        )
+    weighing = Weighing(session, a, b, grid, findings)
+    changes = weighing.changes(matrix.files)
+    place, n_inside = ordered.argsort(), len(grid.row)
+    pairs = sorted(findings.found, key=lambda p: (place[grid.row[p]] if p < n_inside else p, p))
+    return TreeDiff(
+        replace(matrix, notes=(*session.notes, *grid.notes, *notes)),
+        [(grid.file_of(pair), grid.subject_of(pair), findings.found[pair]) for pair in pairs],
+        comparison.settings,
+        comparison.ignored(change.file for change in changes),
+        (a.label, b.label),
+        order=source,
+        judged=[weighing.judged[pair] for pair in pairs],
+        changes=changes,
+        empty=grid.spread(~findings.stats["sizes"].any(axis=1), False)[ordered]
+        & (matrix.values == 0),
+        maps=weighing.maps(changes),
+        control=session.control.label if session.control else None,
+        is_estimated=bool(a.saved or b.saved),
+        gate=gate,
+        is_whole=is_whole,
+    )

@@ -1,0 +1,58 @@
+"""What kind of difference a file shows, and how much it matters."""
+
+import math
+import re
+from typing import Literal, NamedTuple, get_args
+
+from retest.data.difference import Finding
+
+Kind = Literal["same", "rounding", "noise", "changed"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""From the least to the most serious."""
+Scale = Literal["subjects", "sd", "share", "bytes", ""]
+"""A size is an RMS gap over that between subjects or over the file's own SD, or else the share of
+records or of bytes that differ. Empty where there is no size."""
+TOP = "(top level)"
+"""Stands for the subject of files that have none."""
+
+_LOG = re.compile(r"(?i)(^|/)logs?/|(\.(log|err)|(^|[/.])std(err|out))(\.txt)?(\.gz)?$")
+
+
+def is_log(name: str) -> bool:
+    """Logs differ in every run, so a change in one is told after those of other files."""
+    return _LOG.search(name) is not None
+
+
+class Judged(NamedTuple):
+    """One subject's pair of files, whose bytes are not equal or which is damaged."""
+
+    finding: Finding
+    kind: Kind
+    size: float
+    scale: Scale
+
+
+class FileChange(NamedTuple):
+    """One file, over all subjects."""
+
+    file: str
+    kind: Kind = "same"
+    """The most serious among the subjects."""
+    n_differing: int = 0
+    size: float = 0.0
+    scale: Scale = ""
+    gap: float = math.nan
+    """The RMS gap between the conditions, where the scale is 'subjects'."""
+    between_subjects: float = math.nan
+    subject: str = ""
+    """The one with the largest difference, which the glimpse shows."""
+    glimpse: str = ""
+    n_unsized: int = 0
+    """The subjects whose difference the size leaves out, such as a file on one side only."""
+
+    @property
+    def rank(self) -> tuple[int, bool, bool, float]:
+        """A sort key: by kind, with logs and bare bytes last, and then the largest first."""
+        size = math.inf if math.isnan(self.size) else -self.size
+        differs = self.kind != "same"
+        return -KINDS.index(self.kind), differs and is_log(self.file), self.scale == "bytes", size

@@ -1,0 +1,81 @@
+"""Describing files one at a time, and comparing two descriptions."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from retest.data.difference import Difference, Finding, Summary
+from retest.data.file_matrix import CellState
+from retest.data.manifest import Fingerprint
+from retest.reproducibility.diff.comparing import Comparison
+from retest.utils.processes import on_workers
+from retest.utils.progress import progress
+from retest.utils.text import count
+
+Wanted = tuple[str, str]
+"""A file's name in its tree, and a SHA-256 which, if it is the file's, spares the summary."""
+
+
+def fingerprints(
+    comparison: Comparison, root: Path, wanted: Sequence[Wanted], workers: int
+) -> list[Fingerprint]:
+    comparison.by_suffix  # noqa: B018  (found once, before the workers start)
+    found = on_workers(partial(_fingerprint, comparison, root), wanted, workers, fork=True)
+    return list(progress(found, "Reading", len(wanted)))
+
+
+def compare_fingerprints(a: Fingerprint, b: Fingerprint, by_content: bool) -> Finding | None:
+    """None if the bytes are equal and sound. A size is an estimate, and is never rounding."""
+    if (problem := a.problem or b.problem) and (by_content or not (a.sha256 and b.sha256)):
+        return Finding.unreadable(problem, a.comparator)
+    if a.sha256 == b.sha256:
+        return None
+    if not by_content:
+        return Finding(CellState.COMPUTED, Difference.mismatch("bytes"), "bytes")
+    return Finding(CellState.COMPUTED, _estimate(a.summary, b.summary), a.comparator)
+
+
+def _fingerprint(comparison: Comparison, root: Path, wanted: Wanted) -> Fingerprint:
+    name, known = wanted
+    path, found = root / name, Fingerprint()
+    comparator = comparison.comparator_for(name)
+    criteria = comparison.criteria_for(f"{root}/{name}", [str(root)])
+    try:
+        status = path.stat()
+        with path.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        found = Fingerprint(status.st_size, status.st_mtime, sha256, comparator.name)
+        if sha256 == known or comparison.level == "bytes":
+            return found
+        return found._replace(summary=comparator.summarize(path, criteria))
+    except Exception as error:
+        return found._replace(problem=f"{path}: {str(error) or type(error).__name__}")
+
+
+def _estimate(a: Summary, b: Summary) -> Difference:
+    as_bytes = a.as_bytes or b.as_bytes
+    if a.digest == b.digest:
+        return Difference(as_bytes=as_bytes)
+    gap = a.gap(b)
+    if not 0 < gap < math.inf:
+        glimpse = ""
+        if a.n_records != b.n_records:
+            glimpse = f"{count(a.n_records, 'record')} → {b.n_records:,}"
+        return Difference(1, 1, math.inf, math.inf, "digest", glimpse=glimpse, as_bytes=as_bytes)
+    root_n = math.sqrt(a.n_numbers)
+    magnitude = max(math.hypot(*a.sketch), math.hypot(*b.sketch)) / root_n
+    return Difference(
+        1,
+        1,
+        gap,
+        gap,
+        "digest",
+        n_numbers=a.n_numbers,
+        gap_norm=gap * root_n,
+        spread_norm=a.sd * root_n,
+        relative=gap / (a.sd or magnitude),
+        glimpse=f"RMS gap of about {gap:.2g}",
+        as_bytes=as_bytes,
+    )

@@ -1,0 +1,192 @@
+"""Telling which subject each file of a tree belongs to."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
+from itertools import chain, islice
+
+from retest.data.comparing import plain_name
+from retest.errors import InputError
+from retest.reproducibility.diff.naming import SUBJECT
+from retest.reproducibility.diff.patterns import path_expression
+from retest.utils.text import listing, natural_order
+
+PLAIN = "plain"
+Place = tuple[str, str]
+"""A subject, and the file's name among that subject's files."""
+Layout = Callable[[str], Place | None]
+"""Takes a path within the tree. None is for a file of no subject."""
+Folders = Mapping[str, Collection[str]]
+"""Each top folder, with the names of the files under it in any condition."""
+
+_BIDS_SUBJECT = re.compile(r"(?:^|/)(sub-[A-Za-z0-9+]+)(?=[/_.])")
+_USUAL_ID = re.compile(r"(?i)(s|p|sub|subj|subject|sample|patient|donor|[sed]rr|na|hg)[-_]?\d+")
+_BY_STEP = (
+    "{step}/{subject}.*",
+    "{step}/{subject}_*",
+    "{step}/*_{subject}.*",
+    "{step}/{subject}/*",
+    "**/{subject}.*",
+)
+_ENOUGH_FOLDERS = 20
+
+
+def given_layout(pattern: str, folders: Folders) -> Layout:
+    """The layout that `layout=` names."""
+    if pattern == PLAIN:
+        return _plain
+    if pattern.rstrip("/") == SUBJECT:
+        return _by_folder(folders)
+    if SUBJECT not in pattern:
+        raise InputError(
+            f"layout={pattern} does not say where the subject is. Write it as in "
+            f"'layout={_BY_STEP[0]}', or give layout={PLAIN} for files without subjects."
+        )
+    return _without_strays(_by_pattern(pattern), folders)
+
+
+def found_layout(folders: Folders, top_files: Collection[str]) -> tuple[Layout, list[str]]:
+    """The layout that the names show, and notes. Asks if the top folders may be steps."""
+    is_described = "dataset_description.json" in top_files
+    if bids := {folder for folder in folders if folder.startswith("sub-")}:
+        if len(bids) < len(folders) and not is_described:
+            bids |= _alike(folders)
+        return _bids(bids, folders), _not_subjects(folders.keys() - bids)
+    filled = {folder: names for folder, names in folders.items() if names}
+    alike = _alike(filled)
+    are_alike = 2 * len(alike) >= len(filled) > 1
+    if not are_alike and (is_described or _holds_bids_folders(filled)):
+        labels = map(_BIDS_SUBJECT.search, chain(top_files, *filled.values()))
+        if subjects := {label[1] for label in labels if label}:
+            return _bids(subjects, folders), []
+    if len(filled) < 2:
+        return _by_folder(folders), []
+    _ask_if_steps(dict(islice(filled.items(), _ENOUGH_FOLDERS)))
+    if not are_alike:
+        if len({re.sub(r"\d+", "0", folder) for folder in filled}) == 1:
+            return _by_folder(folders), []
+        return _plain, [
+            f"The top folders ({listing(sorted(filled), 3)}) do not hold the same files, so they "
+            f"were not taken for subjects. If they are, give 'layout={SUBJECT}'. If the subjects "
+            f"are elsewhere, say where, as in 'layout={_BY_STEP[0]}'."
+        ]
+    others = set()
+    if all(map(_has_digit, alike)):
+        others = {folder for folder in filled.keys() - alike if not _has_digit(folder)}
+    return _by_folder(folders.keys() - others), _not_subjects(others)
+
+
+def _plain(path: str) -> None:
+    return None
+
+
+def _by_folder(subjects: Collection[str]) -> Layout:
+    def place(path: str) -> Place | None:
+        folder, slash, name = path.partition("/")
+        return (folder, name or "/") if slash and folder in subjects else None
+
+    return place
+
+
+def _by_pattern(pattern: str) -> Layout:
+    expression = re.compile(path_expression(pattern))
+
+    def place(path: str) -> Place | None:
+        match = expression.fullmatch(path)
+        if not match:
+            return None
+        start, end = match.span("subject")
+        return match["subject"], (path[:start] + SUBJECT + path[end:]).removeprefix(f"{SUBJECT}/")
+
+    return place
+
+
+def _without_strays(layout: Layout, folders: Folders) -> Layout:
+    """A name such as 'merged/all.vcf' may fit the pattern, but no other subject has its like."""
+    paths = (f"{folder}/{name}" for folder, names in folders.items() for name in names)
+    held = defaultdict(list)
+    for subject, name in filter(None, map(layout, paths)):
+        held[subject].append(name)
+    alike = _alike(held)
+    strays = held.keys() - alike if 2 * len(alike) > len(held) else set()
+
+    def place(path: str) -> Place | None:
+        found = layout(path)
+        return None if found and found[0] in strays else found
+
+    return place
+
+
+def _bids(subjects: Collection[str], folders: Folders) -> Layout:
+    """A subject also has the files that bear its label elsewhere, such as 'sub-01.html'."""
+    by_folder = _by_folder(subjects)
+
+    def place(path: str) -> Place | None:
+        if own := by_folder(path):
+            return own
+        label = _BIDS_SUBJECT.search(path)
+        if not label or label[1] not in subjects:
+            return None
+        name = re.sub(rf"{re.escape(label[1])}(?![A-Za-z0-9+])", SUBJECT, path)
+        return label[1], f"../{name}" if path in folders.get(label[1], ()) else name
+
+    return place
+
+
+def _holds_bids_folders(folders: Folders) -> bool:
+    """Whether one top folder holds several folders such as 'sub-01'."""
+    return any(
+        len({part for name in names for part in name.split("/")[:-1] if part.startswith("sub-")})
+        > 1
+        for names in folders.values()
+    )
+
+
+def _alike(folders: Folders) -> set[str]:
+    """The folders that hold a file which another holds too, under its own ID or the same name."""
+    held = {
+        folder: {*names, *(plain_name(name).replace(folder, SUBJECT) for name in names)}
+        for folder, names in folders.items()
+    }
+    holders = Counter(chain.from_iterable(held.values()))
+    return {folder for folder, names in held.items() if any(holders[n] > 1 for n in names)}
+
+
+def _ask_if_steps(folders: Folders) -> None:
+    """Refuse if the files make a fuller table with the subjects taken from their names."""
+    if all(map(_USUAL_ID.fullmatch, folders)):
+        return
+    rows = {plain_name(name) for names in folders.values() for name in names}
+    masked = {plain_name(n).replace(f, SUBJECT) for f, names in folders.items() for n in names}
+    cells = min(len(rows), len(masked)) * len(folders)
+    paths = {f"{folder}/{plain_name(n)}" for folder, names in folders.items() for n in names}
+    rivals = []
+    for pattern in _BY_STEP:
+        places = [place for place in map(_by_pattern(pattern), paths) if place]
+        n_files = Counter(subject for subject, _ in places)
+        most = max(n_files.values(), default=0)
+        subjects = {subject for subject in n_files if 2 * n_files[subject] > most}
+        kept = [name for subject, name in places if subject in subjects]
+        n_steps = len({name.partition("/")[0] for name in kept})
+        if min(len(subjects), n_steps) < 2 or 2 * len(kept) <= len(paths):
+            continue
+        table, left_over = len(set(kept)) * len(subjects), len(paths) - len(kept)
+        is_fuller = table + left_over * len(folders) < cells and len(kept) >= 0.75 * table
+        if is_fuller or (len(kept) == table and all(map(_USUAL_ID.fullmatch, subjects))):
+            rivals.append((table + left_over * len(folders), pattern, subjects))
+    if rivals:
+        _, pattern, subjects = min(rivals, key=lambda rival: rival[0])
+        raise InputError(
+            f"The top folders ({listing(sorted(folders), 4)}) look like steps and not subjects. "
+            f"If the subjects are {listing(sorted(subjects, key=natural_order), 4)}, give "
+            f"'layout={pattern}'. If the folders are subjects, give 'layout={SUBJECT}', and if "
+            f"there are none, layout={PLAIN}."
+        )
+
+
+def _not_subjects(folders: Collection[str]) -> list[str]:
+    return [f"These folders are not subjects: {listing(sorted(folders))}."] if folders else []
+
+
+def _has_digit(name: str) -> bool:
+    return any(map(str.isdigit, name))

@@ -1,0 +1,47 @@
+"""Tables and sentences on the kinds and sizes of the differences of files."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from retest.data.changes import TOP, FileChange
+
+SCALES = {
+    "subjects": "gap between subjects",
+    "sd": "own SD",
+    "share": "share changed",
+    "bytes": "share of bytes",
+    "": "",
+}
+_GLIMPSE_WIDTH = 70
+
+
+def files_table(changes: Sequence[FileChange]) -> pd.DataFrame:
+    """The layout of `files.csv`."""
+    table = pd.DataFrame(changes, columns=FileChange._fields)
+    table["scale"] = table["scale"].map(SCALES)
+    table["glimpse"] = table["glimpse"].map(_in_one_line)
+    return table[["file", "kind", "n_differing", "size", "scale", "between_subjects", "glimpse"]]
+
+
+def size_phrase(change: FileChange) -> str:
+    if math.isnan(change.size):
+        return "a difference that has no size"
+    percent = f"{100 * change.size:.3g}%"
+    return {
+        "subjects": f"{change.size:.2g} times the gap between subjects",
+        "sd": f"{change.size:.2g} times its own SD",
+        "bytes": f"{percent} of its bytes",
+    }.get(change.scale, f"{percent} of its records or values")
+
+
+def glimpse_note(change: FileChange) -> str:
+    whose = "" if change.subject == TOP else f" of '{change.subject}'"
+    lines = "".join(f"\n    {line}" for line in change.glimpse.splitlines())
+    return f"In '{change.file}'{whose}:{lines}"
+
+
+def _in_one_line(glimpse: str) -> str:
+    line = " | ".join(" ".join(line.split()) for line in glimpse.splitlines())
+    return line if len(line) <= _GLIMPSE_WIDTH else line[: _GLIMPSE_WIDTH - 1] + "…"
