@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from os.path import commonprefix
 
 import pandas as pd
 
@@ -41,7 +42,8 @@ class ConditionsDiff(Result):
     def files(self) -> pd.DataFrame:
         """The layout of `files.csv`. Each file has the figures of the pair that differs most."""
         table = files_table([change for change, _ in self._largest])
-        agreeing = [" | ".join(map(", ".join, self.groups(file))) for file in table["file"]]
+        groups = ([map(self._short, group) for group in self.groups(f)] for f in table["file"])
+        agreeing = [" | ".join(map(", ".join, own)) for own in groups]
         largest = [self._name(pair) if change.subject else "" for change, pair in self._largest]
         table.insert(table.shape[1] - 1, "pair", largest)
         table.insert(table.shape[1] - 1, "groups", agreeing)
@@ -111,7 +113,12 @@ class ConditionsDiff(Result):
         return [[self.conditions[i] for i in group] for group in groups]
 
     def _name(self, pair: Positions) -> str:
-        return " vs ".join(self.pairs[pair].conditions)
+        return " vs ".join(map(self._short, self.pairs[pair].conditions))
+
+    def _short(self, condition: str) -> str:
+        """Without the folders that all conditions start with."""
+        shared = commonprefix(list(self.conditions))
+        return condition[shared.rfind("/") + 1 :]
 
     def _pair_table(self) -> pd.DataFrame:
         rows = []
@@ -138,7 +145,7 @@ class ConditionsDiff(Result):
         if lacking := {subject: 0 for found in self.pairs.values() for subject in found.lacking}:
             text = f"Incomplete under two conditions or more: {listing(lacking, 3)}. "
         if len(groups) > 1:
-            named = "; ".join(listing(group) for group in groups)
+            named = "; ".join(listing(map(self._short, group)) for group in groups)
             text += (
                 f"The {len(self.conditions)} conditions fall into {len(groups)} groups: {named}."
             )

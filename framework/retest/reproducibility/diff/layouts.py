@@ -60,8 +60,11 @@ def found_layout(folders: Folders, top_files: Collection[str]) -> tuple[Layout, 
         if subjects := {label[1] for label in labels if label}:
             return _bids(subjects, folders), []
     if len(filled) < 2:
+        for only, names in filled.items():  # such as 'results', with the steps inside it
+            if not _has_digit(only):
+                _ask_if_steps(_by_top_folder(names), f"{only}/")
         return _by_folder(folders), []
-    _ask_if_steps(dict(islice(filled.items(), _ENOUGH_FOLDERS)))
+    _ask_if_steps(filled)
     if not are_alike:
         if len({re.sub(r"\d+", "0", folder) for folder in filled}) == 1:
             return _by_folder(folders), []
@@ -152,10 +155,19 @@ def _alike(folders: Folders) -> set[str]:
     return {folder for folder, names in held.items() if any(holders[n] > 1 for n in names)}
 
 
-def _ask_if_steps(folders: Folders) -> None:
+def _by_top_folder(paths: Collection[str]) -> Folders:
+    folders = defaultdict(list)
+    for folder, slash, name in (path.partition("/") for path in paths):
+        if slash:
+            folders[folder].append(name)
+    return folders
+
+
+def _ask_if_steps(folders: Folders, above: str = "") -> None:
     """Refuse if the files make a fuller table with the subjects taken from their names."""
     if all(map(_USUAL_ID.fullmatch, folders)):
         return
+    folders = dict(islice(sorted(folders.items()), _ENOUGH_FOLDERS))
     rows = {plain_name(name) for names in folders.values() for name in names}
     masked = {plain_name(n).replace(f, SUBJECT) for f, names in folders.items() for n in names}
     cells = min(len(rows), len(masked)) * len(folders)
@@ -177,9 +189,9 @@ def _ask_if_steps(folders: Folders) -> None:
     if rivals:
         _, pattern, subjects = min(rivals, key=lambda rival: rival[0])
         raise InputError(
-            f"The top folders ({listing(sorted(folders), 4)}) look like steps and not subjects. "
+            f"The folders {listing((above + f for f in folders), 4)} look like steps, not subjects. "
             f"If the subjects are {listing(sorted(subjects, key=natural_order), 4)}, give "
-            f"'layout={pattern}'. If the folders are subjects, give 'layout={SUBJECT}', and if "
+            f"'layout={above}{pattern}'. If the folders are, give 'layout={above}{SUBJECT}', and if "
             f"there are none, layout={PLAIN}."
         )
 
