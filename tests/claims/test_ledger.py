@@ -115,6 +115,8 @@ COMMANDS = [
     ("predict", "study", "subjects=subjects.txt"),
     ("search", "a.csv", *TABLE, "transform=raw,log", "distance=euclidean,manhattan", "budget=0.6"),
     ("diff", "study/trees/a", "study/trees/b"),
+    ("snapshot", "study/trees/a", "out=baseline"),
+    ("diff", "baseline", "study/trees/a", "study/trees/b"),
 ]
 
 

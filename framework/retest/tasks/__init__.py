@@ -19,6 +19,7 @@ def retest_components() -> list[type[Task]]:
     from retest.tasks.score import Score
     from retest.tasks.search import Search
     from retest.tasks.simulate import Simulate
+    from retest.tasks.snapshot import Snapshot
     from retest.tasks.variance import Variance
 
     return [
@@ -32,6 +33,7 @@ def retest_components() -> list[type[Task]]:
         Effect,
         Evaluate,
         Diff,
+        Snapshot,
         Plan,
         Execute,
         Predict,

@@ -23,6 +23,8 @@ _LOOKS = {
     CellState.ABSENT: ("not written", "#A0A0A0"),
     divergence.PREDICTED_SAME: ("same, predicted", PALE_BLUE),
     CellState.COMPUTED: ("same", style.BLUE),
+    divergence.ROUNDING: ("rounding", style.SKY),
+    divergence.NOISE: ("noise", style.GREEN),
     divergence.PREDICTED_DIFFERS: ("differs, predicted", PALE_RED),
     divergence.DIFFERS: ("differs", style.RED),
     CellState.ONLY_IN_A: ("only in A", style.YELLOW),
