@@ -28,7 +28,7 @@ _PLAIN = (".csv", ".tsv", ".tab", ".txt", ".ssv", ".dat", ".1d", ".edgelist", ".
 _SEPARATORS = "\t;|, "
 _DECIMAL: dict[str, Literal["point", "comma"]] = {",": "point", ";": "comma"}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 500_000
-_WIDEST_FOR_ARROW = 5000
+_WIDEST_FOR_ARROW, _TALL = 5000, 2**15
 _PIECE, _BYTES_PER_CELL = 2**20, 48
 
 
@@ -66,8 +66,10 @@ class Text(Reader):
         if self.rows_above or not _may_be_regular(text, separator, width):
             return cells
         n_rows = n_lines - text.endswith("\n")
+        last = [*next(_split(sample[-1:], separator, strict=False)), *[""] * width][:width]
+        labels = [n_rows > _TALL and cell[:1].isalpha() for cell in last]
         return replace(
-            cells, columns=partial(_columns, text, separator, width, n_rows), n_rows=n_rows
+            cells, columns=partial(_columns, text, separator, labels, n_rows), n_rows=n_rows
         )
 
     def read_numbers(self, path: Path) -> np.ndarray | None:
@@ -89,20 +91,22 @@ def _may_be_regular(text: str, separator: str, width: int) -> bool:
     return 1 < width <= _WIDEST_FOR_ARROW and not has_padded_quotes
 
 
-def _columns(text: str, separator: str, width: int, n_rows: int) -> list[Any] | None:
-    """The cells by column, if each line is a row of this width."""
+def _columns(text: str, separator: str, labels: list[bool], n_rows: int) -> list[Any] | None:
+    """The cells by column, if each line has one for each. `labels` probably repeat."""
     import pyarrow as pa
     from pyarrow import csv as arrow
 
-    names = list(map(str, range(width)))
+    coded = pa.dictionary(pa.int32(), pa.large_string())
+    types = {str(at): coded if is_label else pa.large_string() for at, is_label in enumerate(labels)}
+    options = (
+        arrow.ReadOptions(column_names=list(types), use_threads=False, block_size=2**24),
+        arrow.ParseOptions(delimiter=separator, newlines_in_values=(is_quoted := '"' in text)),
+        arrow.ConvertOptions(column_types=types, check_utf8=False),
+    )
     try:
-        table = arrow.read_csv(
-            pa.py_buffer(text.encode()),
-            arrow.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            arrow.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
-            arrow.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
+        pieces = [text] if is_quoted or not any(labels) else filter(None, _pieces(text))
+        table = pa.concat_tables(
+            arrow.read_csv(pa.py_buffer(piece.encode()), *options) for piece in pieces
         )
     except (pa.ArrowInvalid, UnicodeError):
         return None
@@ -111,15 +115,16 @@ def _columns(text: str, separator: str, width: int, n_rows: int) -> list[Any] | 
 
 def _lines(text: str) -> Iterator[str]:
     """`text.split("\\n")` a piece at a time, as a list of short lines is ten times the text."""
+    return chain.from_iterable(piece.split("\n") for piece in _pieces(text))
 
-    def pieces() -> Iterator[list[str]]:
-        start = 0
-        while (end := text.find("\n", start + _PIECE)) >= 0:
-            yield text[start:end].split("\n")
-            start = end + 1
-        yield text[start:].split("\n")
 
-    return chain.from_iterable(pieces())
+def _pieces(text: str) -> Iterator[str]:
+    """The text, cut at some of its line feeds."""
+    start = 0
+    while (end := text.find("\n", start + _PIECE)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
 
 
 def _sample(lines: Iterable[str]) -> list[str]:

@@ -21,8 +21,9 @@ def settle_spelling(path: Path, labels: np.ndarray, loose: bool | None) -> list[
     times = Counter(labels)
     cased = {text: folded(text) for text in times}
     keys = {text: _WHOLE.sub(r"\1", own) for text, own in cased.items()}
-    near, typed = Counter(map(loose_id, keys.values())), Counter(keys.values())
-    alike = sorted((t for t in times if near[loose_id(keys[t])] > 1), key=keys.__getitem__)
+    forms = {text: loose_id(key) for text, key in keys.items()}
+    near, typed = Counter(forms.values()), Counter(keys.values())
+    alike = sorted((text for text in times if near[forms[text]] > 1), key=keys.__getitem__)
     same = [text for text in alike if typed[keys[text]] > 1]
     if same and loose:
         usual = {keys[text]: text for text in sorted(same, key=times.__getitem__)}

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from retest.data.measurements import Measurements
 from retest.data.names import ID, SESSION, SUBJECT, called, folded, is_unnamed, named_like
@@ -93,13 +94,17 @@ def _joint(codes: list[np.ndarray], table: Table) -> np.ndarray:
         codes = [*codes, pd.factorize(table.files)[0]]
     joint = codes[0] if codes else np.arange(len(table.rows))
     for own in codes[1:]:
-        joint = pd.factorize(joint * (own.max() + 1) + own)[0]
+        pairs = np.multiply(joint, int(own.max()) + 1, dtype=np.int64)
+        pairs += own
+        joint = pa.array(pairs).dictionary_encode().indices.to_numpy()
     return joint
 
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
     """Of codes in order of appearance."""
-    return np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max() + 1))
+    n_codes = codes.max() + 1
+    until_the_last = codes[: codes.argmax() + 1]
+    return np.searchsorted(np.maximum.accumulate(until_the_last), np.arange(n_codes))
 
 
 def _features(table: Table, parts: Sequence[int]) -> Coded:

@@ -56,8 +56,10 @@ def gathered(labels: Measurements) -> tuple[Measurements, np.ndarray]:
 def from_long(data: Measurements, rows: Rows) -> Measurements:
     """Each row is one value of one of these measurements."""
     shape, cells = _cells(data, rows)
-    if (times := np.bincount(cells)).max() > 1:
-        lines, twice = [], np.flatnonzero(times > 1)
+    is_given = np.zeros(shape[0] * shape[1], bool)
+    is_given[cells] = True
+    if np.count_nonzero(is_given) < len(cells):
+        lines, twice = [], np.flatnonzero(np.bincount(cells) > 1)
         for cell in twice[:MOST_NAMED]:
             at, (owner, feature) = np.flatnonzero(cells == cell), divmod(cell, shape[1])
             repeat = data.where[owner].rpartition(", session ")[2]
@@ -99,7 +101,9 @@ def from_trials(
 def _cells(data: Measurements, rows: Rows) -> tuple[tuple[int, int], np.ndarray]:
     shape = len(data.items), len(rows.feature_names)
     check_values(data.source, shape[0] * shape[1], bytes_each=16)
-    return shape, rows.owners * shape[1] + rows.features
+    cells = rows.owners * shape[1]
+    cells += rows.features
+    return shape, cells
 
 
 def _aggregated(data: Measurements, rows: Rows, used: np.ndarray, aggregate: str) -> np.ndarray:

@@ -12,9 +12,9 @@ from retest.data.names import called
 from retest.errors import InputError
 from retest.interfaces import Cells
 from retest.io.options import ReadOptions
-from retest.io.tables.grid import CellGrid
+from retest.io.tables.grid import CellGrid, grid_of
 from retest.io.tables.numbers import MISSING, parse_numbers
-from retest.io.tables.table import Table, empty_file
+from retest.io.tables.table import Table, empty_file, true_counts
 from retest.utils.limits import MAX_ROWS
 from retest.utils.text import count, is_number, listing
 
@@ -28,7 +28,7 @@ def table_of_cells(
 ) -> Table:
     """The table in these rows. With `header=None`, the options or cells say if there is one."""
     listed = () if isinstance(options.skip, int) else options.skip
-    grid = CellGrid(path, cells, [*range(1, min(options.rows_above, MAX_ROWS) + 1), *listed])
+    grid = grid_of(path, cells, [*range(1, min(options.rows_above, MAX_ROWS) + 1), *listed])
     if not len(grid.lines) and len(grid.skipped):
         raise InputError(f"{path}: skip= and header= leave none of its rows. Give lower numbers.")
     if not len(grid.lines):
@@ -59,7 +59,7 @@ def table_of_cells(
         notes += [f"columns= leaves out {listing(others)}."] if others else []
         names, columns = [names[place] for place in chosen], columns[chosen]
     numbers, words = parse_numbers(
-        grid.by_column(rows, columns), len(columns), cells.decimal, options.decimal
+        grid.pieces(rows, columns), len(columns), cells.decimal, options.decimal
     )
     if not evident and header is not False:
         numeric = ~words.any(axis=0)
@@ -78,7 +78,7 @@ def table_of_cells(
     table = Table(
         path,
         names if has_header else [""] * len(columns),
-        grid.lines[rows],
+        grid.lines[end - len(rows) : end],
         numbers[body],
         words[body],
         lambda wanted, places: grid.text(rows[wanted], columns[places]),
@@ -151,7 +151,7 @@ def numbered_header(numbers: np.ndarray, n_rows: int) -> bool:
 def _top_row(grid: CellGrid) -> tuple[int, bool]:
     """The table's first row, and whether it is evidently a header."""
     filled = grid.filled[:_TOP_ROWS].sum(axis=1)
-    usual = (grid.filled.sum(axis=0) > min(1, len(grid.lines) - 1)).sum()
+    usual = (true_counts(grid.filled) > min(1, len(grid.lines) - 1)).sum()
     sample = grid.text(np.arange(len(filled)), np.arange(min(grid.filled.shape[1], _TOP_COLUMNS)))
     numbers = np.vectorize(is_number, [bool])(sample)
     words = ~numbers & ~np.vectorize(MISSING.__contains__, [bool])(sample)
@@ -181,10 +181,10 @@ def _top_row(grid: CellGrid) -> tuple[int, bool]:
 
 def _end(grid: CellGrid, top: int) -> int:
     """Where the notes under the table start: lone cells that are set apart or lack separators."""
-    filled = grid.filled.sum(axis=1)
-    if filled[top] < 2:
+    filled = grid.filled
+    if filled[top].sum() < 2 or filled[-1].sum() > 1:
         return len(filled)
-    last_full = int(np.flatnonzero(filled > 1)[-1])
+    last_full = int(np.flatnonzero(filled.sum(axis=1) > 1)[-1])
     for row in range(last_full + 1, len(filled)):
         if grid.lines[row] - grid.lines[row - 1] > 1:
             return row
@@ -207,20 +207,20 @@ def _lacks_corner(grid: CellGrid, top: int, end: int) -> bool:
 def _without_extra_rows(table: Table) -> Table:
     """Leave out a row of units, and repeats of the header."""
     n_rows, every_column = len(table.rows), np.arange(len(table.names))
-    has_numbers = ~np.isnan(table.numbers).all(axis=1)
-    numeric = table.words.sum(axis=0) < (~np.isnan(table.numbers)).sum(axis=0)
+    wordy = np.flatnonzero(np.isnan(table.numbers[:, np.isnan(table.numbers[-1]).argmin()]))
+    wordy = wordy[np.isnan(table.numbers[wordy]).all(axis=1)]
     extra = {}
 
     def cells(row: int, columns: np.ndarray) -> list[str]:
         return table.cells(np.array([row]), columns)[0].tolist()
 
-    if not has_numbers[0] and has_numbers.any():
+    if 0 in wordy[:1] and len(wordy) < n_rows:
+        numeric = table.words.sum(axis=0) < (~np.isnan(table.numbers)).sum(axis=0)
         first = cells(0, every_column)
         labels = {first[0], *np.array(first, object)[~numeric]}
         blank = labels <= {"", "-"} and any(first[1:])
         if blank or (all(cell[:1] in "([-" for cell in first) and table.words[0, numeric].any()):
             extra[0] = "units"
-    wordy = np.flatnonzero(~has_numbers)
     for row in wordy[table.cells(wordy, np.array([0]))[:, 0] == table.names[0]].tolist():
         if cells(row, every_column) == table.names:
             extra[row] = "the header again"
@@ -235,6 +235,8 @@ def _without_extra_rows(table: Table) -> Table:
 
 def without_blank_rows(table: Table) -> Table:
     """A DataFrame, or a typed file, keeps those of the sheet that it came from."""
+    if table.words[:, :1].all():
+        return table
     rows = np.flatnonzero(np.isnan(table.numbers[:, :1]) & ~table.words[:, :1])
     rows = rows[(np.isnan(table.numbers[rows]) & ~table.words[rows]).all(axis=1)]
     blank = (

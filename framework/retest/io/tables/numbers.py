@@ -34,27 +34,55 @@ def why_not_a_number(cell: str) -> str:
 
 
 def parse_numbers(
-    cells: pa.Array, n_columns: int, usual: Mark = None, chosen: Mark = None
+    pieces: Sequence[pa.Array], n_columns: int, usual: Mark = None, chosen: Mark = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Floats (NaN if missing or a word) and a mask of the words, from cells column by column.
 
+    The cells are those of the `pieces` in turn.
     1.234 and 1,234 are read as the other cells of their column, or else of the file, show.
     Where nothing does, the `usual` mark is a decimal one, and a cell still in doubt is a word.
     """
-    numbers, words = np.empty(len(cells)), np.zeros(len(cells), bool)
-    has_commas = False
-    for start in range(0, len(cells), _BLOCK):
-        block, place = cells[start : start + _BLOCK], slice(start, start + _BLOCK)
-        numbers[place], words[place], styled = _with_point(block)
-        has_commas |= styled
-    shape = n_columns, len(cells) // max(n_columns, 1)
-    numbers, words = numbers.reshape(shape), words.reshape(shape)
-    some = cells.take(np.linspace(0, len(cells), min(len(cells), _SAMPLE), False, dtype=int))
+    size = sum(map(len, pieces))
+    numbers, words = np.empty(size), np.zeros(size, bool)
+    has_commas, start, samples = False, 0, []
+    sampled = np.linspace(0, size, min(size, _SAMPLE), False, dtype=int)
+    for piece in pieces:
+        end = start + len(piece)
+        has_commas |= _fill(piece, numbers[start:end], words[start:end])
+        samples.append(piece.take(sampled[(start <= sampled) & (sampled < end)] - start))
+        start = end
+    shape = n_columns, size // max(n_columns, 1)
+    numbers, words, some = numbers.reshape(shape), words.reshape(shape), as_text(samples)
     in_doubt = _matches(some, _IN_DOUBT)
     only_thousands = in_doubt.any() and not (_matches(some, r"^[-+]?\d*\.") & ~in_doubt).any()
     if has_commas or "comma" in (usual, chosen) or (usual is None and only_thousands):
-        _settle_marks(cells, numbers, words, usual, chosen)
+        _settle_marks(as_text(pieces), numbers, words, usual, chosen)
     return numbers.T, words.T
+
+
+def as_text(pieces: Sequence[pa.Array]) -> pa.Array:
+    """One plain array of these, which may be dictionaries."""
+    plain = [piece.cast(pa.large_string()) for piece in pieces]
+    return plain[0] if len(plain) == 1 else pa.chunked_array(plain, pa.large_string()).combine_chunks()
+
+
+def _fill(cells: pa.Array, numbers: np.ndarray, words: np.ndarray) -> bool:
+    """As `_with_point`, into these arrays."""
+    if pa.types.is_dictionary(cells.type):
+        own_numbers, own_words, styled = _each_with_point(cells.dictionary)
+        if own_words.all():
+            numbers[:], words[:] = np.nan, True
+        else:
+            places = cells.indices.to_numpy()
+            numbers[:], words[:] = own_numbers[places], own_words[places]
+        # The dictionary may have the texts of other rows too.
+        return styled and _each_with_point(cells.dictionary.take(cells.indices.unique()))[2]
+    has_commas = False
+    for start in range(0, len(cells), _BLOCK):
+        place = slice(start, start + _BLOCK)
+        numbers[place], words[place], styled = _with_point(cells[place])
+        has_commas |= styled
+    return has_commas
 
 
 def _with_point(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, bool]:

@@ -35,7 +35,7 @@ class Table:
     has_header: bool = True
     notes: tuple[str, ...] = ()
     row_word: str = "row"
-    coder: Callable[[np.ndarray, int], Coded] | None = None
+    coder: Callable[[np.ndarray | slice, int], Coded] | None = None
     """A quicker way to `coded`, for some rows of a column."""
     files: np.ndarray | None = None
     """Each row's file, if they come from several."""
@@ -47,8 +47,8 @@ class Table:
     def coded(self, column: int) -> Coded:
         """A code for each cell of the column, and the text of each code, in order of appearance."""
         if column not in self._coded:
-            rows = np.arange(len(self.rows))
-            found = self.coder(rows, column) if self.coder else pd.factorize(self.text(column))
+            every = slice(None)
+            found = self.coder(every, column) if self.coder else pd.factorize(self.text(column))
             self._coded[column] = found
         return self._coded[column]
 
@@ -86,8 +86,8 @@ class Table:
 
     def text_columns(self) -> np.ndarray:
         """Which columns hold text, as opposed to numbers with the odd word, such as '<LOD'."""
-        n_numbers = (~np.isnan(self.numbers)).sum(axis=0)
-        is_text = self.words.sum(axis=0) > n_numbers
+        n_numbers = len(self.rows) - true_counts(np.isnan(self.numbers))
+        is_text = true_counts(self.words) > n_numbers
         for column in np.flatnonzero(is_text & (n_numbers > 0)):
             is_text[column] = len(set(self.text(column)[self.words[:, column]])) > n_numbers[column]
         return is_text
@@ -151,6 +151,13 @@ class Table:
         )
 
 
+def true_counts(flags: np.ndarray) -> np.ndarray:
+    """For each column. Counting is many times quicker than adding up, if they are few and tall."""
+    if len(flags) < 10_000:
+        return flags.sum(axis=0)
+    return np.array([np.count_nonzero(column) for column in flags.T], int)
+
+
 def empty_file(path: Path) -> InputError:
     return InputError(f"{path} is empty. Check the step that wrote it.")
 
@@ -177,7 +184,7 @@ def table_of_frame(
         objects = frame.iloc[:, ~typed].to_numpy(object).T
         is_real = np.vectorize(_is_real, [bool])(objects)
         text = pa.array(texts_of(np.where(is_real, "", objects).flat), pa.large_string())
-        parsed, words[:, ~typed] = parse_numbers(text, len(objects), "point", decimal)
+        parsed, words[:, ~typed] = parse_numbers([text], len(objects), "point", decimal)
         parsed.T[is_real] = objects[is_real]
         numbers[:, ~typed] = parsed
     return Table(
