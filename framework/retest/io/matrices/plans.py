@@ -23,6 +23,7 @@ from retest.utils.text import listing, natural_order
 
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "participant_id", "participant", "id")
 FILE_COLUMNS = ("file", "files", "filename", "path", "name")
+_PREDICTING, _RUNNING = ("predict", "reproduce"), ("execute", "reproduce")
 
 
 def read_names(path: Path, columns: tuple[str, ...]) -> list[str]:
@@ -129,7 +130,7 @@ def read_costs(path: Path, files: Sequence[str]) -> np.ndarray:
 def observed_file(path: Path) -> Path:
     """The matrix that a path stands for. Of a prediction, that is only the observed cells."""
     path = path / "matrix.csv" if path.is_dir() else path
-    if path.name in ("matrix.csv", "probabilities.csv") and _task_beside(path) == "predict":
+    if path.name in ("matrix.csv", "probabilities.csv") and _task_beside(path) in _PREDICTING:
         return path.with_name("observed.csv")
     return path
 
@@ -158,12 +159,23 @@ def read_reruns(paths: tuple[Path, ...], files: tuple[str, ...]) -> tuple[np.nda
     """From the results of `execute` among these: each file's repeats, and `resumable`."""
     repeats, resumable = np.zeros(len(files)), False
     for path in map(observed_file, paths):
-        if _task_beside(path) == "execute":
+        if _task_beside(path) in _RUNNING:
             record = read_record(path.parent)
             costs = record.tables["costs"].set_index("file")
             repeats += costs["repeats"].reindex(list(files), fill_value=0).to_numpy(float)
             resumable = record.figures["resumable"]
     return repeats, resumable
+
+
+def read_timings(paths: tuple[Path, ...], files: Sequence[str]) -> tuple[np.ndarray, float] | None:
+    """If retest ran all these results itself: each file's seconds, and those of all runs."""
+    matrices = list(map(observed_file, paths))
+    if not (matrices and all(_task_beside(path) in _RUNNING for path in matrices)):
+        return None
+    records = [read_record(path.parent) for path in matrices]
+    costs = pd.concat([record.tables["costs"] for record in records]).groupby("file")["cost"].mean()
+    spent = sum(record.number("seconds_spent") for record in records)
+    return costs.reindex(list(files), fill_value=0).to_numpy(float), spent
 
 
 def _cells(path: Path, columns: tuple[str, ...]) -> list[list[str]]:
