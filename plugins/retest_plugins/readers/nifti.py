@@ -83,7 +83,8 @@ def _volume(image: Any, header: Any, image_class: type) -> Array:
 
     values = np.asarray(image.dataobj, _precision(image.dataobj))
     values = values.reshape(values.shape + (1,) * (3 - values.ndim))
-    turn = io_orientation(image.affine)
+    as_saved = Voxels(values.shape, image.affine, header, image_class)
+    turn = io_orientation(np.eye(4) if as_saved.lists_vertices else image.affine)
     affine = image.affine @ inv_ornt_aff(turn, values.shape)
     values = apply_orientation(values, turn)
     if prod(values.shape[3:]) == 1:
