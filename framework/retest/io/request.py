@@ -9,6 +9,7 @@ import numpy as np
 from retest.data.checks import duplicates, without_features
 from retest.data.measurements import Measurements
 from retest.data.names import SESSION, called, is_unnamed, named_like, selected
+from retest.data.runs import RUN
 from retest.data.stray_labels import find_stray_labels
 from retest.errors import InputError
 from retest.io.labels.joining import Metadata
@@ -87,6 +88,13 @@ class Request:
         if not found:
             return data
         columns = [name for name in found if not is_unnamed(name)]
+        runs = named_like(columns, RUN)
+        visits = [name for name in named_like(columns, SESSION) if name not in runs]
+        if runs and visits and not self.options.session:
+            raise data.error(  # Leaving both out would make retests of the runs.
+                f"{why}\nGive '{visits[0]}' as session= and '{runs[0]}' as runs=, since runs of "
+                "one session are not retests. If they are measurements, name them in include=."
+            )
         message = (
             f"{why}\nLeave them out with {self.excluding(*columns)}, "
             f"or keep them with {list_argument('include', [*include, *columns], self.path)}."
