@@ -13,6 +13,7 @@ from retest.io.matrices.plans import read_noted_plan as read_noted_plan
 from retest.io.matrices.plans import read_observed as read_observed
 from retest.io.matrices.plans import read_plan as read_plan
 from retest.io.matrices.plans import read_reruns as read_reruns
+from retest.io.matrices.plans import read_timings as read_timings
 from retest.io.matrices.reading import read_matrix as read_matrix
 from retest.io.matrices.reading import side_files as side_files
 from retest.io.options import ReadOptions as ReadOptions
