@@ -54,7 +54,7 @@ def truths(name: str, studies: int) -> tuple[float, pd.DataFrame]:
 def plans(name: str, trials: int) -> pd.DataFrame:
     """From pilots of 20 items, beside the truth."""
     (threshold, true), rng, grids = (
-        truths(name, min(max(trials, 25), 500)),
+        truths(name, min(max(4 * trials, 25), 500)),
         generator("plan", name),
         [],
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from retest.errors import InputError
 from retest.interfaces import Statistic
+from retest.results.costs import affordable, require_budget
 from retest.results.phrases import estimate_text, number_text
 from retest.results.record import Record
 from retest.results.result import Result
@@ -22,41 +23,40 @@ _ADVISED_ITEMS = 20
 
 
 @dataclass(frozen=True)
-class Target:
+class Goal:
     width: float | None
     threshold: float | None
     power: float
-    cost_per_item: float
-    cost_per_repeat: float
+    budget: float | None
 
     def __post_init__(self) -> None:
         if not (self.width is None or 0 < self.width < np.inf):
             raise InputError(f"width must be above 0, not {self.width:g}.")
         if not 0 < self.power < 1:
             raise InputError(f"power must lie between 0 and 1, such as 0.8, not {self.power:g}.")
-        costs = np.array([self.cost_per_item, self.cost_per_repeat])
-        if not ((costs >= 0).all() and 0 < costs.sum() < np.inf):
-            raise InputError("cost_per_item and cost_per_repeat must be from 0 up, and not both 0.")
+        require_budget(self.budget)
 
     def met(self, grid: pd.DataFrame, cautious: bool = True) -> pd.Series:
         """Which designs meet it: at the poor end of every range, or else at the pilot's value."""
         low, high = ("_low", "_high") if cautious else ("", "")
         powers = [name + low for name in POWERS if name in grid]
         narrow = grid["width" + high] <= (self.width or np.inf)
-        return narrow & (grid[powers] >= self.power).all(axis=1)
+        return narrow & (grid[powers] >= self.power).all(axis=1) & affordable(grid, self.budget)
 
 
 @dataclass(frozen=True, eq=False)
 class StudyPlan(Result):
     grid: pd.DataFrame = field(repr=False)
     """A row per design: items, repeats, cost, width and each power, with `_low` and `_high`."""
-    target: Target
+    target: Goal
     basis: "Basis" = field(repr=False)
     statistic: Statistic
     pipelines: tuple[str, ...]
     confidence_level: float
     seed: int | None
     data_notes: tuple[str, ...] = field(repr=False)
+    caution: str = field(default="", repr=False)
+    """What the answer must not be read without."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -66,6 +66,10 @@ class StudyPlan(Result):
         """The design's row, or None. Unless `cautious`, the pilot's value is taken to be exact."""
         rows = self.grid[self.target.met(self.grid, cautious)]
         return rows.sort_values(["cost", "width"]).iloc[0] if len(rows) else None
+
+    @property
+    def _affordable(self) -> pd.DataFrame:
+        return self.grid[affordable(self.grid, self.target.budget)]
 
     def to_frame(self) -> pd.DataFrame:
         return self.grid
@@ -87,17 +91,18 @@ class StudyPlan(Result):
             "target_width": self.target.width,
             "target_power": self.target.power,
             "threshold": self.target.threshold,
+            "budget": self.target.budget,
         }
         if gap := self.basis.difference:
             figures |= {"difference": gap.value, "difference_interval": list(gap.limits)}
         # For each number of repeats: the fewest items that meet the target, or else the most.
-        passed = self.grid.groupby("repeats")["meets_target"]
+        passed = self._affordable.groupby("repeats")["meets_target"]
         rows = passed.idxmax().where(passed.any(), passed.apply(lambda met: met.index[-1]))
         ends = [f"{name}_{end}" for name in measures for end in ("low", "high")]
         short = self.grid.loc[rows, ["items", "repeats", "cost", *ends, "meets_target"]]
         return Record(
             "power",
-            self._summary(best, hopeful),
+            f"{self._summary(best, hopeful)} {self.caution}".rstrip(),
             figures,
             {"designs": short, "grid": self.grid},
             notes=self.notes,
@@ -148,23 +153,24 @@ class StudyPlan(Result):
         return aims
 
     def _outlook(self, row: pd.Series) -> str:
-        def ranged(name: str, style: str) -> str:
-            low, high = (f"{row[name + end]:{style}}" for end in ("_low", "_high"))
-            return low if low == high else f"{low} to {high}"
-
-        powers = ", and ".join(f"{ranged(name, '.0%')} {aim}" for name, aim in self._aims().items())
-        return f"power of {powers}, with an interval {ranged('width', '.2g')} wide"
+        aims = self._aims().items()
+        powers = ", and ".join(f"{power_text(row, name)} {aim}" for name, aim in aims)
+        width = range_text(row["width_low"], row["width_high"], ".2g")
+        return f"power of {powers}, with an interval {width} wide"
 
     def _summary(self, best: pd.Series | None, hopeful: pd.Series | None) -> str:
         target, belief, gap = self.target, self.basis.reliability, self.basis.difference
         goal = f"{target.power:.0%} power" + (f", width {target.width:g}" if target.width else "")
+        if target.budget is not None:
+            goal += f", within {target.budget:,.10g}"
         basis = f"{self.statistic.title} is planned from {self._source()}"
         if gap:
             difference = estimate_text(gap.value, gap.limits, self.confidence_level)
             basis += f" for '{self.pipelines[0]}'; the difference is {difference}"
         sentences = []
         if hopeful is not None and (best is None or hopeful.name != best.name):
-            most = "more than any design on the grid" if best is None else _design(best)
+            beyond = "any design on the grid" if target.budget is None else "the budget"
+            most = f"more than {beyond}" if best is None else _design(best)
             sentences += [
                 f"The target ({goal}) takes from {_design(hopeful)}, if the pilot's value is "
                 f"exact, to {most}, at the poor end of the pilot's range.",
@@ -178,6 +184,10 @@ class StudyPlan(Result):
             return " ".join([*sentences, f"{basis}."])
         largest, floor = self.grid.iloc[-1], max(self.basis.chance, target.threshold or -np.inf)
         cure = "Try larger n_items or n_repeats, or an easier target."
+        which = "The largest"
+        if target.budget is not None:
+            largest = self._affordable.loc[self._affordable["width"].idxmin()]
+            which, cure = "The most precise within the budget", "Raise it, or ease the target."
         if belief.value <= floor:
             cure = "If the true value is as low as that, a larger study would not help."
         elif belief.limits[0] <= floor or (gap and gap.limits[0] <= 0 <= gap.limits[1]):
@@ -185,7 +195,7 @@ class StudyPlan(Result):
                 "The pilot leaves open that no study would succeed; a larger pilot can settle it."
             )
         sentences.append(
-            f"No design on the grid is sure to reach the target ({goal}). The largest, "
+            f"No design on the grid is sure to reach the target ({goal}). {which}, "
             f"{_design(largest)}, has {self._outlook(largest)}. {basis}. {cure}"
         )
         return " ".join(sentences)
@@ -205,6 +215,17 @@ class StudyPlan(Result):
                 "interval."
             )
         return text
+
+
+def range_text(low: float, high: float, style: str) -> str:
+    """'0.4 to 0.6', or one figure if both read alike."""
+    return " to ".join(dict.fromkeys(f"{end:{style}}" for end in (low, high)))
+
+
+def power_text(row: pd.Series, name: str) -> str:
+    """Rounded down, so that a power just short of its target does not read as the target."""
+    low, high = (np.floor(100 * row[name + end] + 1e-6) / 100 for end in ("_low", "_high"))
+    return range_text(low, high, ".0%")
 
 
 def _design(row: pd.Series) -> str:

@@ -13,6 +13,7 @@ from retest.interfaces import Statistic, serial_blas
 from retest.registry import resolve
 from retest.reliability.checks.forms import fair_to_sessions
 from retest.reliability.checks.scales import check_scales
+from retest.reliability.checks.sessions import one_session
 from retest.reliability.inputs import (
     DistanceLike,
     Seed,
@@ -24,10 +25,13 @@ from retest.reliability.inputs import (
 )
 from retest.reliability.matching import gather
 from retest.reliability.pipeline import Pipeline, data_notes
+from retest.reliability.power.detection import MOST_ITEMS
 from retest.reliability.power.outlook import Outlook, Ranged
 from retest.reliability.power.pilot import FEWEST_ITEMS, Basis, Belief, from_assumption, from_pilots
 from retest.reliability.power.precision import require_one_value
-from retest.results.power import StudyPlan, Target
+from retest.reliability.supervised import UNSEEN_HALF
+from retest.results.costs import Costs, items_bought, require_affordable
+from retest.results.power import Goal, StudyPlan
 from retest.utils.text import listing
 
 ITEMS = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 500)
@@ -48,6 +52,7 @@ def plan_study(
     power: float = 0.8,
     cost_per_item: float = 0.0,
     cost_per_repeat: float = 1.0,
+    budget: float | None = None,
     statistic: str | Statistic = "discriminability",
     distance: DistanceLike = "euclidean",
     transform: TransformLike = None,
@@ -61,6 +66,8 @@ def plan_study(
 ) -> StudyPlan:
     """Interval width and power for a grid of designs, and the cheapest that meets the target.
 
+    This plans a study of reliability itself. To find an effect, see `design_study`.
+
     Parameters
     ----------
     pilot, items, ...
@@ -70,7 +77,7 @@ def plan_study(
     width, threshold, power
         The target: `power` to beat chance, to clear `threshold` and to tell two pipelines apart,
         and an interval within `width`, which is 0.1 if nothing but chance is asked.
-    n_items, n_repeats, cost_per_item, cost_per_repeat
+    n_items, n_repeats, cost_per_item, cost_per_repeat, budget
         The grid. A design costs items × (`cost_per_item` + repeats × `cost_per_repeat`).
 
     Returns
@@ -91,16 +98,20 @@ def plan_study(
     pipelines = pilot if isinstance(pilot, Mapping) else {"pilot": pilot}
     if (pilot is None) == (reliability is None) or len(pipelines) not in (1, 2):
         raise InputError("Give one pilot, two pilots, or else an assumed reliability=.")
+    if effect := options.keys() & {"correlation", "difference"}:
+        raise InputError(f"To plan for a {min(effect)}, call retest.reliability.design_study.")
     if pilot is None and options:
         raise InputError(f"{next(iter(options))}= is for reading a pilot, and there is none.")
     if width is None and threshold is None and len(pipelines) == 1:
         width = 0.1
-    target = Target(width, threshold, power, cost_per_item, cost_per_repeat)
+    target = Goal(width, threshold, power, budget)
+    costs = Costs(cost_per_item, cost_per_repeat)
     if threshold is not None and not method.bounds[0] < threshold < method.bounds[1]:
         raise InputError(f"threshold must lie inside {method.bounds}, not {threshold:g}.")
     grid = _grid(n_items if len(n_items) else ITEMS, n_repeats)
     generator, seed = seeded(rng)
     notes: list[str] = []
+    caution = ""
     with serial_blas():
         require_one_value(method)
         if reliability is not None:
@@ -115,25 +126,30 @@ def plan_study(
             if transform is None:
                 notes += filter(None, (check_scales(pilot, method) for pilot in pilots))
             notes += pilots[0].estimate(method).notes
+            notes += {UNSEEN_HALF}.intersection(pilots[0].measurements.notes)
+            caution = one_session(pilots[0])
             basis = from_pilots(method, pilots, confidence_level, generator)
 
     def assessed(designs: pd.DataFrame) -> pd.DataFrame:
-        per_item = cost_per_item + designs["repeats"] * cost_per_repeat
-        table = designs.assign(cost=designs["items"] * per_item)
+        table = designs.assign(cost=designs["items"] * costs.of_item(designs["repeats"]))
         for name, ranged in _outlooks(designs, basis, method, threshold, confidence_level).items():
             table[name], table[f"{name}_low"], table[f"{name}_high"] = ranged
         return table.assign(
             meets_target=target.met(table), enough_at_pilot_value=target.met(table, cautious=False)
         )
 
+    if budget is not None and not len(n_items):
+        bought = items_bought(costs.of_item(np.array(n_repeats)), budget, FEWEST_ITEMS, MOST_ITEMS)
+        grid = _grid([*ITEMS, *bought], n_repeats)
     grid = assessed(grid)
+    require_affordable(grid, budget)
     if not len(n_items):
         finer = [
             n
             for column in ("meets_target", "enough_at_pilot_value")
             for n in _fewest_items(grid, assessed, column)
         ]
-        grid = assessed(_grid([*ITEMS, *finer], n_repeats))
+        grid = assessed(_grid([*grid["items"], *finer], n_repeats))
     if reliability is not None and width is not None:
         notes += method.planning_notes(reliability, width, confidence_level)
     return StudyPlan(
@@ -144,7 +160,8 @@ def plan_study(
         tuple(map(str, pipelines)),
         confidence_level,
         seed,
-        tuple(dict.fromkeys(notes)),
+        tuple(note for note in dict.fromkeys(notes) if note != caution),
+        caution,
     )
 
 
@@ -168,7 +185,7 @@ def _grid(n_items: Sequence[int] | np.ndarray, n_repeats: Sequence[int]) -> pd.D
     axes = {"items": np.unique(n_items), "repeats": np.unique(n_repeats)}
     for (name, sizes), least in zip(axes.items(), (FEWEST_ITEMS, 2), strict=True):
         if not (
-            len(sizes) and sizes.dtype.kind in "iu" and least <= sizes[0] <= sizes[-1] <= 10**6
+            len(sizes) and sizes.dtype.kind in "iu" and least <= sizes[0] <= sizes[-1] <= MOST_ITEMS
         ):
             raise InputError(
                 f"n_{name} must be whole numbers from {least} to 1,000,000, not [{listing(sizes)}]."

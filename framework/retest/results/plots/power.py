@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 
+from retest.results.plots import design
 from retest.results.plots.lines import add_legend, series_style
 from retest.results.plots.style import GREY, RED, SKY, Panel, name_ticks, new_figure
 from retest.results.record import Record
@@ -20,6 +21,8 @@ _MOST_CURVES = 7
 
 
 def panels(record: Record) -> list[Panel]:
+    if "protocols" in record.tables:
+        return design.panels(record)
     grid = record.tables["grid"]
     measures = [name for name in _TITLES if name in grid]
     chosen = (record.number("items"), record.number("repeats"))
