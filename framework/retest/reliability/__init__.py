@@ -7,6 +7,8 @@ from retest.reliability.inputs import as_dataset as as_dataset
 from retest.reliability.inputs import dataset as dataset
 from retest.reliability.matching import match as match
 from retest.reliability.pipeline import Pipeline as Pipeline
+from retest.reliability.power.designing import design_study as design_study
+from retest.reliability.power.designing import length_unit as length_unit
 from retest.reliability.power.planning import REPEATS as REPEATS
 from retest.reliability.power.planning import plan_study as plan_study
 from retest.reliability.ranking.comparing import compare as compare
