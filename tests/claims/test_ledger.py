@@ -98,6 +98,7 @@ COMMANDS = [
     ),
     ("variance", "a.csv", "facets=[visit]", "covariates=[age]", "exclude=[site]"),
     ("power", "a.csv", "b.csv", *TABLE, "threshold=0.5", "n_items=20,200", "n_repeats=2"),
+    ("power", "a.csv", *TABLE, "correlation=0.3", "budget=500", "target_reliability=0.5"),
     ("simulate", "statistic=discriminability,i2c2", "repetitions=2", "noise=1"),
     (
         "effect",
