@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hmean
 
 from retest.data.measurements import Measurements
 from retest.data.time_series import TimeSeries
@@ -80,6 +79,10 @@ def _kept(uncut: Measurements, whole: Measurements) -> tuple[np.ndarray, np.ndar
     return pd.Index(uncut.where).get_indexer(whole.where), pd.Index(every).get_indexer(left)
 
 
+def _harmonic_mean(lengths: np.ndarray) -> float:
+    return float(1 / np.mean(1 / lengths))
+
+
 def _of_scans(series: TimeSeries, request: Request) -> Recordings:
     options = request.options
     if not 0 < (options.tr or 0) < np.inf:
@@ -97,7 +100,7 @@ def _of_scans(series: TimeSeries, request: Request) -> Recordings:
     uncut = series.extract(extractor, denoising)
     whole = finished(uncut, request)
     points = np.array([len(scan) for scan in series.scans])[_kept(uncut, whole)[0]]
-    return Recordings(whole, float(hmean(points) * options.tr / 60), "minutes", uncut, piece)
+    return Recordings(whole, _harmonic_mean(points) * options.tr / 60, "minutes", uncut, piece)
 
 
 def _of_trials(
@@ -112,7 +115,7 @@ def _of_trials(
     counts = np.bincount(cells[used], minlength=uncut.values.size).reshape(uncut.values.shape)
     counts = counts[np.ix_(*_kept(uncut, whole))]
     piece = partial(_piece_of_trials, uncut, trials, position.to_numpy(), options)
-    return Recordings(whole, float(hmean(counts[counts > 0])), "trials", uncut, piece)
+    return Recordings(whole, _harmonic_mean(counts[counts > 0]), "trials", uncut, piece)
 
 
 def _piece_of_trials(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 from scipy.special import ndtr, stdtrit
 
 from retest.errors import InputError
@@ -59,10 +58,12 @@ class Effect:
         if self.difference is None:  # Fisher's z with its mean bias, against the t test's bound
             z, bound = np.arctanh(size) + size / (2 * n_items - 2), np.arcsinh(critical / df**0.5)
             return sum(ndtr((side * z - bound) * np.sqrt(n_items - 3)) for side in (-1, 1))
+        from scipy.stats import nct
+
         first = n_items // 2
         shift = size * np.sqrt(first * (n_items - first) / n_items)
         shift = np.minimum(shift, _SURE + 3 * critical)
-        return np.minimum(sum(stats.nct.sf(critical, df, side * shift) for side in (-1, 1)), 1)
+        return np.minimum(sum(nct.sf(critical, df, side * shift) for side in (-1, 1)), 1)
 
     def items_needed(self, reliability: np.ndarray, power: float) -> np.ndarray:
         """By bisection. It is 0 where `MOST_ITEMS` would not do."""
