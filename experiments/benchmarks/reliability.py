@@ -1,10 +1,10 @@
 """Speed of the reliability tests beside hyppo, a bare matrix product and pingouin.
 
-    python experiments/benchmarks/reliability.py [hyppo] [statistics] [icc] [memory]
+    python experiments/benchmarks/reliability.py [hyppo] [statistics] [icc] [large] [memory]
 
 Our times are the best of five whole calls, input checks included. hyppo's time for 1,000
-permutations and pingouin's for 20,000 features are extrapolated from fewer. `memory` runs only
-when named, and takes a few minutes.
+permutations and pingouin's for 20,000 features are extrapolated from fewer. `memory` takes
+several minutes.
 """
 
 import resource
@@ -100,13 +100,42 @@ def icc() -> pd.DataFrame:
     return pd.DataFrame([{"ours_s": ours, "pingouin_s": peer, "times_faster": peer / ours}])
 
 
-def _peak(statistic: str, n_resamples: int) -> dict[str, object]:
-    X, items = simulate(10_000, 2, 1000)
+def large() -> pd.DataFrame:
+    """Whole scores with their intervals, and the test with many repeats."""
+    big, middling, repeated = (
+        simulate(5000, 2, 1000),
+        simulate(2000, 2, 1000),
+        simulate(40, 100, 100),
+    )
+    cases = [
+        (
+            "score, 10,000 × 1,000",
+            partial(retest.score, *big),
+            "X @ X.T",
+            lambda: big[0] @ big[0].T,
+        ),
+        (
+            "PICC, 4,000 × 1,000",
+            partial(retest.score, *middling, statistic="picc"),
+            "discriminability",
+            partial(retest.score, *middling),
+        ),
+        ("test, 40 × 100 × 100", test(*repeated), "score", partial(retest.score, *repeated)),
+    ]
+    return pd.DataFrame(
+        {"work": name, "s": (ours := best(work, 3)), "beside": peer, "ratio": ours / best(bare, 3)}
+        for name, work, peer, bare in cases
+    )
+
+
+def _peak(statistic: str, n_resamples: int, n_items: int, features: int) -> dict[str, object]:
+    X, items = simulate(n_items, 2, features)
     start, cpu = perf_counter(), process_time()
     retest.score(X, items, statistic=statistic, n_resamples=n_resamples, rng=0)
     seconds, unit = perf_counter() - start, 1 if sys.platform == "darwin" else 1024
     return {
         "statistic": statistic,
+        "shape": X.shape,
         "permutations": n_resamples,
         "seconds": seconds,
         "cores_used": (process_time() - cpu) / seconds,
@@ -115,16 +144,17 @@ def _peak(statistic: str, n_resamples: int) -> dict[str, object]:
 
 
 def memory() -> pd.DataFrame:
-    """20,000 measurements × 1,000 features, each case in a fresh process, data included."""
-    cases = [(name, n) for name in ("discriminability", "dbicc") for n in (0, 999)]
+    """Each case in a fresh process, data included."""
+    cases = [(name, n, 10_000, 1000) for name in ("discriminability", "dbicc") for n in (0, 999)]
+    cases.append(("discriminability", 999, 50_000, 20))
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         return pd.DataFrame(pool.map(_peak, *zip(*cases, strict=True)))
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The number of replications is low")
-    parts = {part.__name__: part for part in (hyppo, statistics, icc, memory)}
-    for name in sys.argv[1:] or ["hyppo", "statistics", "icc"]:
+    parts = {part.__name__: part for part in (hyppo, statistics, icc, large, memory)}
+    for name in sys.argv[1:] or ["hyppo", "statistics", "icc", "large", "memory"]:
         print(
             parts[name]().to_string(index=False, float_format="{:.4g}".format),
             end="\n\n",

@@ -28,7 +28,6 @@ _FILLED_IN = ("runtime", "overrides", "job.override_dirname", "job.config_name")
 @contextmanager
 def hydra_running() -> Iterator[None]:
     """Hydra's complaints about a config become `InputError`s."""
-    register_configs()
     Plugins.instance().register(TextSource)
     TextSource.read.clear()
     TextSource.settings.clear()
@@ -63,6 +62,9 @@ class Session:
         check_overrides(self.overrides)
         if self.mentions("hydra.searchpath="):
             raise InputError("retest would not honour hydra.searchpath. Use --config-dir instead.")
+        names_only_a_task = isinstance(experiment, dict) and experiment.keys() == {"task"}
+        if self.folders or self.overrides or not names_only_a_task:
+            register_configs()  # which is slow, and only these can ask for a group
         ConfigStore.instance().store(_EXPERIMENT, experiment, package=package or "_global_")
         defaults = ["retest_defaults", *({kind: None} for kind in GROUPS), _EXPERIMENT]
         composed = self._compose(ROOT, defaults, self.overrides)

@@ -9,6 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from retest.app import console
 from retest.app.config.building import as_saved, job_config
+from retest.app.config.groups import register_configs
 from retest.app.config.nesting import Config, dotted, escaped, nested
 from retest.app.config.request import Request
 from retest.app.config.session import ROOT, plain
@@ -117,6 +118,7 @@ def show(request: Request, flags: Namespace) -> None:
 
 def _hydra_info(part: str, overrides: list[str]) -> None:
     """Hydra prints through the root logger, and leaves its handler there."""
+    register_configs()
     root, hydra = logging.getLogger(), GlobalHydra.instance().hydra
     handlers, level = root.handlers[:], root.level
     try:

@@ -1,4 +1,4 @@
-"""What the command line adds: per job of a tracked sweep, and to `retest --help`."""
+"""What the command line adds: to a tiny task, per job of a tracked sweep, and to `--help`."""
 
 import argparse
 import subprocess
@@ -13,6 +13,15 @@ import pandas as pd
 import retest
 
 RETEST = str(Path(sys.executable).with_name("retest"))
+SIX_ROWS = "subject,x,y\na,1,2\na,1.1,2.2\nb,3,1\nb,3.2,1.1\nc,5,5\nc,5.5,4\n"
+ONE_RUN = """
+import os
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+import mlflow
+mlflow.set_tracking_uri("sqlite:///peer.db")
+with mlflow.start_run():
+    mlflow.log_metric("value", 1)
+"""
 
 
 def seconds(*command: str, cwd: str | None = None) -> float:
@@ -40,13 +49,29 @@ def sweep(n_jobs: int) -> dict[str, float]:
     }
 
 
+def start_up() -> pd.DataFrame:
+    """The best of five, in turns. Both MLflow stores exist from the first turn on."""
+    cases = [
+        ("score six.csv", "log one MLflow run", ONE_RUN),
+        ("score six.csv tracking=off report=false", "import pandas", "import pandas"),
+        ("--help", "import numpy", "import numpy"),
+    ]
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "six.csv").write_text(SIX_ROWS)
+        for words, peer, script in cases:
+            pair = [RETEST, *words.split()], [sys.executable, "-c", script]
+            turns = [[seconds(*command, cwd=folder) for command in pair] for _ in range(5)]
+            ours, theirs = np.min(turns, axis=0)
+            rows.append({"retest": words, "s": ours, "peer": peer, "ratio": ours / theirs})
+    return pd.DataFrame(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, nargs="+", default=[100, 1000])
+    parser.add_argument("--jobs", type=int, nargs="*", default=[100])
     print(pd.DataFrame(map(sweep, parser.parse_args().jobs)).round(3).to_string(index=False))
-    ours = min(seconds(RETEST, "--help") for _ in range(10))
-    numpy = min(seconds(sys.executable, "-c", "import numpy") for _ in range(10))
-    print(f"retest --help {ours:.3f} s, import numpy {numpy:.3f} s, ratio {ours / numpy:.2f}")
+    print(start_up().round(3).to_string(index=False))
 
 
 if __name__ == "__main__":
