@@ -10,6 +10,8 @@ from retest.errors import InputError
 from retest.interfaces import Distance, RowSource
 from retest.utils.progress import progress
 
+_MOST_MEASUREMENTS = 20_000
+
 
 @dataclass(frozen=True)
 class FunctionDistance(Distance):
@@ -30,6 +32,12 @@ class FunctionDistance(Distance):
         return values.reshape(len(A), len(B))
 
     def prepare(self, X: Any) -> RowSource:
+        if len(X) > _MOST_MEASUREMENTS:
+            raise InputError(
+                f"A function's distances are all kept, so the limit for '{self.label}' is "
+                f"{_MOST_MEASUREMENTS:,} measurements; there are {len(X):,}. "
+                "Name a built-in distance."
+            )
         matrix = np.zeros((len(X), len(X)))
         for row in progress(range(len(X)), "Distances"):
             matrix[row, row:] = matrix[row:, row] = self(X[row : row + 1], X[row:])[0]

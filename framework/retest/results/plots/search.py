@@ -38,7 +38,7 @@ def _race(record: Record) -> Figure:
         if len(ends):
             points = ends["n_items"], ends["measured"].astype(float)
             axes.plot(*points, "o", color=colour, mfc=face, ms=4, label=label)
-    axes.plot(*paths[winner].T, "o-", color=BLUE, lw=2, ms=5, label=shorten(winner, 48))
+    axes.plot(*paths[winner].T, "o-", color=BLUE, lw=2, ms=5, label="The winner")
     _mark_winner(axes, record, 1.12 * rounds["n_items"].iloc[-1])
     axes.set_xscale("log")
     axes.set_xlim(rounds["n_items"].iloc[0] / 1.15, rounds["n_items"].iloc[-1] * 1.25)
