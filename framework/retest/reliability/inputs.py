@@ -136,6 +136,7 @@ def _adjusted(
         design=adjustment.design,
         refit=refit if fit else None,
         covariates=tuple(names),
+        unadjusted=found,
     )
 
 
