@@ -1,6 +1,7 @@
 """The `adaptive` sampler."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import isqrt
 
 import numpy as np
@@ -9,6 +10,8 @@ from retest.interfaces import Budget, Sampler, is_binary
 
 _LEARNING = 0.25
 """The n-th subject to reach a file also settles this share, over n², of the doubt of all."""
+_MANY_FILES = 500
+"""From here on a fit is slow, and half of its passes and half of the rounds choose as well."""
 
 
 @dataclass(frozen=True)
@@ -18,22 +21,22 @@ class Adaptive(Sampler):
     The first round runs a pilot of whole subjects. Each later round fits `propagation` to what
     is known, credits each cell with the doubt min(p, 1 − p) that computing it would settle, in
     itself and in the files that follow it, and spends an equal share of the budget on the
-    prefixes with the best credit per cost.
+    prefixes with the best credit per cost. By default there are 8 rounds, or 4 from 500 files on.
     """
 
     name = "adaptive"
     in_rounds = True
 
-    rounds: int = 8
+    rounds: int | None = None
 
     def __post_init__(self) -> None:
-        whole = isinstance(self.rounds, int | np.integer)
-        self.require(whole and self.rounds >= 2, "rounds", "of 2 or more")
+        enough = isinstance(self.rounds, int | np.integer) and self.rounds >= 2
+        self.require(bool(enough or self.rounds is None), "rounds", "of 2 or more")
 
     def __call__(self, budget: Budget, rng: np.random.Generator) -> np.ndarray:
         if budget.taken.all() or budget.left < budget.costs.min() * (1 - 1e-6):
             return budget.taken
-        n_subjects = budget.shape[1]
+        n_files, n_subjects = budget.shape
         # Among equals, the subjects furthest on come first, and the others at random.
         order = np.lexsort((rng.random(n_subjects), -budget.taken.sum(axis=0)))
         places = np.argsort(order)
@@ -41,10 +44,11 @@ class Adaptive(Sampler):
         if (pilot & ~budget.computed)[-1].any():
             return pilot
 
-        step = budget.total / (self.rounds - 1) + budget.costs.max()
+        rounds = self.rounds or (8 if n_files < _MANY_FILES else 4)
+        step = budget.total / (rounds - 1) + budget.costs.max()
         total = min(budget.total, budget.cost(budget.taken) + step)
         credits = _credits(budget.known)
-        credits += _LEARNING * credits.sum(axis=1, keepdims=True) / (places + 1) ** 2
+        credits = credits + _LEARNING * credits.sum(axis=1, keepdims=True) / (places + 1) ** 2
         yields = _yields(credits, budget)
         return replace(budget, total=total).spend(1e-12 * places - yields)
 
@@ -61,12 +65,18 @@ def _pilot_size(budget: Budget) -> int:
 
 def _credits(known: np.ndarray) -> np.ndarray:
     """The expected errors that start in each cell, rather than in the files that it follows."""
-    from retest_plugins.factorizers.propagation.inference import infer
-
     if not is_binary(known):
         means = np.ma.masked_invalid(known).mean(axis=1, keepdims=True).filled(0)
         known = np.heaviside(known - means, 0)
-    posterior = infer(known)
+    return _binary_credits(known.astype(np.float16).tobytes(), len(known))
+
+
+@lru_cache(1)  # a plan tries several budgets on the same results
+def _binary_credits(cells: bytes, n_files: int) -> np.ndarray:
+    from retest_plugins.factorizers.propagation.inference import PASSES, infer
+
+    known = np.frombuffer(cells, np.float16).reshape(n_files, -1).astype(float)
+    posterior = infer(known, PASSES if n_files < _MANY_FILES else PASSES // 2)
     chances = np.vstack([posterior.probabilities, np.zeros(known.shape[1])])
     credits, spreads = np.minimum(chances, 1 - chances), np.sqrt(chances * (1 - chances))
     for file in reversed(range(len(known))):

@@ -16,7 +16,7 @@ from retest_plugins.factorizers.propagation.hypotheses import (
 )
 from retest_plugins.factorizers.propagation.lookalikes import lookalike_votes
 
-_PASSES = 4
+PASSES = 4
 _FIRST_NOISE = 0.03
 _PARENTS = 3
 _TINY = 1e-12
@@ -50,11 +50,11 @@ class Pass:
     slopes: np.ndarray
 
 
-def infer(known: np.ndarray) -> Posterior:
+def infer(known: np.ndarray, passes: int = PASSES) -> Posterior:
     """Fit the model by turns: infer the bits, then learn the noise and the prior from them."""
     seen = ~np.isnan(known)
     votes, prior, noise = lookalike_votes(known), first_prior(len(known)), _FIRST_NOISE
-    for passes_left in reversed(range(_PASSES)):
+    for passes_left in reversed(range(passes)):
         found = forward(known, votes, prior, noise)
         bits = backward(known, found, noise)
         if passes_left:
