@@ -158,6 +158,7 @@ CLAIMS = (
         "Some file's verdict is false",
         (
             "predict.*.verdict",
+            "reproduce.verdicts.verdict",
             "predict.n_reproducible",
             "predict.n_no_difference_seen",
             "predict.n_not_reproducible",
@@ -174,6 +175,7 @@ CLAIMS = (
         (
             "predict.expected_errors",
             "predict.*.expected_errors",
+            "reproduce.*expected_errors",
             "evaluate.expected_errors",
             "evaluate.*.expected_errors",
         ),
@@ -185,7 +187,7 @@ CLAIMS = (
     ),
     Claim(
         "Mean gap between a cell's probability and how often such cells differ",
-        ("predict.matrix.*", "predict.probabilities.*"),
+        ("predict.matrix.*", "predict.probabilities.*", "reproduce.matrix.*"),
         CALIBRATED,
         _MODELLED,
         probabilities,
@@ -201,7 +203,7 @@ CLAIMS = (
     ),
     Claim(
         "A stopped run gives a cell that a whole run would not",
-        ("execute.matrix.*", "execute.differences.state"),
+        ("execute.matrix.*", "execute.differences.state", "reproduce.differences.state"),
         NEVER_WRONG,
         ("files that are closed and rewritten",),
         stopped_runs,

@@ -31,6 +31,7 @@ class Execution(ComparedFiles):
         n_unreadable = int(np.sum(matrix.states == CellState.UNREADABLE))
         spent = float(runs["seconds"].sum())
         whole = runs[(runs["outcome"] == "finished") & ~runs["carried_on"]]
+        whole = whole[whole["condition"].isin(self.conditions)]  # a control is no part of it
         means = whole.groupby("condition")["seconds"].mean()
         full = float(means.sum()) * n_subjects if len(means) == 2 else np.nan
 

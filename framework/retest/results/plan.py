@@ -28,25 +28,29 @@ class RoundPlan(Result):
     ratio: float
     sampler: Sampler
     resumable: bool
+    measured: bool = False
+    """Whether the costs are the seconds that `execute` measured."""
 
     def to_record(self) -> Record:
         files, subjects = self.known.files, self.known.subjects
         extended = self.n_files > self.done
         n_runs, n_new = int(extended.sum()), int(np.sum(self.n_files - self.done))
         share = (self.spent + float(self.cost.sum())) / self.whole
-        notes = list(self.known.notes)
+        notes, unit = list(self.known.notes), "time" if self.measured else "cost"
         if n_runs:
             summary = (
                 f"Run {count(n_runs, 'subject')} further, for {count(n_new, 'new cell')}. The "
-                f"study will then have used {share:.1%} of the cost of a full run; the budget "
+                f"study will then have used {share:.1%} of the {unit} of a full run; the budget "
                 f"is {self.ratio:.1%}."
             )
-            if self.sampler.in_rounds:
-                notes.append("Plan again on the results: the sampler spends its budget in rounds.")
+            if self.measured:
+                summary += f" This round should take {self.cost.sum():,.1f} s, in all its runs."
+            if self.sampler.in_rounds or self.measured:
+                notes.append("Plan again on the results: the budget is spent in rounds.")
         else:
             summary = (
-                f"Nothing more to run: the study has used {share:.1%} of the cost of a full run, "
-                f"and the budget is {self.ratio:.1%}. `retest predict` fills in the rest."
+                f"Nothing more to run: the study has used {share:.1%} of the {unit} of a full "
+                f"run, and the budget is {self.ratio:.1%}. `retest predict` fills in the rest."
             )
         again = int(np.count_nonzero(self.done[extended]))
         if again and not self.resumable:
@@ -82,7 +86,7 @@ class RoundPlan(Result):
             methods=(
                 f"For each of {count(len(subjects), 'subject')}, a prefix of the pipeline's "
                 f"{count(len(files), 'file')} was chosen by the sampler {self.sampler.label}, "
-                f"within {self.ratio:.0%} of the cost of running every subject to its end."
+                f"within {self.ratio:.0%} of the {unit} of running every subject to its end."
             ),
             references=references(BARGHI, self.sampler),
         )

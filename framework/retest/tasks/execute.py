@@ -13,7 +13,47 @@ from retest.tasks.diff import ComparingTask
 
 
 @dataclass(frozen=True, kw_only=True)
-class Execute(ComparingTask):
+class PipelineTask(ComparingTask):
+    """The options that say how the user's pipeline is run."""
+
+    resumes = True
+    launches = True
+
+    command: tuple[str, ...] = command_option(
+        "The program and its arguments, with {subject}, {out} and {condition}. No shell."
+    )
+    command_b: tuple[str, ...] = command_option(
+        "The second condition's command, if it has its own."
+    )
+    conditions: tuple[str, ...] = option(("a", "b"), "The two values of {condition}.")
+    resumable: bool = option(False, "The pipeline skips the steps whose outputs it finds.")
+    timeout: float | None = option(None, "Seconds after which a run counts as failed.")
+    grace: float = option(5.0, "Seconds between SIGTERM and SIGKILL, and that a daemon may idle.")
+    code: tuple[str, ...] = option(
+        (), "More files or folders of the pipeline, which must not change during the study."
+    )
+    allow_edits: tuple[str, ...] = option((), "Files whose edits change no output.")
+    save_command: bool = option(
+        False, "Save the whole command. By default: its program, its placeholders and a digest."
+    )
+
+    def pipeline(self) -> Pipeline:
+        if os.name != "posix":
+            raise InputError(f"`retest {self.name}` needs Linux or macOS. On Windows, use WSL.")
+        return Pipeline(
+            self.command,
+            self.command_b,
+            self.conditions,
+            self.resumable,
+            self.timeout,
+            self.grace,
+            self.code,
+            self.allow_edits,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execute(PipelineTask):
     """Run a pipeline for each subject of a plan, under two conditions, and compare the outputs.
 
     Each run is stopped once its planned files are final. The same out= resumes after a crash,
@@ -31,31 +71,10 @@ class Execute(ComparingTask):
         "'command_b=[new/run,{subject},{out}]'",
     )
     takes = "all"
-    resumes = True
-    launches = True
 
-    command: tuple[str, ...] = command_option(
-        "The program and its arguments, with {subject}, {out} and {condition}. No shell."
-    )
-    command_b: tuple[str, ...] = command_option(
-        "The second condition's command, if it has its own."
-    )
-    conditions: tuple[str, ...] = option(("a", "b"), "The two values of {condition}.")
-    resumable: bool = option(False, "The pipeline skips the steps whose outputs it finds.")
     pilots: int = option(2, "Subjects to watch to their end before any run is stopped early.")
-    timeout: float | None = option(None, "Seconds after which a run counts as failed.")
-    grace: float = option(5.0, "Seconds between SIGTERM and SIGKILL, and that a daemon may idle.")
-    code: tuple[str, ...] = option(
-        (), "More files or folders of the pipeline, which must not change during the study."
-    )
-    allow_edits: tuple[str, ...] = option((), "Files whose edits change no output.")
-    save_command: bool = option(
-        False, "Save the whole command. By default: its program, its placeholders and a digest."
-    )
 
     def run(self, context: Context) -> Record:
-        if os.name != "posix":
-            raise InputError("`retest execute` needs Linux or macOS. On Windows, use WSL.")
         if len(self.inputs) != 1:
             raise InputError(
                 f"`retest execute` needs one plan, not {len(self.inputs)} inputs. "
@@ -64,7 +83,7 @@ class Execute(ComparingTask):
         plan, notes = read_noted_plan(self.inputs[0])
         record = execute_plan(
             plan,
-            self._pipeline(),
+            self.pipeline(),
             context.folder,
             self.comparison(),
             pilots=self.pilots,
@@ -74,16 +93,4 @@ class Execute(ComparingTask):
 
     def began(self, folder: Path) -> bool:
         subjects = [target.subject for plan in self.inputs for target in read_plan(plan)]
-        return is_study_of(folder, subjects, self._pipeline(), self.comparison().exclude)
-
-    def _pipeline(self) -> Pipeline:
-        return Pipeline(
-            self.command,
-            self.command_b,
-            self.conditions,
-            self.resumable,
-            self.timeout,
-            self.grace,
-            self.code,
-            self.allow_edits,
-        )
+        return is_study_of(folder, subjects, self.pipeline(), self.comparison().exclude)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from retest.interfaces import Context, FileMatrix, InputError, Sampler
-from retest.io import FILE_COLUMNS, read_costs, read_names, read_reruns
+from retest.io import FILE_COLUMNS, read_costs, read_names, read_reruns, read_timings
 from retest.options import choice, option
 from retest.reproducibility import plan_pilot, plan_round
 from retest.results import Record
@@ -26,7 +26,7 @@ class Plan(MatricesTask):
     usage = "[MATRIX...]"
     examples = (
         "retest plan subjects=subjects.txt out=pilot",
-        "retest plan study/ ratio=0.3 costs=study/costs.csv",
+        "retest plan study/ ratio=0.3",
         "retest plan subjects=subjects.txt order=files.txt ratio=0.5 sampler=rfnu",
     )
 
@@ -34,7 +34,9 @@ class Plan(MatricesTask):
     sampler: Sampler | None = choice(
         "sampler", None, "By default adaptive, in two rounds unless the pipeline is resumable."
     )
-    costs: Path | None = option(None, "Table with the columns file and cost; by default equal.")
+    costs: Path | None = option(
+        None, "Table with the columns file and cost. By default as `execute` measured, else equal."
+    )
     order: Path | None = option(None, "The files in creation order, to plan without a pilot.")
     resumable: bool | None = option(
         None, "The pipeline skips finished steps. By default as `execute` was told, else false."
@@ -56,12 +58,18 @@ class Plan(MatricesTask):
             subjects = self.subject_names()
             return plan_pilot(subjects, self.ratio, self.pilots, rng=self.seed).to_record()
         repeats, resumable = read_reruns(self.inputs, known.files)
+        costs, seconds = read_timings(self.inputs, known.files) or (None, None)
+        if self.costs:
+            given = read_costs(self.costs, known.files)
+            if costs is None or not np.allclose(given, costs):
+                costs, seconds = given, None
         return plan_round(
             known,
             self.ratio,
             sampler=self.sampler,
-            costs=read_costs(self.costs, known.files) if self.costs else None,
+            costs=costs,
             resumable=resumable if self.resumable is None else self.resumable,
             repeats=repeats,
+            seconds=seconds,
             rng=self.seed,
         ).to_record()

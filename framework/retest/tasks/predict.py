@@ -13,15 +13,12 @@ from retest.results import Record
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatricesTask(Task):
-    """Starts from the results so far: matrices, or result folders that hold one."""
-
-    takes = "all"
+class SubjectsTask(Task):
+    """Takes the list of all subjects."""
 
     subjects: Path | None = option(
         None, "All subjects: a name a line, a table, or a folder with a folder for each."
     )
-    sizes: bool = option(False, "Fractions in a full matrix are measured sizes, not predictions.")
 
     def sources(self) -> dict[str, Path | str]:
         """Folders may hold terabytes of images, so only what is read from them is hashed."""
@@ -32,6 +29,15 @@ class MatricesTask(Task):
 
     def subject_names(self) -> list[str]:
         return read_names(self.subjects, SUBJECT_COLUMNS) if self.subjects else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatricesTask(SubjectsTask):
+    """Starts from the results so far: matrices, or result folders that hold one."""
+
+    takes = "all"
+
+    sizes: bool = option(False, "Fractions in a full matrix are measured sizes, not predictions.")
 
     def known(self) -> FileMatrix:
         matrices = [read_observed(path, self.sizes) for path in self.inputs]

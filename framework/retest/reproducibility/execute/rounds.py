@@ -59,23 +59,15 @@ def execute_plan(
     """
     if pilots < 1:
         raise InputError(f"pilots must be 1 or more, not {pilots}: they show when a file is final.")
-    comparison, root = comparison or Comparison(), Path(folder).absolute()
-    active = [target for target in plan if target.n_files != 0]
-    for target in active:
-        for side in SIDES:
-            pipeline.arguments(side, target.subject, SubjectState(root, target.subject).out(side))
-    version = Version.of(pipeline, root)
-    subjects = enrol(root, [target.subject for target in plan], pipeline, comparison.exclude)
-    states = {subject: SubjectState(root, subject, comparison.exclude) for subject in subjects}
-    version = version.confirmed_by(states.values())
-    study = _Round(states, pipeline, version, comparison, launch, _evidence(states.values()))
-    study.run_pilots(active, pilots)
-    study.run_planned(active)
+    active = [target.subject for target in plan if target.n_files != 0]
+    subjects = [target.subject for target in plan]
+    study = Study.open(folder, subjects, active, pipeline, comparison or Comparison(), launch)
+    study.run(plan, pilots)
     return study.collect()
 
 
 @dataclass
-class _Round:
+class Study:
     """Jobs run in waves, and evidence is renewed between them: the workers' number has no say."""
 
     states: dict[str, SubjectState]
@@ -87,7 +79,33 @@ class _Round:
     failed: dict[str, str] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
 
-    def run_pilots(self, plan: Sequence[Target], pilots: int) -> None:
+    @classmethod
+    def open(
+        cls,
+        folder: str | PathLike[str],
+        subjects: list[str],
+        to_run: Sequence[str],
+        pipeline: Pipeline,
+        comparison: Comparison,
+        launch: Launch,
+    ) -> "Study":
+        """Check the command and its version, and add these subjects to the folder's."""
+        root = Path(folder).absolute()
+        for subject in to_run:
+            for side in SIDES:
+                pipeline.arguments(side, subject, SubjectState(root, subject).out(side))
+        version = Version.of(pipeline, root)
+        subjects = enrol(root, subjects, pipeline, comparison.exclude)
+        states = {subject: SubjectState(root, subject, comparison.exclude) for subject in subjects}
+        version = version.confirmed_by(states.values())
+        return cls(states, pipeline, version, comparison, launch, _evidence(states.values()))
+
+    def run(self, plan: Sequence[Target], pilots: int) -> None:
+        active = [target for target in plan if target.n_files != 0]
+        self._run_pilots([t for t in active if t.subject not in self.failed], pilots)
+        self._run_planned(active)
+
+    def _run_pilots(self, plan: Sequence[Target], pilots: int) -> None:
         def length(target: Target) -> float:
             return target.n_files or (1 if target.last_file else math.inf)
 
@@ -99,7 +117,7 @@ class _Round:
             self._wave(self._jobs(dict.fromkeys(waiting[:lacking])))
             waiting = waiting[lacking:]
 
-    def run_planned(self, plan: Sequence[Target]) -> None:
+    def _run_planned(self, plan: Sequence[Target]) -> None:
         evidence = self.evidence
         ends = {p.subject: _last_file(p, evidence) for p in plan if p.subject not in self.failed}
         for subject, state in self.states.items():
@@ -147,7 +165,7 @@ class _Round:
                     details.append((file, subject, finding))
         values[cells != CellState.COMPUTED] = np.nan
 
-        runs = self._runs()
+        runs = run_table(self.states.values(), pipeline.conditions)
         how = pipeline.grace, pipeline.allow_edits, pipeline.same_twice
         notes = run_notes(runs, self.failed, self.remarks, unversioned, *how)
         return Execution(
@@ -162,15 +180,6 @@ class _Round:
             n_pilots=len(evidence.pilots),
             resumable=pipeline.resumable,
         )
-
-    def _runs(self) -> pd.DataFrame:
-        rows = []
-        for subject, state in self.states.items():
-            for path, receipt in state.receipts().items():
-                condition, log = self.pipeline.conditions[receipt["side"]], path.with_suffix(".log")
-                rows.append(receipt | {"subject": subject, "condition": condition, "log": str(log)})
-        runs = pd.DataFrame(rows, columns=["subject", "condition", *_RUN_COLUMNS, "log"])
-        return runs.astype({"status": "Int64", "carried_on": bool, "seconds": float})
 
     def _scouts(self, states: Sequence[SubjectState]) -> list[str]:
         """A subject for each new branch, to be watched to its end on behalf of the others."""
@@ -205,6 +214,17 @@ class _Round:
                     self.failed[job.state.subject] = cause
             self.evidence = _evidence(self.states.values())
             self.version = self.version.confirmed_by(job.state for job in jobs)
+
+
+def run_table(states: Iterable[SubjectState], conditions: Sequence[str]) -> pd.DataFrame:
+    """A row for every start of the command."""
+    rows = []
+    for state in states:
+        for path, receipt in state.receipts().items():
+            condition, log = conditions[receipt["side"]], str(path.with_suffix(".log"))
+            rows.append(receipt | {"subject": state.subject, "condition": condition, "log": log})
+    runs = pd.DataFrame(rows, columns=["subject", "condition", *_RUN_COLUMNS, "log"])
+    return runs.astype({"status": "Int64", "carried_on": bool, "seconds": float})
 
 
 def _last_file(target: Target, evidence: Evidence) -> str | None:

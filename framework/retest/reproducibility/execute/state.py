@@ -99,6 +99,8 @@ class Observation:
     """None where the bytes are equal."""
     repeated: Sequence[int] = ()
     """The lengths of the earlier prefixes that had to be computed again."""
+    outdated: bool = False
+    """Format 1 took paths and more for differences, so its files are compared again if kept."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +174,7 @@ class SubjectState:
         saved["runs"] = [Run.load(run) for run in saved["runs"]]
         if isinstance(saved["comparison"], str):
             saved["comparison"] = comparison_settings(saved["comparison"])
+            saved["outdated"] = True
         return Observation(**saved)
 
     def save_observation(self, observation: Observation) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from retest.data.difference import Finding
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.listing import list_files
-from retest.reproducibility.diff.trees import Pairs
+from retest.reproducibility.diff.subject import compare_subject
 from retest.reproducibility.execute.evidence import Evidence
 from retest.reproducibility.execute.pipeline import Pipeline
 from retest.reproducibility.execute.running import Goal, run_once, settle
@@ -33,6 +33,7 @@ class SubjectJob:
             and seen.comparison == self.comparison.settings
             and all(self.evidence.covers(run, self.last_file) for run in seen.runs)
             and (seen.last_file == self.last_file or all(run.finished for run in seen.runs))
+            and not (seen.outdated and all(self._watch(r.side).still_holds(r) for r in seen.runs))
         )
 
     def run(self) -> str | None:
@@ -69,9 +70,12 @@ class SubjectJob:
             Observation(runs, self.last_file, self.comparison.settings, findings, repeated)
         )
 
+    def _watch(self, side: int) -> Watch:
+        return Watch(self.state.out(side), self.state.subject, self.comparison.exclude)
+
     def _run_side(self, side: int, lock: int) -> Run | None:
         state, evidence = self.state, self.evidence
-        watch = Watch(state.out(side), state.subject, self.comparison.exclude)
+        watch = self._watch(side)
         earlier, named = state.run(side), evidence.templates(state.subject)
         if earlier and evidence.covers(earlier, self.last_file) and watch.still_holds(earlier):
             return earlier
@@ -108,12 +112,11 @@ class SubjectJob:
         return not self.evidence.decided(run).isdisjoint(map(named.get, lost))
 
     def _compare(self, runs: list[Run]) -> dict[str, Finding | None]:
-        subject, pairs = self.state.subject, Pairs()
+        subject = self.state.subject
         folders = [self.state.out(side) for side in SIDES]
         listings = [list_files(folder, self.comparison.exclude, subject) for folder in folders]
         for run, listing in zip(runs, listings, strict=True):
             cut_off = {name for name, entry in run.entries.items() if entry.cut_off}
             listing.problems |= dict.fromkeys(cut_off.intersection(listing.files), _CUT_OFF)
-        pairs.add(subject, folders, listings)
-        found = self.comparison.compare_all(pairs.paths).found | pairs.refused
-        return {name: found.get(i) for i, name in enumerate(pairs.names[subject])}
+        found = compare_subject(self.comparison, subject, folders, listings)
+        return {name: judged.finding if judged else None for name, judged in found.items()}

@@ -13,6 +13,9 @@ from retest.reproducibility.predict.checks import as_costs, as_ratio
 from retest.reproducibility.predict.sampling import next_round
 from retest.results.plan import PilotPlan, RoundPlan
 
+WATCHED = 2
+"""The subjects that `execute` runs to their end, by default, before it stops any run."""
+
 
 def plan_round(
     known: FileMatrix,
@@ -22,20 +25,23 @@ def plan_round(
     costs: Any = None,
     resumable: bool = False,
     repeats: Any = 0,
+    seconds: float | None = None,
     rng: int | None = None,
 ) -> RoundPlan:
     """Plan within `ratio` of the cost of a full run, for all rounds together.
 
     Unless the pipeline is `resumable`, a subject that goes further pays for its earlier files
     again, so the default sampler, `adaptive`, then takes two rounds only. `repeats` is how often
-    each file has been computed again so far.
+    each file has been computed again so far. If `costs` were measured, `seconds` is what all runs
+    really took, and the default is whole subjects wherever stopping early would not pay.
     """
     default = "adaptive" if resumable else component("sampler", "adaptive", rounds=2)
     chosen: Sampler = resolve("sampler", sampler or default)
     prices, done = as_costs(costs, len(known.files)), known.files_done
     cost_of = np.concatenate([[0], np.cumsum(prices)])  # by the number of files
     whole, useful = cost_of[-1] * len(done), cost_of[done].sum()
-    spent = useful + np.sum(prices * repeats)
+    spent = useful + np.sum(prices * repeats) if seconds is None else seconds
+    left = np.inf if as_ratio(ratio) == 1 else ratio * whole * (1 + 1e-9) - spent
 
     def lengths(share: float) -> np.ndarray:
         return next_round(known, share, sampler=chosen, costs=prices, done=done, rng=rng)
@@ -44,10 +50,12 @@ def plan_round(
         kept = cost_of[done] if resumable else 0
         return np.where(n_files > done, cost_of[n_files] - kept, 0)
 
-    best = lengths(ratio)
-    # The sampler knows nothing of reruns, so its share is lowered until they fit too.
-    allowed = max(ratio * whole, cost_of[best].sum()) * (1 + 1e-9) - spent
-    if cost(best).sum() > allowed:
+    def sampled() -> np.ndarray:
+        best = lengths(ratio)
+        # The sampler knows nothing of reruns, so its share is lowered until they fit too.
+        allowed = max(left, cost_of[best].sum() * (1 + 1e-9) - spent)
+        if cost(best).sum() <= allowed:
+            return best
         best, low, high = done, useful / whole, ratio
         for _ in range(8):
             middle = (low + high) / 2
@@ -59,7 +67,26 @@ def plan_round(
                 best, low = n_files, middle
             else:
                 high = middle
-    return RoundPlan(known, done, best, cost(best), spent, whole, ratio, chosen, resumable)
+        return best
+
+    def whole_subjects(most: int) -> np.ndarray:
+        drawn = np.random.default_rng(rng).permutation(np.flatnonzero(done < len(prices)))[:most]
+        n_files, each = done.copy(), cost(np.full(len(done), len(prices)))
+        n_files[drawn[np.cumsum(each[drawn]) <= left]] = len(prices)
+        return n_files
+
+    measured, unwatched = seconds is not None, WATCHED - int(np.sum(done == len(prices)))
+    # Samplers start with the first file of every subject, which may be most of the work.
+    first_files = cost(np.maximum(done, 1)).sum()
+    stops_pay = ratio < 1 and 2 * first_files <= min(left, ratio * whole - useful)
+    if sampler or not measured or (stops_pay and unwatched <= 0):
+        best = sampled()
+    else:
+        chosen = component("sampler", "complete_columns")
+        best = whole_subjects(unwatched if stops_pay else len(done))
+    return RoundPlan(
+        known, done, best, cost(best), spent, whole, ratio, chosen, resumable, measured
+    )
 
 
 def plan_pilot(

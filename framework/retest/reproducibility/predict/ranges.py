@@ -18,9 +18,14 @@ _MOST_HEIRS = 1000
 """More are searched in blocks, which keeps time linear in the number of subjects."""
 
 
-def differing_range(known: FileMatrix) -> tuple[np.ndarray, np.ndarray]:
-    """Its ends for each file. A one-sided or unreadable cell may count either way."""
-    differs = known.values > 0
+def differing_range(
+    known: FileMatrix, counted: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Its ends for each file. A one-sided or unreadable cell may count either way.
+
+    `counted` marks the observed cells of interest, if those are not just the ones that differ.
+    """
+    differs = known.values > 0 if counted is None else counted
     may_differ = differs | np.isin(known.states, UNCOMPARED)
     n_unseen = np.sum(known.states == CellState.NOT_COMPUTED, axis=1)
     low, high = differs.sum(axis=1), may_differ.sum(axis=1)

@@ -10,11 +10,11 @@ from retest.results.record import Record
 
 def panels(record: Record) -> list[Panel]:
     if not record.figures["n_files"]:
-        return [_compute(record)]
-    return [matrix_panel(record), _compute(record), divergence_panel(record)]
+        return [compute_panel(record)]
+    return [matrix_panel(record), compute_panel(record), divergence_panel(record)]
 
 
-def _compute(record: Record) -> Panel:
+def compute_panel(record: Record) -> Panel:
     outcomes = record.tables["outcomes"]
     figure, axes = bar_rows(["Spent", "Full run, estimated"], "Seconds, both conditions", 1.9)
     starts = np.cumsum(outcomes["seconds"]) - outcomes["seconds"]

@@ -10,13 +10,13 @@ from retest.results.record import Record
 def panels(record: Record) -> list[Panel]:
     drawn = [matrix_panel(record), divergence_panel(record)]
     if "differing_high" in record.tables["verdicts"]:  # older results have no ranges
-        drawn.insert(0, _ranges(record))
+        drawn.insert(0, ranges_panel(record))
     return [*drawn, _doubt(record)] if record.number("expected_errors") > 0 else drawn
 
 
-def _ranges(record: Record) -> Panel:
+def ranges_panel(record: Record, verb: str = "differs") -> Panel:
     files = record.tables["verdicts"]
-    figure, axes = bar_rows(files["file"].tolist(), "Subjects in which the file differs")
+    figure, axes = bar_rows(files["file"].tolist(), f"Subjects in which the file {verb}")
     axes.stairs(
         files["differing_high"] + 0.1,
         np.arange(len(files) + 1) - 0.5,
@@ -27,11 +27,11 @@ def _ranges(record: Record) -> Panel:
         label="95% range",
     )
     seen = files["observed_different"]
-    axes.plot(seen, range(len(files)), "o", color=RED, markersize=3, label="differences seen")
+    axes.plot(seen, range(len(files)), "o", color=RED, markersize=3, label="seen")
     axes.set_xlim(*record.number("n_subjects") * np.array([-0.03, 1.03]))
     figure.legend(loc="outside upper center", ncols=2, fontsize=9)
     caption = "Files run from the top down. The ranges come from the observed cells alone."
-    return Panel("ranges", "How many subjects differ", caption, figure)
+    return Panel("ranges", f"In how many subjects each file {verb}", caption, figure)
 
 
 def _doubt(record: Record) -> Panel:
