@@ -1,6 +1,6 @@
 """The speed of `nonnegative_als` against Spark's ALS, and how the default model scales.
 
-    python experiments/benchmarks/prediction.py [spark] [scaling]
+    python experiments/benchmarks/prediction.py [spark] [scaling] [samplers]
 
 `spark` needs Java and `pip install pyspark`. Spark listens on loopback only.
 """
@@ -12,12 +12,12 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 
 import retest
-from retest.reproducibility import synthetic_matrix
+from retest.reproducibility import evaluate_many, synthetic_matrix
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -91,7 +91,21 @@ def scaling() -> None:
         )
 
 
+def samplers() -> None:
+    """The CPU time of `evaluate` on 1,000 files × 200 subjects, and its wrong cells."""
+    matrix = synthetic_matrix(8, (1000, 200), blocks="interleaved", shuffle=True, noise=0.01, rng=0)
+    evaluate_many(matrix[:20], [0.5], samplers=["adaptive"], repetitions=1)  # pays for the imports
+    times = {}
+    for sampler in ("rfnu", "adaptive"):
+        start = process_time()
+        runs = evaluate_many(matrix, [0.5], samplers=[sampler], repetitions=3, rng=0).runs
+        times[sampler] = process_time() - start
+        errors = runs.loc[runs["factorizer"] == "propagation", "errors"].mean()
+        print(f"{sampler:9}{times[sampler]:6.2f} s{errors:8.0f} errors")
+    print(f"adaptive takes {times['adaptive'] / times['rfnu']:.1f} times as long")
+
+
 if __name__ == "__main__":
-    parts = {"scaling": scaling, "spark": spark}
+    parts = {"scaling": scaling, "samplers": samplers, "spark": spark}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -113,6 +113,7 @@ COMMANDS = [
     ("plan", "subjects=subjects.txt", "out=pilot", "ratio=0.9"),
     ("execute", "pilot", "out=study", *RUN),
     ("plan", "study", "subjects=subjects.txt", "ratio=0.9"),
+    ("reproduce", "subjects=subjects.txt", "detect=1", *RUN),
     ("predict", "study", "subjects=subjects.txt"),
     ("search", "a.csv", *TABLE, "transform=raw,log", "distance=euclidean,manhattan", "budget=0.6"),
     ("diff", "study/trees/a", "study/trees/b"),

@@ -24,6 +24,7 @@ BUILT_IN = {
     "evaluate": "How well could part of a finished matrix predict the rest?",
     "diff": "What changed between output trees, where did it start, and does it matter?",
     "snapshot": "Save a small manifest of a tree, to compare with later or elsewhere.",
+    "reproduce": "What changes between two conditions, from a fraction of the runs?",
     "plan": "How far should each subject be run, within a budget?",
     "execute": "Run a plan under both conditions.",
     "predict": "Fill in the cells that were not computed.",

@@ -16,6 +16,7 @@ def retest_components() -> list[type[Task]]:
     from retest.tasks.power import Power
     from retest.tasks.predict import Predict
     from retest.tasks.rank import Rank
+    from retest.tasks.reproduce import Reproduce
     from retest.tasks.score import Score
     from retest.tasks.search import Search
     from retest.tasks.simulate import Simulate
@@ -34,6 +35,7 @@ def retest_components() -> list[type[Task]]:
         Evaluate,
         Diff,
         Snapshot,
+        Reproduce,
         Plan,
         Execute,
         Predict,
