@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from decimal import Context, Decimal, localcontext
 from io import SEEK_END
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import numpy as np
 from isal.igzip import IGzipFile
@@ -35,22 +35,37 @@ def open_content(path: Path) -> Iterator[IO[bytes]]:
         if plain_name(path.name) == path.name:
             yield file
             return
-        start = read_exactly(file, 16)
-        file.seek(-min(len(_BGZF_END), file.seek(0, SEEK_END)), SEEK_END)
-        # A bgzip file that is cut between two blocks is still valid gzip.
-        if start[10:] == _BGZF_FIELD and file.read() != _BGZF_END:
-            raise EOFError("the file is cut short: it lacks bgzip's end marker")
-        file.seek(0)
+        check_bgzip(file)
         with IGzipFile(fileobj=file) as content:  # two to three times as fast as zlib
             yield cast(IO[bytes], content)
             while content.read(CHUNK):
                 pass
 
 
+def check_bgzip(file: IO[bytes]) -> None:
+    """A bgzip file that is cut between two blocks is still valid gzip, but lacks its marker."""
+    start, end = read_ends(file, 16, len(_BGZF_END))
+    if start[10:] == _BGZF_FIELD and end != _BGZF_END:
+        raise EOFError("the file is cut short: it lacks bgzip's end marker")
+
+
+def read_ends(file: IO[bytes], first: int, last: int) -> tuple[bytes, bytes]:
+    """The first bytes of a file, which must exist, and up to `last` of its last."""
+    start = read_exactly(file, first)
+    file.seek(max(file.seek(0, SEEK_END) - last, 0))
+    end = file.read()
+    file.seek(0)
+    return start, end
+
+
+def read_chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(CHUNK), b"")
+
+
 def read_exactly(stream: IO[bytes], size: int) -> bytes:
     data = stream.read(size)
     if len(data) < size:
-        raise EOFError("the file is cut short")
+        raise EOFError("the file is cut short" if stream.tell() else "the file is empty")
     return data
 
 
@@ -91,29 +106,42 @@ def compare_values(a: np.ndarray, b: np.ndarray, criteria: Criteria) -> Differen
     """Compare two arrays of one shape and type. A complex number is two values."""
     if a.dtype.names:
         return sum((compare_values(a[f], b[f], criteria) for f in a.dtype.names), Difference())
-    kind = a.dtype.kind
-    if kind == "c":
+    if a.dtype.kind == "c":
         return compare_values(a.real, b.real, criteria) + compare_values(a.imag, b.imag, criteria)
-    size = a.size
+    return sized(beyond_tolerance(a.ravel(), b.ravel(), criteria)[1], a.size)
+
+
+def beyond_tolerance(
+    a: np.ndarray, b: np.ndarray, criteria: Criteria
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where two flat arrays of real numbers or texts differ, and their gaps there."""
+    kind = a.dtype.kind
     with np.errstate(all="ignore"):
-        unequal = a != b
-        a, b = a[unequal], b[unequal]
+        where = np.flatnonzero(a != b)
         if kind in "fmM":
-            counts = ~(np.isnan(a) & np.isnan(b))
-            a, b = a[counts], b[counts]
-        gaps: Any = np.full(a.size, np.inf)
-        if kind in "iubf":
-            wide = np.result_type(a, np.float64)
-            if kind == "f":
-                gaps = np.abs(a.astype(wide) - b)
-            else:  # exact even where floats cannot tell the integers apart
-                gaps = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
-            larger = np.maximum(np.abs(a.astype(wide)), np.abs(b.astype(wide)))
-            gaps = np.where(np.isfinite(gaps), gaps, np.inf)
-            gaps = gaps[np.isinf(gaps) | (gaps > criteria.atol + criteria.rtol * larger)]
+            where = where[~(np.isnan(a[where]) & np.isnan(b[where]))]
+        if kind not in "iubf" or not len(where):
+            return where, np.full(len(where), np.inf)
+        a, b = a[where], b[where]
+        wide = np.result_type(a, np.float64)
+        if kind == "f":
+            gaps = np.abs(a.astype(wide) - b)
+        else:  # exact even where floats cannot tell the integers apart
+            gaps = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
+        gaps = np.where(np.isfinite(gaps), gaps, np.inf)
+        if criteria.exact:
+            return where, gaps
+        larger = np.maximum(np.abs(a.astype(wide)), np.abs(b.astype(wide)))
+        beyond = np.isinf(gaps) | (gaps > criteria.atol + criteria.rtol * larger)
+    return where[beyond], gaps[beyond]
+
+
+def sized(gaps: np.ndarray, n_values: int) -> Difference:
+    """The difference that these gaps make."""
+    with np.errstate(all="ignore"):
         largest = float(gaps.max(initial=0))
         scaled = float(np.square(gaps / largest).sum()) if 0 < largest < math.inf else 1.0
-    return Difference(gaps.size, size, largest, largest * math.sqrt(scaled))
+    return Difference(gaps.size, n_values, largest, largest * math.sqrt(scaled))
 
 
 def compare_numbers(a: Decimal, b: Decimal, criteria: Criteria) -> Difference:
