@@ -2,10 +2,14 @@
 
 from retest.data.budget import Budget as Budget
 from retest.data.comparing import CHUNK as CHUNK
+from retest.data.comparing import check_bgzip as check_bgzip
 from retest.data.comparing import compare_bytes as compare_bytes
 from retest.data.comparing import compare_numbers as compare_numbers
 from retest.data.comparing import compare_values as compare_values
 from retest.data.comparing import open_content as open_content
+from retest.data.comparing import plain_name as plain_name
+from retest.data.comparing import read_chunks as read_chunks
+from retest.data.comparing import read_ends as read_ends
 from retest.data.comparing import read_exactly as read_exactly
 from retest.data.comparing import read_values as read_values
 from retest.data.comparing import skip_bytes as skip_bytes
@@ -31,6 +35,22 @@ from retest.data.file_matrix import FileMatrix as FileMatrix
 from retest.data.file_matrix import is_binary as is_binary
 from retest.data.measurements import Measurements as Measurements
 from retest.data.names import find_column as find_column
+from retest.data.parts.fields import Pairs as Pairs
+from retest.data.parts.fields import cell as cell
+from retest.data.parts.fields import escaped as escaped
+from retest.data.parts.fields import fields as fields
+from retest.data.parts.kinds import NUMBER as NUMBER
+from retest.data.parts.kinds import NotUnderstoodError as NotUnderstoodError
+from retest.data.parts.kinds import Numbers as Numbers
+from retest.data.parts.kinds import Part as Part
+from retest.data.parts.kinds import Raw as Raw
+from retest.data.parts.kinds import Records as Records
+from retest.data.parts.own_paths import own_paths as own_paths
+from retest.data.parts.provenance import is_ignored as is_ignored
+from retest.data.parts.provenance import is_provenance as is_provenance
+from retest.data.parts.provenance import without_provenance as without_provenance
+from retest.data.parts.records import kept_lines as kept_lines
+from retest.data.parts.sorting import sorted_lines as sorted_lines
 from retest.data.spaces import MOST_LISTED as MOST_LISTED
 from retest.data.spaces import Edges as Edges
 from retest.data.spaces import FeatureSpace as FeatureSpace
@@ -63,6 +83,7 @@ from retest.inference.runs import cell_means as cell_means
 from retest.inference.tiles import Tiles as Tiles
 from retest.inference.within_sums import within_sums as within_sums
 from retest.interfaces.comparator import Comparator as Comparator
+from retest.interfaces.comparator import ContentComparator as ContentComparator
 from retest.interfaces.component import Component as Component
 from retest.interfaces.component import hookimpl as hookimpl
 from retest.interfaces.distance import Distance as Distance
