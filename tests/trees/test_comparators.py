@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from retest.interfaces import CHUNK, Comparator, Criteria, Difference, compare_values, open_content
-from retest.registry import component, installed
+from retest.registry import component
 from retest.reproducibility.diff import Comparison
 from retest.testing import check_comparator
 
@@ -358,7 +358,8 @@ EXAMPLES = {
     "nifti": "one voxel",
     "npy": "big integers",
     "npz": "member",
-    "text": "spelling in text",
+    "table": "spelling in text",
+    "text": "line ending",
     "vcf": "genotype",
 }
 
@@ -369,9 +370,10 @@ def examples(folder, name, one, other):
     return folder / f"1{name}", folder / f"2{name}"
 
 
-@pytest.mark.parametrize("comparator", installed("comparator"), ids=lambda c: c.name)
-def test_built_ins_conform(tmp_path, comparator):
-    check_comparator(comparator, *examples(tmp_path, *DIFFERENT[EXAMPLES[comparator.name]]))
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_built_ins_conform(tmp_path, name):
+    pair = examples(tmp_path, *DIFFERENT[EXAMPLES[name]])
+    check_comparator(component("comparator", name), *pair)
 
 
 def differs(holds):

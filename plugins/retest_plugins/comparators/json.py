@@ -3,26 +3,26 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from retest.interfaces import (
     CHUNK,
-    Comparator,
+    ContentComparator,
     Criteria,
     Difference,
-    compare_bytes,
-    compare_numbers,
+    NotUnderstoodError,
+    Pairs,
+    Part,
+    fields,
     open_content,
 )
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-# An object becomes a tuple of pairs, which keeps a key that is given twice.
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=lambda pairs: tuple(sorted(pairs, key=itemgetter(0))),
+    object_pairs_hook=Pairs,
     parse_float=Decimal,
     parse_int=Decimal,
     parse_constant=Decimal,
@@ -30,7 +30,7 @@ _DECODER = json.JSONDecoder(
 
 
 @dataclass(frozen=True)
-class Json(Comparator):
+class Json(ContentComparator):
     """JSON and JSON lines, value by value. Numbers are compared as decimals: 1.0 is 1.
 
     Keys can be matched only in memory, so a file over `max_megabytes` is not parsed: it is the
@@ -39,24 +39,28 @@ class Json(Comparator):
 
     name = "json"
     suffixes = (".json",)
-    ignores = "key order, spacing and the spelling of numbers in JSON"
+    ignores = "key order, spacing, the spelling of numbers and keys of provenance in JSON"
 
     max_megabytes: float = 32.0
 
     def __post_init__(self) -> None:
         self.require(self.max_megabytes > 0, "max_megabytes", "above 0")
 
+    def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
+        documents = self._documents(path)
+        if documents is None:
+            raise NotUnderstoodError(
+                f"JSON over {self.max_megabytes:g} MB is not parsed. "
+                "Set comparator=json comparator.max_megabytes=N"
+            )
+        name, tree = ("value", documents[0]) if len(documents) == 1 else ("lines", documents)
+        yield replace(fields(name, tree, criteria), printed=True, geometry=False)
+
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
-        x, y = self._documents(a), self._documents(b)
-        if x is not None and y is not None:
-            return sum(_differences(x, y, "", criteria), Difference())
-        with open_content(a) as one, open_content(b) as other:
-            if not compare_bytes(one, other, Criteria()):
-                return Difference()
-        raise ValueError(
-            f"the bytes differ, and JSON over {self.max_megabytes:g} MB is not parsed. "
-            "Set comparator=json comparator.max_megabytes=N"
-        )
+        found = super().compare(a, b, criteria)
+        if found and found.as_bytes:
+            raise ValueError(f"the bytes differ, and {found.as_bytes}")
+        return found
 
     def check(self, path: Path) -> None:
         self._documents(path)
@@ -81,25 +85,3 @@ class Json(Comparator):
             document, end = _DECODER.raw_decode(text, space.end() if space else end)
             documents.append(document)
         return documents
-
-
-def _differences(a: Any, b: Any, key: str, criteria: Criteria) -> Iterator[Difference]:
-    """`key` is the nearest key above these values, as a reason says it."""
-    if type(a) is not type(b):
-        yield Difference.mismatch(f"type{key}")
-    elif isinstance(a, tuple):
-        if [name for name, _ in a] != [name for name, _ in b]:
-            yield Difference.mismatch(f"keys{key}")
-        else:
-            for (name, x), (_, y) in zip(a, b, strict=True):
-                yield from _differences(x, y, f" of '{name}'", criteria)
-    elif isinstance(a, list):
-        if len(a) != len(b):
-            yield Difference.mismatch(f"length{key}")
-        else:
-            for x, y in zip(a, b, strict=True):
-                yield from _differences(x, y, key, criteria)
-    elif isinstance(a, Decimal):
-        yield compare_numbers(a, b, criteria).named(f"value{key}")
-    else:
-        yield Difference(0, 1) if a == b else Difference.mismatch(f"value{key}")

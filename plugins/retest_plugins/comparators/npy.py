@@ -11,28 +11,29 @@ from typing import IO
 import numpy as np
 
 from retest.interfaces import (
-    Comparator,
+    ContentComparator,
     Criteria,
-    Difference,
-    compare_bytes,
-    compare_values,
+    Part,
+    Raw,
     open_content,
+    read_chunks,
     read_values,
     skip_bytes,
 )
+from retest_plugins.comparators._shared import array_parts
 
 
 @dataclass(frozen=True)
-class Npy(Comparator):
+class Npy(ContentComparator):
     """NumPy's .npy: shape, type and values. Pickled objects are compared as bytes, unloaded."""
 
     name = "npy"
     suffixes = (".npy",)
     ignores = "an array's byte order and memory layout"
 
-    def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
-        with open_content(a) as x, open_content(b) as y:
-            return compare_arrays(x, y, criteria)
+    def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
+        with open_content(path) as stream:
+            yield from npy_parts("values", stream)
 
     def check(self, path: Path) -> None:
         with open_content(path) as stream:
@@ -54,10 +55,10 @@ class _Array:
     def skip(self) -> None:
         skip_bytes(self.stream, self.size * self.dtype.itemsize)
 
-    def blocks(self, reorder: bool) -> Iterator[np.ndarray]:
-        """The values as they are stored, or in C order, which takes a copy on disk."""
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The values in C order, which may take a copy on disk."""
         stored = read_values(self.stream, self.dtype, self.size)
-        if not (reorder and self.fortran and self.size):
+        if not (self.fortran and self.size):
             yield from stored
             return
         with TemporaryFile() as copy:
@@ -67,14 +68,11 @@ class _Array:
             yield from (values[i:j] for i, j in pairwise(ends // self.dtype.itemsize))
 
 
-def compare_arrays(a: IO[bytes], b: IO[bytes], criteria: Criteria) -> Difference:
-    """Compare two streams in the .npy format."""
-    x, y = _Array(a), _Array(b)
-    if x.shape != y.shape or x.dtype.newbyteorder("=") != y.dtype.newbyteorder("="):
-        x.skip()
-        y.skip()
-        return Difference.mismatch(f"{x.dtype.name} {x.shape} against {y.dtype.name} {y.shape}")
-    reorder = x.fortran != y.fortran
-    blocks = zip(x.blocks(reorder), y.blocks(reorder), strict=True)
-    values = sum((compare_values(*pair, criteria) for pair in blocks), Difference())
-    return values.named("values") + compare_bytes(a, b, criteria)
+def npy_parts(name: str, stream: IO[bytes]) -> Iterator[Part]:
+    """A stream in the .npy format."""
+    array = _Array(stream)
+    if array.dtype.hasobject:
+        yield Raw(name, read_chunks(stream), "it holds pickled objects, which are never loaded")
+        return
+    yield from array_parts(name, array.shape, array.dtype, array.blocks())
+    yield Raw(f"{name} and what follows", read_chunks(stream))

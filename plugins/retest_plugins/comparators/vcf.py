@@ -1,57 +1,145 @@
 """Variant calls."""
 
-import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from retest.interfaces import CHUNK, Comparator, Criteria, Difference, open_content
+from retest.interfaces import (
+    CHUNK,
+    Criteria,
+    Part,
+    Records,
+    check_bgzip,
+    is_ignored,
+    is_provenance,
+    read_exactly,
+)
+from retest_plugins.comparators._htslib import GZIP, Htslib, magic, quiet_pysam, unzipped
+from retest_plugins.comparators._shared import is_gzipped
 
-_PROVENANCE = re.compile(rb"##(?:(?:file)?date|[\w.\- ]*(?:command|cmd)[\w.\-]*)=", re.IGNORECASE)
+_BCF = b"BCF\2"
+_PROVENANCE = re.compile(
+    rb"##(?:(?:file)?date|(?:start|end)_?time|source|reference|VEP(?:-[\w-]+)?"
+    rb"|[\w.\- ]*(?:(?:command|cmd)[\w.\-]*|version))=",
+    re.IGNORECASE,
+)
+_PASS = b'##FILTER=<ID=PASS,Description="All filters passed"'  # htslib adds it unasked
+_PACKAGING = re.compile(rb",IDX=\d+(?=>$)|(?<=^##contig=)(<.*),URL=[^,>]*")
+_ID = re.compile(rb"##(?:INFO|FORMAT)=<ID=([^,>]*)")
+_INFO, _FORMAT = 7, 8
 
 
 @dataclass(frozen=True)
-class Vcf(Comparator):
-    """VCF, line by line, without the header lines that hold its date and its commands.
-
-    Those are the `##key=` lines above `#CHROM` whose key is `fileDate` or `date`, or holds
-    'command' or 'cmd'. No tolerance applies: positions and genotypes are not measurements.
-    """
+class Vcf(Htslib):
+    """VCF and BCF, by record. Tolerances apply to floats, never to positions or counts."""
 
     name = "vcf"
-    suffixes = (".vcf", ".gvcf")
-    ignores = "a VCF header's date and command lines"
+    suffixes = (".vcf", ".gvcf", ".bcf")
+    ignores = "the dates, programs, commands and reference's path in a VCF or BCF header"
 
-    def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
-        n_different = n_lines = 0
-        with open_content(a) as x, open_content(b) as y:
-            for one, other in zip_longest(_lines(x), _lines(y)):
-                n_different += one != other
-                n_lines += 1
-        gap = math.inf if n_different else 0.0
-        return Difference(n_different, n_lines, gap, gap).named("lines")
+    def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
+        binary = magic(path) == _BCF
+        with unzipped(path) as stream:
+            *header, names = _bcf_header(stream) if binary else _vcf_header(stream)
+            columns = tuple(names.decode(errors="backslashreplace").removeprefix("#").split("\t"))
+            kept = (_PACKAGING.sub(rb"\1", line) for line in _kept(header, criteria))
+            yield Records("header", kept, measured=False, geometry=True, printed=False)
+            by_rules = criteria.ignore_keys or criteria.ignore_columns or criteria.ignore_lines
+            longest = -1 if by_rules else max(CHUNK, 200 * len(columns))
+            lines = _decoded(path) if binary else _lines(stream, len(columns), longest)
+            if criteria.ignore_keys:
+                lines = (_without_keys(line, criteria.ignore_keys) for line in lines)
+            records = Records("records", lines, columns, key=(0, 1), measured=False)
+            if binary and criteria.exact and not by_rules:
+                lines, columns = _with_checksums(lines, stream), (*columns, "stored floats")
+                records = replace(records, lines=lines, columns=columns, fingerprinted=True)
+            yield records
+
+    def binary_header(self, stream: IO[bytes]) -> list[bytes] | None:
+        binary = stream.read(4) == _BCF
+        stream.seek(0)
+        return list(_kept(_bcf_header(stream), Criteria())) if binary else None
 
     def check(self, path: Path) -> None:
-        with open_content(path) as stream:
-            for _ in _lines(stream):
+        with path.open("rb") as file:
+            if not is_gzipped(path) and file.read(2) == GZIP:
+                file.seek(0)
+                check_bgzip(file)
+                return
+        binary = magic(path) == _BCF
+        with unzipped(path) as stream:
+            names = (_bcf_header(stream) if binary else _vcf_header(stream))[-1]
+            for _ in _stored(stream) if binary else _lines(stream, names.count(b"\t") + 1, CHUNK):
                 pass
 
 
-def _lines(stream: IO[bytes]) -> Iterator[bytes]:
-    """The lines that count. A very long one comes in pieces."""
-    in_header, at_start, ignored = True, True, False
-    tabs_above = tabs = 0
-    while piece := stream.readline(CHUNK):
-        if at_start:
-            in_header = in_header and piece.startswith(b"##")
-            ignored = in_header and _PROVENANCE.match(piece) is not None
-            tabs_above, tabs = tabs, 0
-        at_start = piece.endswith(b"\n")
-        tabs += piece.count(b"\t")
-        if not ignored:
-            yield piece
-    if in_header or (not at_start and tabs < tabs_above):
-        raise EOFError("the file ends in its header or in the middle of a record")
+def _vcf_header(stream: IO[bytes]) -> list[bytes]:
+    lines = [stream.readline()]
+    while lines[-1].startswith(b"##") or lines[-1].isspace():
+        lines.append(stream.readline())
+    if not lines[-1].startswith(b"#") or lines[-1].count(b"\t") < _INFO:
+        raise EOFError("the file ends in its header, or has no #CHROM line")
+    return [line.rstrip(b"\r\n") for line in lines if line.strip()]
+
+
+def _bcf_header(stream: IO[bytes]) -> list[bytes]:
+    (size,) = struct.unpack("<5xI", read_exactly(stream, 9))
+    return read_exactly(stream, size).rstrip(b"\0").splitlines()
+
+
+def _kept(header: Iterable[bytes], criteria: Criteria) -> Iterator[bytes]:
+    for line in header:
+        key, _, value = line[2:].decode("latin-1").partition("=")
+        name = found[1].decode("latin-1") if (found := _ID.match(line)) else key
+        told = _PROVENANCE.match(line) or is_provenance(key, value) or line.startswith(_PASS)
+        if not (told or is_ignored(name, criteria.ignore_keys)):
+            yield line
+
+
+def _lines(stream: IO[bytes], n_columns: int, longest: int) -> Iterator[bytes]:
+    """A line that is longer than `longest` comes in pieces."""
+    tabs, ended = 0, True
+    while piece := stream.readline(longest):
+        tabs = tabs * (not ended) + piece.count(b"\t")
+        ended = piece.endswith(b"\n")
+        if line := piece.rstrip(b"\r\n"):
+            yield line
+    if not ended and tabs < n_columns - 1:
+        raise EOFError("the file ends in the middle of a record")
+
+
+def _decoded(path: Path) -> Iterator[bytes]:
+    with quiet_pysam() as pysam, pysam.VariantFile(str(path)) as file:
+        for record in file:
+            yield str(record).encode()[:-1]
+
+
+def _stored(stream: IO[bytes]) -> Iterator[bytes]:
+    while sizes := stream.read(8):
+        yield read_exactly(stream, sum(struct.unpack("<2I", sizes)))
+
+
+def _with_checksums(lines: Iterable[bytes], stream: IO[bytes]) -> Iterator[bytes]:
+    """htslib prints six digits of a float, and BCF stores more."""
+    for line, stored in zip(lines, _stored(stream), strict=True):
+        yield b"%s\t#%x" % (line, zlib.crc32(stored))
+
+
+def _without_keys(line: bytes, patterns: tuple[str, ...]) -> bytes:
+    def counts(entry: bytes) -> bool:
+        return not is_ignored(entry.partition(b"=")[0].decode("latin-1"), patterns)
+
+    cells = line.split(b"\t")
+    if len(cells) > _INFO:
+        cells[_INFO] = b";".join(filter(counts, cells[_INFO].split(b";"))) or b"."
+    if len(cells) > _FORMAT:
+        dropped = {i for i, key in enumerate(cells[_FORMAT].split(b":")) if not counts(key)}
+        cells[_FORMAT:] = [
+            b":".join(value for i, value in enumerate(cell.split(b":")) if i not in dropped)
+            for cell in cells[_FORMAT:]
+        ]
+    return b"\t".join(cells)
