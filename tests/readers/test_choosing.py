@@ -6,6 +6,7 @@ import pytest
 
 import retest
 from retest import InputError
+from retest.io import ReadOptions, groups_of
 from retest.io.records import read_record
 
 RNG = np.random.default_rng(0)
@@ -55,6 +56,9 @@ def test_where_keeps_the_rows_that_pandas_does(where, query, write, read):
         ({"join": "id"}, "join= needs metadata="),
         ({"contrast": "a:1-2"}, "contrast= needs aggregate="),
         ({"header": 0}, "header=false"),
+        ({"tr": 2}, "tr= is for a file per measurement"),
+        ({"value": "x", "exclude": ("x",)}, "both name"),
+        ({"missing_codes": ("gap",)}, "takes numbers"),
         ({"session_columns": ("x", "y"), "value": "x"}, "value= cannot be used"),
     ],
 )
@@ -189,3 +193,48 @@ def test_visits_are_numbered_in_order(visits, way, write, read):
     if way != "true":
         with pytest.raises(InputError, match="number_sessions="):
             read(path, session="seen", number_sessions=("true",))
+
+
+@pytest.mark.parametrize(
+    ("cells", "wanted"),
+    [(["0.50", "5"], "0.5"), (["0,5", "1,5"], "0.5"), (["TRUE", "FALSE"], "1"), (["02", "3"], "2")],
+)
+def test_where_knows_a_number_however_it_is_written(cells, wanted, write, read):
+    path = write("t.csv", PARTS.assign(structure=cells * 10).to_csv(index=False, sep="\t"))
+    found = read(path, where=(f"structure:{wanted}",))
+    np.testing.assert_array_equal(found.values, PARTS[["x", "y"]][::2])
+
+
+def test_groups_that_differ_by_case_are_not_pooled_unasked(write, read):
+    path = write("t.csv", WHOLE.assign(genotype=["AA"] * 4 + ["Aa"] * 6).to_csv(index=False))
+    for options in ({"where": ("genotype:Aa",)}, {"by": "genotype", "by_group": "Aa"}):
+        with pytest.raises(InputError, match="'AA', 'Aa' differ only"):
+            read(path, **options)
+        sizes = [len(read(path, loose_ids=loose, **options).items) for loose in (False, True)]
+        assert sizes == [6, 10]
+    assert groups_of(path, ReadOptions(by="genotype", loose_ids=False)) == ["AA", "Aa"]
+
+
+def test_a_session_that_chooses_rows_is_still_a_session(write, read):
+    path = write("t.csv", "id,judge1,judge2,judge3\na,1,2,4\nb,5,7,6\nc,0,3,3\n")
+    assert read(path, where=("judge1:>0",)).values.ravel().tolist() == [1, 2, 4, 5, 7, 6]
+
+
+def test_a_measurement_with_no_trial_left_counts_0_or_is_named(write, read):
+    path = write("t.csv", TRIALS.assign(site=np.repeat(list("xxy"), 40)).to_csv(index=False))
+    slowest = TRIALS[:80].groupby(["subject", "session"]).rt.max()
+    options = {"where": ("site:x", f"rt:>{slowest.min()}"), "value": "rt"}
+    slow = TRIALS.rt.where(TRIALS.rt > slowest.min())[:80].groupby([TRIALS.subject, TRIALS.session])
+    for how in ("count", "sum", "mean"):
+        found = read(path, aggregate=how, **options)
+        np.testing.assert_allclose(found.values[:, 0], slow.agg(how).dropna())
+        assert any("no trial of '{} {}',".format(*slowest.idxmin()) in n for n in found.notes)
+
+
+def test_bids_events_are_trials(tmp_path, write, read):
+    for (subject, session), rows in TRIALS.groupby(["subject", "session"]):
+        stem = f"sub-{subject}/sub-{subject}_ses-{session}_task-go"
+        write(f"{stem}_events.tsv", rows.iloc[:, 2:].to_csv(index=False, sep="\t"))
+        write(f"{stem}_bold.nii", "not read")
+    found = read(tmp_path, value="rt", aggregate="mean")
+    np.testing.assert_allclose(found.values[:, 0], TRIALS.groupby(["subject", "session"]).rt.mean())

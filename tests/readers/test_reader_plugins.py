@@ -77,5 +77,5 @@ def test_broken_readers_are_caught(changes, fault, write):
 
 
 def test_the_benchmark_runs(root):
-    table = runpy.run_path(root / "experiments/benchmarks/reading.py")["main"](4, 20)
-    assert table["input"].nunique() == 3
+    table = runpy.run_path(root / "experiments/benchmarks/reading.py")["main"](4, 20, 6000)
+    assert table["input"].nunique() == 4

@@ -99,7 +99,7 @@ def test_edges_are_numbered_row_by_row(directed):
     assert list(space.names) == pairs
     matrix = space.unflatten(np.arange(len(pairs)))
     assert [matrix.loc[pair[0], pair[2]] for pair in pairs] == list(range(len(pairs)))
-    assert matrix.notna().sum(axis=None).sum() == 12
+    assert matrix.notna().to_numpy().sum() == 12
 
 
 NODES = ["1", "2", "12", "Left-Amygdala", "a", "b", "ab"]

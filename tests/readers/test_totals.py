@@ -60,6 +60,22 @@ def test_totals_of_long_and_transposed_tables(write, read):
     np.testing.assert_array_equal(found.values, VALUES)
 
 
+def test_a_long_tables_feature_that_adds_up_the_others(write, read):
+    summed = FRAME.assign(Gesamt=VALUES.sum(axis=1).round(2))
+    path = write("t.csv", summed.melt(["subject", "visit"], var_name="feature").to_csv(index=False))
+    np.testing.assert_array_equal(read(path).values, VALUES)
+    assert read(path, totals="keep").space.size == 4
+
+
+def test_a_summary_under_trials_is_no_trial(tmp_path, write, read):
+    for n, (subject, visit) in enumerate(FRAME[["subject", "visit"]][:4].to_numpy()):
+        rows = "".join(f"{trial},{rt}\n" for trial, rt in enumerate(VALUES.a + n))
+        mean = f"Mittel,{VALUES.a.mean() + n:.6f}\n"
+        write(f"sub-{subject}_ses-{visit}.csv", f"trial,rt\n{rows}{mean}")
+    found = read(tmp_path, value="rt", aggregate="count", totals="drop")
+    assert found.values.ravel().tolist() == [16] * 4
+
+
 def test_a_repeat_that_was_filled_in_with_a_mean_is_kept_and_named(write, read):
     third = FRAME[::2].assign(
         visit="v3", **dict(zip("abc", RNG.normal(50, 9, (3, 8)), strict=True))
@@ -95,7 +111,9 @@ def test_measurements_are_not_taken_for_totals():
         X = np.repeat(rng.normal(size=(n_items, width)), repeats, 0)
         X += rng.choice([0.05, 1]) * rng.normal(size=X.shape)
         in_other_units = (50 + 10 * X[:, :1]) * rng.uniform(0.5, 3, width)
-        X = [(X + 3).round(), X.round(2), rng.poisson(np.exp(2 * X)), in_other_units.round(1)][seed % 4]
+        X = [(X + 3).round(), X.round(2), rng.poisson(np.exp(2 * X)), in_other_units.round(1)][
+            seed % 4
+        ]
         items = np.arange(len(X)) // repeats
         assert not np.any(summary_rows(X.astype(float), items.astype(str), [items])), seed
 

@@ -9,8 +9,14 @@ from retest.utils.text import listing
 
 _CHANCE = 1e-3
 """Sparse counts are let through if more columns than this are expected to look so by chance."""
-_DATES = ((32_874, 51_136), (19_900_101, 20_400_101), (6.3e8, 2.2e9), (6.3e11, 2.2e12))
-"""As a spreadsheet's days, as YYYYMMDD, and as seconds and milliseconds since 1970."""
+_DATES = (
+    (32_874, 51_136),  # a spreadsheet's days
+    (726_834, 745_096),  # MATLAB's days
+    (19_900_101, 20_400_101),  # YYYYMMDD
+    (6.3e8, 2.2e9),  # seconds since 1970
+    (1.285e10, 1.443e10),  # SPSS's seconds
+    (6.3e11, 2.2e12),  # milliseconds since 1970
+)
 
 
 def find_stray_labels(
@@ -25,15 +31,12 @@ def find_stray_labels(
     The names of `known` features say nothing.
     """
     fixed, counting = _suspects(values, np.unique(items, return_inverse=True)[1])
-    by_name = {
-        *named_like(names, COVARIATE, SESSION, SUBJECT, ID),
-        *filter(DATE_OR_ID.search, names),
-    } - known
+    by_name = named_like_labels(names) - known
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
     reasons = {
         "varies between items but never within one": fixed,
         "only counts the repeats": counting,
-        "only counts the rows": counts_rows(values) & (len(names) > 1),
+        "only counts the rows": (counts_rows(values) | _number_rows(values)) & (len(names) > 1),
         "is named like a label": varies & np.array([name in by_name for name in names], bool),
         "may be dates saved as numbers": varies & _are_dates(values),
     }
@@ -44,6 +47,10 @@ def find_stray_labels(
             message += f"\n  {listing(np.array(names)[new], 30)}: {reason}"
             found |= new
     return np.array(names)[found].tolist(), message
+
+
+def named_like_labels(names: Sequence[str]) -> set[str]:
+    return {*named_like(names, COVARIATE, SESSION, SUBJECT, ID), *filter(DATE_OR_ID.search, names)}
 
 
 def _are_dates(values: np.ndarray) -> np.ndarray:
@@ -68,6 +75,14 @@ def counts_rows(values: np.ndarray) -> np.ndarray:
     found = np.isin(values[0], (0, 1)) & (len(values) > 3)
     found[found] = (values[1:, found] == values[:-1, found] + 1).all(axis=0)
     return found
+
+
+def _number_rows(values: np.ndarray) -> np.ndarray:
+    """Which columns would count the rows in another order, unless most would, as ranks do."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    found = np.isin(low, (0, 1)) & (high - low == len(values) - 1) & (len(values) > 11)
+    found[found] = counts_rows(np.sort(values[:, found], axis=0))
+    return found & (found.mean() <= 0.5)
 
 
 def _suspects(values: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,9 @@ def array_measurements(
 ) -> Measurements | TimeSeries:
     path, values, rows, columns = request.path, array.values, array.rows, array.columns
     for_tables = ("feature", "value", "session_columns", "include", "aggregate", "totals")
-    request.options.refuse(for_tables, f"{path} is an array, and has no named columns")
+    request.options.refuse(
+        [*for_tables, "missing_codes"], f"{path} is an array, and has no named columns"
+    )
     if values.ndim <= 2:
         request.options.refuse_for_one_table(path)
     is_strings = values.dtype.kind in "USO" and values.ndim <= 1 + request.categories

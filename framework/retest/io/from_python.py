@@ -34,6 +34,10 @@ _ROLES = {
     "runs": "runs",
 }
 """The labels, each with the option that names its column."""
+_LISTS = {
+    *("exclude", "include", "session_columns", "levels"),
+    *("where", "number_sessions", "missing_codes"),
+}
 _DEFAULTS = {field.name: field.default for field in fields(ReadOptions)}
 
 
@@ -105,7 +109,7 @@ def read_options(given: Mapping[str, Any]) -> ReadOptions:
     for key, value in given.items():
         if key not in _DEFAULTS:
             raise TypeError(f"There is no argument '{key}'.{suggestion(key, _DEFAULTS)}")
-        if key in ("exclude", "include", "session_columns", "levels", "where", "number_sessions"):
+        if key in _LISTS:
             options[key] = tuple(texts_of([value] if np.isscalar(value) else value))
         if key == "number_sessions" and isinstance(value, bool):
             options[key] = ("true",) if value else ()

@@ -30,6 +30,7 @@ class ReadOptions:
     )
     include: tuple[str, ...] = option((), "Columns to keep although they look like labels.")
     missing: Missing = option("stop", "What to do about missing values.")
+    missing_codes: tuple[str, ...] = option((), "Numbers that stand for a gap, as [-99]; or none.")
     feature: str | None = option(None, "Long table: the column that names the feature.")
     value: str | None = option(None, "The one column that holds the measured value.")
     session_columns: tuple[str, ...] = option((), "A row per subject: its repeats' columns.")
@@ -101,7 +102,8 @@ class ReadOptions:
     def for_series(self) -> list[str]:
         """The options in use that only time series take."""
         used = [stage for stage in _STAGES if any(self.alternatives(stage))]
-        return [*used, "windows"] if self.windows > 1 else used
+        used += ["windows"] if self.windows > 1 else []
+        return used if self.tr is None else [*used, "tr"]
 
     @property
     def for_side_files(self) -> "ReadOptions":
@@ -157,6 +159,8 @@ class ReadOptions:
         for name, needed in needs.items():
             if getattr(self, name) and not getattr(self, needed):
                 raise InputError(f"{name}= needs {needed}=.")
+        if self.value in self.exclude:
+            raise InputError(f"value= and exclude= both name '{self.value}'. Leave one out.")
         if self.session_columns:
             others = ("feature", "value", "aggregate", "number_sessions")
             self.refuse(others, "session_columns= already names the values and their sessions")

@@ -15,10 +15,11 @@ from retest.errors import InputError
 from retest.io.labels.joining import Metadata
 from retest.io.options import ReadOptions
 from retest.io.selecting import Selection
+from retest.io.tables.gaps import declared_codes
 from retest.io.tables.gathering import Rows
 from retest.io.tables.programs import Export
 from retest.io.tables.table import Table
-from retest.io.tables.totals import without_totals
+from retest.io.tables.totals import settled, summary_rows, without_totals
 from retest.utils.text import list_argument, listing
 
 
@@ -41,6 +42,7 @@ class Request:
             raise InputError("levels= is for a statistic that takes categories, such as kappa.")
         if self.categories:
             self.options.refuse(["aggregate"], "the values are categories")
+        declared_codes(self.options.missing_codes)
         self.metadata = Metadata(self.options) if self.options.metadata else None
         self.patterns = list(self.options.exclude)
         """What `exclude=` has yet to find. In the end it must name features."""
@@ -70,6 +72,22 @@ class Request:
         table = self.selection.of_table(table, comparisons=False)
         table = without_totals(table, self.options.totals) if find_totals else table
         return self.selection.of_table(table)
+
+    def summed_features(
+        self, names: Sequence[str] | np.ndarray, numbers: np.ndarray
+    ) -> tuple[np.ndarray, list[str]]:
+        """Which features, a row each, add up in all these measurements, and a note of them."""
+        totals, none = self.options.totals, np.zeros(len(names), bool)
+        if totals == "keep" or len(names) < 3:
+            return none, []
+        names = np.array(names, object)
+        sure, doubtful = summary_rows(numbers, names, ask_by_name=False)
+        doubtful &= ~np.isin(names, self.patterns) if doubtful.any() else True
+        if not (sure | doubtful).any():
+            return none, []
+        gone, note = settled(self.path, names, sure, doubtful, totals)
+        self.patterns = [pattern for pattern in self.patterns if pattern not in set(names[gone])]
+        return gone, [note]
 
     def excluding(self, *names: str) -> str:
         """The `exclude=` to paste, with these names added."""

@@ -11,7 +11,8 @@ import pandas as pd
 from retest.data.names import called, folded, strict_id
 from retest.errors import InputError, NotApplicableError
 from retest.io.options import ReadOptions
-from retest.io.tables.numbers import MISSING, uncode
+from retest.io.tables.gaps import uncode
+from retest.io.tables.numbers import MISSING
 from retest.io.tables.table import Table
 from retest.utils.text import count, listing, natural_order, suggestion
 
@@ -21,6 +22,7 @@ Locate = Callable[[str], tuple[Table, int, np.ndarray]]
 _SIGN = re.compile(r"\s*(?::?\s*(!=|<=|>=|==|<|>|=)|:)\s*")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _GAPS = MISSING - {"none", "None", "NONE", "-"}
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 class GroupNeededError(InputError):
@@ -28,26 +30,52 @@ class GroupNeededError(InputError):
 
     groups: Sequence[str] = ()
 
+    @classmethod
+    def of(cls, path: Path, labels: Iterable[str], loose: bool | None) -> "GroupNeededError":
+        groups = sorted(distinct(labels, loose is False), key=natural_order)
+        error = cls(
+            f"{path}: by= makes a job of each of {listing(groups)}. Outside the command line, take "
+            "them in turn with by_group=."
+        )
+        error.groups = groups
+        return error
+
 
 class Selection:
     """The conditions of one reading. Each is applied as soon as its column is found."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, self.by, self.group = path, options.by, options.by_group
+        self._loose, self._codes = options.loose_ids, options.missing_codes
         self.pending = list(options.where)
         self.columns: set[str] = set()
         """Those that chose rows. They are labels, and no features."""
 
-    def of_table(self, table: Table, comparisons: bool = True) -> Table:
+    def of_table(
+        self, table: Table, comparisons: bool = True, among: Sequence[str] | None = None
+    ) -> Table:
         """The rows that meet the conditions on its columns; without `comparisons`, only `a:b`."""
         if not (self.pending or self.by):
             return table
+        kept, notes = self.in_table(table, comparisons, among)
+        return table.take(kept, *notes) if notes else table
+
+    def in_table(
+        self, table: Table, comparisons: bool = True, among: Sequence[str] | None = None
+    ) -> tuple[np.ndarray, list[str]]:
+        """As `rows`, for the table's columns, or only those `among` them."""
 
         def locate(name: str) -> tuple[Table, int, np.ndarray]:
             return table, table.find(name), np.arange(len(table.rows))
 
-        kept, notes = self.rows(table.names, locate, len(table.rows), comparisons)
-        return table.take(kept, *notes) if notes else table
+        names = table.names if among is None else among
+        return self.rows(names, locate, len(table.rows), comparisons)
+
+    def asks_of(self, names: Sequence[str]) -> list[str]:
+        """Those of the names that a condition is still to be applied to."""
+        asked = [found[0] for text in self.pending if (found := _parsed(text, names))]
+        parts = [self.by, *self.by.split("+")] if self.by else []
+        return [*asked, *(name for part in parts for name in called(names, part))]
 
     def rows(
         self, names: Sequence[str], locate: Locate, size: int, comparisons: bool = True
@@ -99,10 +127,11 @@ class Selection:
         if sign in _COMPARISONS and sign + wanted in levels:  # a class such as '>60'
             sign, wanted = "=", sign + wanted
         if sign in _COMPARISONS:
-            return _compared(text, table, column, np.where(keep, rows, -1), sign, wanted)
+            rows = np.where(keep, rows, -1)
+            return _compared(text, table, column, rows, sign, wanted, self._codes)
         chosen = np.zeros(len(levels), bool)
         for value in [wanted] if wanted in levels else map(str.strip, wanted.split("|")):
-            if not (same := matching(levels, value)).any():
+            if not (same := self._matching(levels, value)).any():
                 shown = sorted(filter(None, levels), key=natural_order)
                 raise InputError(
                     f"{self.path}: where={text} finds no '{value}' in '{table.names[column]}', "
@@ -110,6 +139,17 @@ class Selection:
                 )
             chosen |= same
         return chosen[codes] == (sign == "=")
+
+    def _matching(self, levels: Sequence[str] | np.ndarray, value: str) -> np.ndarray:
+        """As `matching`. 'Go' beside 'go' may be a slip, and 'Aa' beside 'AA' is none."""
+        found = matching(levels, value, exact=self._loose is False)
+        spellings = np.array(levels, object)[found]
+        if value and self._loose is None and len(set(map(_spelling, spellings))) > 1:
+            raise InputError(
+                f"{self.path}: {listing(spellings)} differ only in how they are typed. Add "
+                "loose_ids=true if they are the same, or loose_ids=false if they really differ."
+            )
+        return found
 
     def _in_group(
         self, parts: list[tuple[Table, int, np.ndarray]], keep: np.ndarray, notes: list[str]
@@ -126,14 +166,11 @@ class Selection:
         if not labels:
             raise InputError(f"{self.path}: '{self.by}' is empty throughout, so by= has no group.")
         if self.group is None:
-            found = sorted(distinct(labels), key=natural_order)
-            error = GroupNeededError(
-                f"{self.path}: by= makes a job of each of {listing(found)}. Outside the command "
-                "line, take them in turn with by_group=."
-            )
-            error.groups = found
+            error = GroupNeededError.of(self.path, labels, self._loose)
+            for group in error.groups if len(error.groups) < len(labels) else ():
+                self._matching(labels, group)
             raise error
-        keep[keep] = matching(labels, self.group)[groups]
+        keep[keep] = self._matching(labels, self.group)[groups]
         if not keep.any():
             raise NotApplicableError(f"{self.path} has no row whose '{self.by}' is '{self.group}'.")
         notes.append(
@@ -143,24 +180,35 @@ class Selection:
         return keep
 
 
-def matching(levels: Sequence[str] | np.ndarray, value: str) -> np.ndarray:
-    """Which texts are this value, whatever its letter case. 2.0 is 2; 02 is, if no other is."""
+def matching(levels: Sequence[str] | np.ndarray, value: str, exact: bool = False) -> np.ndarray:
+    """Which texts are this value: in any letter case, unless `exact`; or else as a number."""
     if not value:
         return np.array([level in _GAPS - {"NA"} for level in levels], bool)
-    keys, key = np.array(list(map(_key, levels)), object), _key(value)
-    if key in keys:
-        return keys == key
-    return np.array([own.lstrip("0") == key.lstrip("0") and own.isdigit() for own in keys], bool)
+    for form in (_spelling if exact else _key, _as_number):
+        if (found := np.array([form(level) == form(value) for level in levels], bool)).any():
+            break
+    return found
 
 
-def distinct(texts: Iterable[str]) -> list[str]:
+def distinct(texts: Iterable[str], exact: bool = False) -> list[str]:
     """One spelling of each value."""
-    return list({_key(text): text for text in sorted(texts, reverse=True)}.values())
+    form = _spelling if exact else _key
+    return list({form(text): text for text in sorted(texts, reverse=True)}.values())
+
+
+def _spelling(text: str) -> str:
+    """The text without what programs vary: 2.0 is 2, and so TRUE is 1."""
+    return _TRUTHS.get(text.lower()) or re.sub(r"^(-?\d+)[.,]00?$", r"\1", strict_id(text))
 
 
 def _key(text: str) -> str:
-    text = strict_id(folded(text))
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return re.sub(r"^(-?\d+[.,]\d*[1-9])0+$", r"\1", _spelling(folded(text)))
+
+
+def _as_number(text: str) -> float | str:
+    """02 is 2, and 0,50 is 0.5. A comma before three digits may mark thousands."""
+    key = re.sub(r"^(-?\d+),(?!\d{3}$)", r"\1.", _key(text))
+    return float(key) if re.fullmatch(r"-?\d{0,15}\.?\d{1,15}", key) and len(key) < 16 else key
 
 
 def _coded(table: Table, column: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -179,7 +227,13 @@ def _parsed(text: str, names: Sequence[str]) -> tuple[str, str, str] | None:
 
 
 def _compared(
-    text: str, table: Table, column: int, rows: np.ndarray, sign: str, wanted: str
+    text: str,
+    table: Table,
+    column: int,
+    rows: np.ndarray,
+    sign: str,
+    wanted: str,
+    codes: Sequence[str],
 ) -> np.ndarray:
     """A gap meets no comparison."""
     stated, meets = table.take(rows[rows >= 0]), np.zeros(len(rows), bool)
@@ -197,6 +251,6 @@ def _compared(
     except ValueError:
         raise InputError(f"where={text} must compare with a number or a YYYY-MM-DD.") from None
     numbers = stated.numeric([column], f", so that where={text} can compare them")
-    uncode(numbers, np.array([text]))
+    uncode(numbers, np.array([table.names[column]]).take, codes, table.path)
     meets[rows >= 0] = _COMPARISONS[sign](numbers[:, 0], bound)
     return meets

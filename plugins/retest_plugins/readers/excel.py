@@ -16,11 +16,13 @@ from retest.interfaces import (
     Reader,
     check_bytes,
     check_values,
+    is_number,
     progress,
     read_bytes,
 )
 
 _MOST_ROWS, _MOST_CELLS = 2**20, 10**8  # the first is Excel's own limit
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([1-9]\d*):\1(\d+)"')
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Excel(Reader):
             closing(load_workbook(file, read_only=True, data_only=True)) as book,
         ):
             return {
-                sheet.title: Cells(list(_rows(path, sheet)), "point")
+                sheet.title: Cells(_merged_down(list(_rows(path, sheet)), sheet), "point")
                 for sheet in book.worksheets
                 if sheet.sheet_state == "visible"
             }
@@ -63,6 +65,29 @@ def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
         check_values(path, size, bytes_each=80)
         check_bytes(path, characters := characters + len("".join(row)))  # cells may share a text
         yield row
+
+
+def _merged_down(rows: list[list[str]], sheet: Any) -> list[list[str]]:
+    """A label that is merged down its column holds for each of those rows, as pandas means it."""
+    from openpyxl.utils import column_index_from_string
+
+    if not any("" in row and any(row) for row in rows):
+        return rows
+    with sheet._get_source() as source:  # A sheet that is streamed does not list its merged cells.
+        ranges = _MERGED_DOWN.findall(source.read())
+    filled = set()
+    for letters, first, last in ranges:
+        column, top = column_index_from_string(letters.decode()) - 1, int(first)
+        label = "".join(rows[top - 1][column : column + 1]) if top <= len(rows) else ""
+        # No measurement is copied, and no heading: a row that is labelled has numbers to come.
+        if label and not ("." in label and is_number(label)):
+            for number in range(top, min(int(last), len(rows))):
+                if (number, column) in filled:
+                    break
+                filled.add((number, column))
+                if any(map(is_number, rows[number][column + 1 :])):
+                    rows[number][column] = label
+    return rows
 
 
 def _text(cell: Any) -> str:

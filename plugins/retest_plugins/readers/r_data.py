@@ -38,6 +38,7 @@ class RData(Reader):
             "Date": lambda days, _: _dates(_numbers(days) * 86_400),
             "POSIXct": lambda seconds, _: _dates(_numbers(seconds)),
             "dgCMatrix": _sparse,
+            "dist": _distances,
             "integer64": _integer64,
             "haven_labelled": _Labelled,
             "haven_labelled_spss": _Labelled,
@@ -69,6 +70,8 @@ class RData(Reader):
         for name in names:
             if isinstance(column := columns[name], _Labelled):
                 labels[name], column = column.labels, column.codes
+            if not isinstance(column, list | Mapping) and np.shape(column)[1:] == (1,):
+                column = np.asanyarray(column)[:, 0]  # as scale() leaves it
             if isinstance(column, list | Mapping) or np.ndim(column) != 1:
                 nested.append(name)
             else:
@@ -110,6 +113,14 @@ def _sparse(matrix: Any, _: Mapping[str, Any]) -> Array:
     sides = matrix.Dimnames.values() if isinstance(matrix.Dimnames, Mapping) else matrix.Dimnames
     rows, columns = (names.tolist() if isinstance(names, np.ndarray) else None for names in sides)
     return Array(values, rows, columns)
+
+
+def _distances(triangle: Any, attrs: Mapping[str, Any]) -> Any:
+    import pandas as pd
+    from scipy.spatial.distance import squareform
+
+    square, names = squareform(_numbers(triangle)), attrs.get("Labels")
+    return Array(square) if names is None else pd.DataFrame(square, list(names), list(names))
 
 
 class _Labelled:

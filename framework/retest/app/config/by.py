@@ -1,5 +1,7 @@
 """`by=`: a sweep over the groups that the inputs hold."""
 
+from typing import Any
+
 from retest.app.config.building import build_task, job_config
 from retest.app.config.request import Request
 from retest.errors import InputError
@@ -25,6 +27,9 @@ def sweep_over_groups(request: Request) -> None:
     deciding = ("inputs", "where", "part", "files", "pattern", "metadata")
     points = {repr([point.get(key) for key in deciding]): point for point in request.points()}
     groups: list[str] = []
+    exact = False
     for point in points.values():
-        groups += build_task(job_config(request, point)).groups()  # type: ignore[attr-defined]
-    values["by_group"] = sorted(distinct(groups), key=natural_order)
+        task: Any = build_task(job_config(request, point))
+        groups += task.groups()
+        exact |= task.loose_ids is False
+    values["by_group"] = sorted(distinct(groups, exact), key=natural_order)

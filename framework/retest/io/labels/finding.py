@@ -16,7 +16,7 @@ from retest.io.labels.patterns import as_columns, fields_of
 from retest.io.labels.spelling import settle_spelling
 from retest.io.labels.visits import numbered
 from retest.io.request import Request
-from retest.io.tables.numbers import uncode
+from retest.io.tables.gaps import uncode
 from retest.io.tables.table import Table, table_of_frame
 from retest.utils.text import MOST_NAMED, is_number, listing
 
@@ -41,6 +41,10 @@ class Labeller:
     """Labels taken from file names or IDs."""
     keys: Mapping[str, np.ndarray] = field(default_factory=dict)
     """For files, the ways to name each in a join."""
+    counters: Sequence[str] = ()
+    """Columns of numbers that are the session, if they do no more than count each item's rows."""
+    settles_selection: bool = True
+    """Whether to refuse a `where=` or `by=` that names none of these labels."""
 
     def __post_init__(self) -> None:
         self.path, self.options = self.request.path, self.request.options
@@ -51,6 +55,8 @@ class Labeller:
         self.item_name = self.options.item
         self._id_columns = named_like(self.item_guesses, SUBJECT, ID)
         self._others = self.metadata.names if self.metadata else []
+        if self.keys and not self.table.names:
+            self.options.refuse(["id"], f"the files of {self.path} are named by their paths")
         if self.options.id:
             self.ids = self._own(self.options.id)
         if not self.keys:
@@ -71,7 +77,8 @@ class Labeller:
             table, column, rows = self._locate(name, sessions, required=False)
             covariates[name] = table.covariate(column, rows, as_text=name in categorical)
             if covariates[name].dtype != object:
-                self.notes += uncode(covariates[name][:, None], [name])
+                numbers, codes = covariates[name][:, None], self.options.missing_codes
+                self.notes += uncode(numbers, np.array([name]).take, codes, table.path)
         known = [*self.fields, *self._others, *self.table.names]
         facets = {
             name: self.role(name, sessions)
@@ -105,7 +112,8 @@ class Labeller:
         names += [alias for alias, field in _ALIASES.items() if field in self.fields]
         was_used = set(self.used)
         kept, notes = selection.rows(names, lambda name: self._locate(name, None, False), size)
-        selection.finish(names)
+        if self.settles_selection:
+            selection.finish(names)
         self.used, self.notes = was_used, self.notes + notes
         self.origins = self.origins[kept]
         self.table = self.table.take(kept) if len(self.table.rows) else self.table
@@ -297,4 +305,19 @@ class Labeller:
             if len(found) == 1:
                 self.notes.append(f"Took '{found[0]}' as the session; session= names another.")
                 return self.role(found[0])
-        return None
+        found = [name for name in self.counters if self._counts_repeats(name, items)]
+        if len(found) != 1:
+            return None
+        self.notes.append(f"Took '{found[0]}' as the session; session= names another.")
+        return self.role(found[0])
+
+    def _counts_repeats(self, name: str, items: np.ndarray) -> bool:
+        texts = self._column(name)
+        is_once_each = len(set(zip(items, texts, strict=True))) == len(items)
+        are_few = len(set(texts)) <= pd.Series(items).value_counts().max() + 2
+        return (
+            is_once_each
+            and are_few
+            and len(set(items)) < len(items)
+            and all(map(str.isdigit, texts))
+        )

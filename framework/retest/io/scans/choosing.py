@@ -18,9 +18,10 @@ from retest.io.walking import visible_files
 from retest.utils.text import MOST_NAMED, count, listing, natural_order
 
 _SIDECAR = re.compile(
-    r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(events|scans|sessions|channels|electrodes)\.tsv$"
+    r"\.(json|bval|bvec|html?|log|md|pdf|png|svg)$|_(scans|sessions|channels|electrodes)\.tsv$"
     r"|_desc-confounds_|_(physio|stim)\.tsv"
 )
+_EVENTS = re.compile(r"_events\.tsv$")
 _LABEL = re.compile(r"(?i)(?:^|_)(?:sub|ses|session|visit|scan|rep|run)[-_]?[^_.]+")
 
 
@@ -113,12 +114,13 @@ class Folder:
             names = [name for name in names if _matches(name, [options.files])]
         if given := {os.path.realpath(path) for path in (options.metadata, options.mask) if path}:
             names = [name for name in names if os.path.realpath(self.path / name) not in given]
-        return [
-            name
-            for name in names
-            if not _matches(name, options.confound_globs)
-            and (not _SIDECAR.search(name) or (options.files and self._formats.suffix(name)))
-        ]
+        names = [name for name in names if not _matches(name, options.confound_globs)]
+        if options.files:
+            return [n for n in names if self._formats.suffix(n) or not _SIDECAR.search(n)]
+        events = [name for name in names if _EVENTS.search(name)]
+        if events and options.aggregate:  # They are where BIDS keeps trials.
+            return events
+        return [name for name in names if not (_SIDECAR.search(name) or _EVENTS.search(name))]
 
     def _readable(self) -> dict[str, Reader]:
         """The wanted files that have a reader, less those that only accompany others."""
@@ -145,6 +147,8 @@ class Folder:
         if not readers:
             which = f"that matches files={options.files} and " if options.files else "that "
             cure = "For text under another suffix, add reader=text."
+            if any(map(formats.suffix, self.everything)):
+                cure = "Sidecars, such as BIDS events, are read only if files= matches them."
             holds = f" It holds {listing(self.everything, 3)}. {cure}" if self.everything else ""
             raise InputError(f"{self.path} has no file {which}has a reader.{holds}")
         return readers

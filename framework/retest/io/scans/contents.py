@@ -17,6 +17,7 @@ from retest.interfaces import Array, Graph, Quantities, Reader, check_values
 from retest.io.formats import blaming, load
 from retest.io.options import ReadOptions
 from retest.io.scans.tabulated import from_table
+from retest.io.selecting import Selection
 from retest.io.tables.layout import numbered_header
 from retest.io.tables.table import Table, empty_file, table_of_frame
 from retest.utils.text import listing
@@ -24,11 +25,18 @@ from retest.utils.text import listing
 _OVERALL = "Measure"
 
 
+class NoSuchLabelError(Exception):
+    """`where=` or `by=` names nothing in a file. The arguments are the columns that it has."""
+
+
 class Contents:
     """Reads one folder's files."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, left: Selection) -> None:
+        """`left` has the conditions that no label has met, which are for each file's rows."""
         self.options = options
+        self._left = replace(options, where=tuple(left.pending), by=left.by)
+        self._chooses = bool(left.pending or left.by)
         self.unused = options.value.split("+") if options.value else []
         """The names in value= that no file has had so far."""
         self._names: dict[int, tuple[Any, list[str]]] = {}
@@ -36,7 +44,7 @@ class Contents:
     def read(self, path: Path, reader: Reader) -> Array | Graph:
         """One file, as dense numbers with any names, or as a graph."""
         options = self.options
-        picks = options.value or options.feature
+        picks = options.value or options.feature or self._chooses
         with blaming(path, reader):
             if not path.stat().st_size:
                 raise empty_file(path)
@@ -49,9 +57,14 @@ class Contents:
             return Array(numbers)
         content, notes = load(path, options, header=True if picks else None, reader=reader)
         if isinstance(content, Table):
-            if picks:
+            if options.value or options.feature:
                 content.require_header()
-            content = from_table(content, options, self._wanted(path, content.names))
+            content.require_rows()
+            rows, chosen_by, told = self._chosen(content)
+            content = content.take(rows, *told) if told else content
+            content = from_table(content, options, self._wanted(path, content.names), chosen_by)
+        elif self._chooses:
+            raise NoSuchLabelError
         elif isinstance(content, Array) and content.maps and options.value and not options.feature:
             content = self._one_map(path, content)
         elif picks:
@@ -61,6 +74,15 @@ class Contents:
             return _with_numbered_nodes(content)
         notes = tuple(note.replace(path.name, "each file") for note in (*notes, *content.notes))
         return replace(content, values=dense_numbers(path, content.values), notes=notes)
+
+    def _chosen(self, table: Table) -> tuple[np.ndarray, set[str], list[str]]:
+        """The rows that `where=` and `by=` choose, the columns that chose them, and notes."""
+        selection = Selection(table.path, self._left)
+        if self._chooses and not selection.asks_of(table.names):
+            raise NoSuchLabelError(*filter(None, table.names))
+        rows, notes = selection.in_table(table)
+        selection.finish(table.names)
+        return rows, selection.columns, notes
 
     def _wanted(self, path: Path, names: Sequence[str]) -> list[str]:
         """Those of the names that value= gives. With 'a+b', a file needs only one of the two."""
@@ -84,7 +106,11 @@ class Contents:
         return replace(array, values=values, space=space, maps=None, holds="values", notes=())
 
     def _from_quantities(self, path: Path, found: Quantities) -> Array:
-        columns, overall = found.columns, found.overall
+        columns, overall, told = found.columns, found.overall, list[str]()
+        if self._chooses:
+            frame = pd.DataFrame({name: np.asarray(cells) for name, cells in columns.items()})
+            kept, _, told = self._chosen(table_of_frame(path, frame, self.options.decimal))
+            columns = {name: frame[name].to_numpy()[kept] for name in columns}
         offered = [*found.measured, *([_OVERALL] if overall else [])]
         usual = found.usual if columns else _OVERALL
         names = dict.fromkeys([*offered, *columns, *(n for n in overall if not called(columns, n))])
@@ -113,7 +139,7 @@ class Contents:
             np.concatenate([*vectors, [overall[name] for name in whole]]),
             rows + whole if whole else rows,
             holds="values",
-            notes=(*notes, *found.notes),
+            notes=(*notes, *found.notes, *told),
         )
 
     def _row_names(self, path: Path, cells: Any, key: str) -> list[str]:

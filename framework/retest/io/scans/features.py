@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from retest.data.measurements import Measurements
-from retest.data.names import selected
 from retest.data.spaces import Edges, Grid, Names
+from retest.data.stray_labels import named_like_labels
 from retest.interfaces import Array, check_values
 from retest.io.request import Request
+from retest.io.scans.columns import refuse_other_axes, value_columns
 from retest.io.scans.connectomes import DIRECTED, symmetric, used_nodes
 from retest.io.scans.images import in_common_mask
 from retest.io.scans.kinds import has_names
 from retest.io.scans.named import aligned, matched_names, with_maps_in_order, without_sample_names
-from retest.io.tables.numbers import uncode
+from retest.io.tables.gaps import uncode
 from retest.io.tables.programs import recognised
 from retest.io.tables.table import table_of_frame
-from retest.io.tables.totals import settled, summary_rows
 from retest.utils.text import MOST_NAMED, count, listing
 
 _FILES_FOR_TOTALS = 24
@@ -65,10 +65,16 @@ def from_values(data: Measurements, arrays: list[Array], request: Request) -> Me
         values[row].reshape(array.values.shape)[...] = array.values
     data = replace(data, values=values, space=first.space or Grid(first.values.squeeze().shape))
     is_image = type(data.space) is not Grid or request.options.mask
-    return in_common_mask(data, request.options) if is_image else _uncoded(data)
+    if not is_image:
+        refuse_other_axes(data, arrays)
+        return _uncoded(data, request)
+    request.options.refuse(["missing_codes"], "the files are images, whose gaps are NaN")
+    return in_common_mask(data, request.options)
 
 
 def _from_named_values(data: Measurements, arrays: list[Array], request: Request) -> Measurements:
+    request.options.refuse(["mask"], "the files hold named values. Choose among them by exclude=")
+    refuse_other_axes(data, arrays)
     grids = [array.values.reshape(len(array.values), -1) for array in arrays]
     rows = matched_names((a.rows for a in arrays), len(grids[0]), "feature", data, request)
     noun = "column" if rows[1:] else "feature"
@@ -86,19 +92,21 @@ def _from_named_values(data: Measurements, arrays: list[Array], request: Request
     for file in range(len(arrays)):
         values[file] = in_order(file).ravel()
     if len(rows) == 1 and not arrays[0].rows:
-        data = _uncoded(replace(data, values=values, space=Names(columns)))
+        data = _uncoded(replace(data, values=values, space=Names(columns)), request)
         header = table_of_frame(request.path, pd.DataFrame(values[:1], columns=columns))
         _, request.export = recognised(header)
         return request.without_labels(data)
-    if columns[1:]:  # A column that is the same in every file describes the rows.
+    if columns[1:]:
         cube = values.reshape(len(values), len(rows), -1)
-        varies = (cube != cube[0]).any(axis=(0, 1))
-        kept = varies | selected(columns, request.options.include, request.path)
-        if varies.any() and not kept.all():
-            same = list(compress(columns, ~kept))
-            data = data.noted(f"Left out {listing(same)}, the same in every file.")
-            values, columns = cube[..., kept].reshape(len(cube), -1), list(compress(columns, kept))
-    return _uncoded(replace(data, values=values, space=Names(rows, columns if columns[1:] else ())))
+        kept, notes = value_columns(cube, columns, bool(arrays[0].rows), request)
+        data, columns = data.noted(*notes), list(compress(columns, kept))
+        values = values if kept.all() else cube[..., kept].reshape(len(cube), -1)
+    data = replace(data, values=values, space=Names(rows, columns if columns[1:] else ()))
+    data = _uncoded(data, request)
+    is_list = (
+        arrays[0].rows and len(grids[0].T) == 1 and not (arrays[0].holds or request.options.value)
+    )
+    return request.without_labels(data) if is_list and named_like_labels(rows) else data
 
 
 def _some(arrays: list[Array]) -> range:
@@ -109,27 +117,17 @@ def _totals(
     data: Measurements, names: list[str], grids: list[np.ndarray], request: Request
 ) -> tuple[Measurements, np.ndarray]:
     """Which rows add up in all these files. In one file alone, that may be chance."""
-    totals, none = request.options.totals, np.zeros(len(names), bool)
-    if totals == "keep" or len(names) < 3:
-        return data, none
     numbers = np.hstack(grids, dtype=float)
     varies = (np.array(grids) != grids[0]).any(axis=(0, 1))  # The others describe the rows.
     numbers = numbers[:, np.tile(varies, len(grids))] if varies.any() else numbers
-    sure, doubtful = summary_rows(numbers, names, ask_by_name=False)
-    doubtful &= ~np.isin(names, request.patterns) if doubtful.any() else True
-    if not (sure | doubtful).any():
-        return data, none
-    gone, note = settled(request.path, np.array(names, object), sure, doubtful, totals)
-    spelled = set(compress(names, gone))
-    request.patterns = [pattern for pattern in request.patterns if pattern not in spelled]
-    return data.noted(note), gone
+    gone, notes = request.summed_features(names, numbers)
+    return data.noted(*notes), gone
 
 
-def _uncoded(data: Measurements) -> Measurements:
+def _uncoded(data: Measurements, request: Request) -> Measurements:
     """With NaN for the codes that stand for a gap in a table."""
-    if not data.values.size or np.fmin.reduce(data.values, axis=None) > -999:
-        return data
-    return data.noted(*uncode(data.values, data.space.names_of(np.arange(data.space.size))))
+    codes = request.options.missing_codes
+    return data.noted(*uncode(data.values, data.space.names_of, codes, request.path))
 
 
 def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:

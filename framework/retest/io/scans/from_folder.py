@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,44 +19,43 @@ from retest.io.labels.patterns import as_columns
 from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.scans.choosing import Folder
-from retest.io.scans.contents import Contents
+from retest.io.scans.contents import Contents, NoSuchLabelError
 from retest.io.scans.images import beside_mask, masking
 from retest.io.scans.parts import joined, part_names, shared_start
 from retest.io.scans.series import confound_files
 from retest.io.scans.stacking import stacked
+from retest.io.selecting import GroupNeededError, Selection
 from retest.io.tables.table import table_of_frame
 from retest.utils.limits import TooLargeError
 from retest.utils.progress import progress
 from retest.utils.text import listing
 
 
-def labelled_files(request: Request, folder: Folder | None = None) -> Measurements:
-    """The folder's measurements without values. `where` gives each one's relative path."""
-    if request.precomputed:
-        raise InputError(
-            f"{request.path} is a folder, and distance=precomputed needs one square matrix."
-        )
-    folder = folder or Folder(request.path, request.options)
+def _labelled_files(request: Request, folder: Folder) -> tuple[Measurements, list[str]]:
+    """The measurements without values, whose `where` are relative paths; and the labels' names."""
     files = np.array(list(folder.scans), object)
     fields = as_columns([scan.fields for scan in folder.scans.values()])
     no_columns = table_of_frame(request.path, pd.DataFrame())
     folder.refuse_mixed_kinds()
-    data = Labeller(request, no_columns, files, fields=fields, keys=_keys(folder)).measurements()
-    data = data.noted(*folder.notes())
+    about: dict[str, Any] = {"fields": fields, "keys": _keys(folder), "settles_selection": False}
+    data = Labeller(request, no_columns, files, **about).measurements().noted(*folder.notes())
     if fields:
         session = "" if data.sessions is None else f", session '{data.sessions[0]}'"
         data = data.noted(
             f"Took the labels from file names: {data.where[0]} is item '{data.items[0]}'{session}."
         )
-    return data
+    return data, [*fields, *(request.metadata.names if request.metadata else ())]
 
 
 def folder_measurements(request: Request) -> Measurements | TimeSeries:
     path, options = request.path, request.options
     if options.session_columns:
         raise InputError(f"{path} has a file per measurement, and session_columns= is for a table.")
+    if request.precomputed:
+        raise InputError(f"{path} is a folder, and distance=precomputed needs one square matrix.")
     folder = Folder(path, options)
-    data, reading = labelled_files(request, folder), _Reading(folder)
+    data, labels = _labelled_files(request, folder)
+    reading = _Reading(folder, request.selection, labels)
     contents: list[Array | Graph | str] = []
     total = 0
     for name in progress(data.where, f"Reading {path.name}"):
@@ -66,6 +66,8 @@ def folder_measurements(request: Request) -> Measurements | TimeSeries:
         if not total and isinstance(content, Array):  # the others are probably as large
             check_values(path, values.size * len(data.where), values.itemsize)
         check_values(path, total := total + values.size, values.itemsize)
+    if reading.groups:
+        raise GroupNeededError.of(path, reading.groups, options.loose_ids)
     if total and reading.contents.unused:
         raise InputError(f"{path}: no file has {listing(reading.contents.unused)} of value=.")
     found = stacked(data, contents, request)
@@ -87,8 +89,11 @@ def files_read(folder: Path, options: ReadOptions) -> list[str]:
 class _Reading:
     """Reads each scan of a folder, from its one file or its several."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder, self.contents = folder, Contents(folder.options)
+    def __init__(self, folder: Folder, selection: Selection, labels: list[str]) -> None:
+        self.folder, self.contents = folder, Contents(folder.options, selection)
+        self._selection, self._labels = selection, labels
+        self.groups: set[str] = set()
+        """The values of `by=` within the files, if none has been chosen."""
         self._masked = masking(folder.options.mask)
         self._parts = {
             name: part_names(list(map(folder.stem, scan.files))) if scan.files[1:] else [""]
@@ -104,7 +109,11 @@ class _Reading:
         try:
             found = list(map(self._file, files))
             return joined(dict(zip(parts, found, strict=True)), files) if found[1:] else found[0]
+        except NoSuchLabelError as error:
+            self._selection.finish([*self._labels, *error.args])
+            raise
         except InputError as error:
+            self.groups.update(getattr(error, "groups", ()))
             if isinstance(error, TooLargeError) or isinstance(error.__cause__, ImportError):
                 raise
             message = str(error)

@@ -52,6 +52,8 @@ def content_kind(
     ]
     if has_names(first.columns):
         cures.append(f"value=NAME for one column of {listing(first.columns or (), 6)}")
+    elif not first.columns and first.values.ndim == 2 and first.values.shape[1] < _FEWEST_REGIONS:
+        cures.append("columns= to name the columns and value= to take one")
     raise data.error(
         f"it is unclear what arrays of {' × '.join(map(str, first.values.shape))} hold. "
         f"Say {', '.join(cures[:-1])}, or {cures[-1]}."

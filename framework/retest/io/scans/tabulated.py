@@ -1,7 +1,7 @@
 """One measurement's table: which columns name its rows, and whether the rows are edges."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -21,11 +21,12 @@ _ROW_NAMES = re.compile(r"(roi|region|node|label|parcel|gene|feature)?(id|name|i
 _TIME = re.compile(r"t|time(s|sec|seconds|point)?|frame|tr")
 
 
-def from_table(table: Table, options: ReadOptions, wanted: Sequence[str]) -> Array | Graph:
+def from_table(
+    table: Table, options: ReadOptions, wanted: Sequence[str], chosen_by: Set[str] = frozenset()
+) -> Array | Graph:
     """The table's numbers with their names. `wanted` are the columns that value= gives."""
-    table.require_rows()
     table, export = recognised(table)
-    records = export.bookkeeping - {
+    records = (export.bookkeeping | chosen_by) - {
         n for kept in options.include for n in called(table.names, kept)
     }
     names, first = table.names, table.numbers[:, 0]
@@ -76,6 +77,7 @@ def from_table(table: Table, options: ReadOptions, wanted: Sequence[str]) -> Arr
         values,
         made_unique(rows) if rows else None,
         made_unique(columns) if table.has_header else None,
+        labels={names[0]: first} if not rows and wanted and 0 not in places else {},
         holds="values" if options.feature and not options.for_series else None,
         notes=tuple(notes),
     )

@@ -15,13 +15,15 @@ from retest.data.stray_labels import are_whole
 from retest.errors import InputError
 from retest.io.labels.finding import Labeller
 from retest.io.request import Request
-from retest.io.tables.numbers import MISSING, uncode
+from retest.io.tables.gaps import declared_codes, uncode
+from retest.io.tables.numbers import MISSING
 from retest.io.tables.reshaping import numbers_sessions, say_sessions
 from retest.io.tables.table import Table
 from retest.utils.text import count, is_number, listing
 
 _DECORATED = re.compile(r"[-+(<>~$€£¥\s]*(\d(?:[\d.,\s]*\d)?)(?!st|nd|rd|th)[^\d_]{0,7}")
 TRIAL = re.compile(r"(trial|rep|repeat|repetition|replicate).*")
+_VISIT = re.compile(r"(session|ses|visit|timepoint|occasion|wave)(id|no|nr|num|number)?")
 _REMARKS = re.compile(r"(note|remark|comment)s?|unnamed\d+|")
 
 
@@ -69,6 +71,11 @@ class Columns:
             open_to_roles = [name for name in open_to_roles if plain(name) not in taken or not name]
             trials = named_like(open_to_roles, TRIAL) if options.aggregate else []
             sessions = [name for name in open_to_roles if name not in trials]
+        elif table.row_word == "row":
+            others = [*options.include, *self.request.covariates, options.value or ""]
+            visits = set(named_like(open_to_roles, _VISIT)) - {*sessions}
+            visits -= {name for pattern in others for name in fitting(visits, pattern)}
+            of_files["counters"] = sorted(visits)
         return Labeller(
             self.request, table, table.origins, ids, open_to_roles, sessions, **of_files
         )
@@ -100,7 +107,7 @@ class Columns:
             empty[empty] = [bool(_REMARKS.fullmatch(plain(name))) for name in blank]
         set_aside = {
             f"{export.program}'s own records (include= keeps one)": self._among(export.bookkeeping),
-            "what the rows were chosen by": self._among(self.request.selection.columns),
+            "what the rows were chosen by (include= keeps one)": self._choosing(free),
         }
         every, aside = free, np.any(list(set_aside.values()), axis=0)
         free = free[~aside[free]]
@@ -148,8 +155,16 @@ class Columns:
             return replace(data, values=table.text(chosen[0]), space=Names(names)).noted(*notes)
         values = table.numeric(chosen, ", or leave the column out with exclude=")
         return replace(data, values=values, space=Names(names)).noted(
-            *notes, *uncode(values, names)
+            *notes, *uncode(values, names.take, options.missing_codes, table.path)
         )
+
+    def _choosing(self, free: np.ndarray) -> np.ndarray:
+        """The columns that chose the rows, unless they are sessions like the other columns."""
+        found = self._among(self.request.selection.columns)
+        if not found.any():
+            return found
+        names = [self.table.names[column] for column in free[~(self.is_text | self.unnamed)[free]]]
+        return found & self.is_text if say_sessions(names) or numbers_sessions(names) else found
 
     def _among(self, names: Set[str]) -> np.ndarray:
         """Which columns have these names, and are not in `include=`."""
@@ -179,9 +194,11 @@ class Columns:
     def _categories(self, chosen: np.ndarray) -> np.ndarray:
         table = self.table
         numbers = table.numbers[:, chosen]
+        is_code = np.isin(numbers, declared_codes(self.options.missing_codes))
+        numbers[is_code] = np.nan
         if not table.words[:, chosen].any() and not self.options.levels:
             return numbers
-        texts = table.cells(np.arange(len(table.rows)), chosen)
+        texts = np.where(is_code, "", table.cells(np.arange(len(table.rows)), chosen))
         return np.where(np.isnan(numbers), texts, numbers.astype(object))
 
     def refuse_long(self, data: Measurements) -> None:

@@ -18,8 +18,10 @@ from retest.io.request import Request
 from retest.io.tables.columns import TRIAL, Columns
 from retest.io.tables.gathering import Rows, from_long, from_trials, gathered
 from retest.io.tables.table import Coded, Table
-from retest.io.tables.totals import names_totals, settled, summary_rows
+from retest.io.tables.totals import names_totals, settled, summary_rows, without_totals
 from retest.utils.text import MOST_NAMED, listing
+
+_FOR_TOTALS = 24
 
 
 def long_measurements(
@@ -30,19 +32,31 @@ def long_measurements(
     if not options.value:
         raise InputError("feature= needs value=, the column that holds each feature's value.")
     parts = _own_parts(table, options.feature or "")
-    table = request.chosen_rows(table, find_totals=0 not in parts and names_totals(table))
-    columns = Columns(table, request)
+    by_label = _label_columns(table, request, parts)
+    if options.aggregate:
+        table = request.selection.of_table(table, among=_steady(table, by_label, request))
+        table = without_totals(table, options.totals) if names_totals(table) else table
+    else:
+        table = request.chosen_rows(table, find_totals=0 not in parts and names_totals(table))
 
     # Labels are looked up once for all the rows that share them.
-    owners = _joint([table.coded(c)[0] for c in _label_columns(table, request, parts)], table)
-    first = _first_rows(owners)
-    distinct = table.take(first)
-    about = of_files(distinct.files) if of_files and distinct.files is not None else {}
-    labeller = columns.labeller(None, distinct, **about)
-    if len(labeller.kept) < len(first):
-        places = np.full(len(first), -1)
-        places[labeller.kept] = np.arange(len(labeller.kept))
+    owners = _owners(table, by_label)
+    distinct, notes = table.take(_first_rows(owners)), list[str]()
+    wanted = np.arange(len(distinct.rows))
+    if request.selection.asks_of(table.names):
+        rows, notes = request.selection.in_table(table)
+        table, owners = table.take(rows, *notes), owners[rows]
+        wanted, notes = _left_with_trials(distinct, owners, by_label, options.aggregate)
+    columns = Columns(table, request)
+    chosen = distinct.take(wanted)
+    about = of_files(chosen.files) if of_files and chosen.files is not None else {}
+    labeller = columns.labeller(None, chosen, **about)
+    if len(labeller.kept) < len(distinct.rows):
+        places = np.full(len(distinct.rows), -1)
+        places[wanted[labeller.kept]] = np.arange(len(labeller.kept))
         columns.keep(rows := np.flatnonzero(places[owners] >= 0))
+        if not len(rows):
+            raise InputError(f"{table.path}: no row meets all of where=. Loosen it.")
         table, owners = columns.table, places[owners[rows]]
     if parts:
         features, names = _spelled_alike(*_features(table, parts), request)
@@ -53,7 +67,7 @@ def long_measurements(
         features, names = np.zeros(len(owners), int), np.array([options.value], object)
 
     used = labeller.used.union(table.names[column] for column in parts)
-    labels = labeller.measurements().noted(*table.notes)
+    labels = labeller.measurements().noted(*table.notes, *notes)
     used |= labeller.used | {*called(table.names, (options.contrast or "").partition(":")[0])}
     held = columns.with_values(labels, used)
     data, places = gathered(replace(held, values=None))
@@ -63,6 +77,7 @@ def long_measurements(
         request.trials = data, found
     else:
         data = _without_totals(from_long(data, found), options.totals)
+        data = _without_summed_features(data, request)
     return request.without_labels(data) if options.feature else data
 
 
@@ -86,6 +101,36 @@ def _label_columns(table: Table, request: Request, features: Sequence[int]) -> l
     found = [column for column, name in enumerate(table.names) if name in names | guessed]
     is_ids = is_unnamed(table.names[0]) and (table.words[:, 0].any() or not found)
     return [0, *found] if is_ids else found
+
+
+def _owners(table: Table, by_label: Sequence[int]) -> np.ndarray:
+    return _joint([table.coded(column)[0] for column in by_label], table)
+
+
+def _steady(table: Table, by_label: Sequence[int], request: Request) -> list[str]:
+    """The columns of `where=` and `by=` that choose whole measurements, and not their trials."""
+    if not (asked := request.selection.asks_of(table.names)):
+        return []
+    owners = _owners(table, by_label)
+    first = _first_rows(owners)[owners]
+    codes = {name: table.coded(table.find(name))[0] for name in asked}
+    return [name for name, own in codes.items() if np.array_equal(own, own[first])]
+
+
+def _left_with_trials(
+    distinct: Table, owners: np.ndarray, by_label: Sequence[int], aggregate: str | None
+) -> tuple[np.ndarray, list[str]]:
+    """The rows of `distinct` that remain, and a note of those whose trials have all gone."""
+    has_trials = np.bincount(owners, minlength=len(distinct.rows)) > 0
+    texts = distinct.cells(np.arange(len(has_trials)), np.array(by_label, int))
+    emptied = ~has_trials & (texts != "").all(axis=1)
+    if not emptied.any():
+        return np.flatnonzero(has_trials), []
+    names = distinct.files[emptied] if distinct.files is not None else map(" ".join, texts[emptied])
+    note = f"where= leaves no trial of {listing(dict.fromkeys(names), MOST_NAMED)}"
+    if aggregate in ("count", "sum"):
+        return np.flatnonzero(has_trials | emptied), [f"{note}, so the {aggregate} is 0."]
+    return np.flatnonzero(has_trials), [f"{note}, so there is no {aggregate} to take."]
 
 
 def _joint(codes: list[np.ndarray], table: Table) -> np.ndarray:
@@ -137,6 +182,14 @@ def _spelled_alike(codes: np.ndarray, names: np.ndarray, request: Request) -> Co
     spelled[places] = own
     again, names = pd.factorize(spelled)
     return again[codes], names
+
+
+def _without_summed_features(data: Measurements, request: Request) -> Measurements:
+    """Each measurement may have a row that adds up its others."""
+    names = np.asarray(data.feature_names)
+    some = data.values[:: 1 + len(data.values) // _FOR_TOTALS].T
+    gone, notes = request.summed_features(names, some)
+    return data.take_features(np.flatnonzero(~gone)).noted(*notes) if notes else data
 
 
 def _without_totals(data: Measurements, totals: str | None) -> Measurements:

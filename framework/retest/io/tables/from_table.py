@@ -157,7 +157,9 @@ def _is_plainly_long(table: Table, options: ReadOptions) -> bool:
 def _distances(table: Table, request: Request) -> Measurements:
     """Read a square table of distances, whose columns may be in another order than its rows."""
     unused = ("feature", "value", "session_columns", "include", "aggregate", "transpose", "totals")
-    request.options.refuse(unused, f"{table.path} is read as a matrix of distances")
+    request.options.refuse(
+        [*unused, "missing_codes"], f"{table.path} is read as a matrix of distances"
+    )
     if len(table.rows) >= len(table.names):
         table = without_totals(table, None)
     size = len(table.rows)
@@ -196,6 +198,12 @@ def _require_square(table: Table, width: int) -> None:
 
 
 def _no_repeats(table: Table, labeller: Labeller, names: list[str]) -> str:
+    if table.row_word == "column":
+        return (
+            f"{table.path}: its columns were read as samples, and no subject occurs twice among "
+            "them. Split their names into the subject and the repeat, as in "
+            "'pattern={item}_{session}', or give their sample sheet as metadata=, with item=."
+        )
     repeats = likely_sessions(names) or names[:12]
     item = f"value of '{labeller.item_name}'" if labeller.item_name else "row name"
     return (

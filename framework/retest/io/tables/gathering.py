@@ -110,6 +110,8 @@ def _aggregated(data: Measurements, rows: Rows, used: np.ndarray, aggregate: str
     shape, cells = _cells(data, rows)
     found = pd.Series(rows.values[used]).groupby(cells[used]).agg(aggregate.replace("sd", "std"))
     values = np.full(shape, 0.0 if aggregate == "count" else np.nan)
+    if aggregate == "sum":  # With no trial it is 0; with trials that have no value, unknown.
+        values.ravel()[np.bincount(cells, minlength=values.size) == 0] = 0
     values.ravel()[found.index] = found
     return values
 
@@ -121,7 +123,8 @@ def contrast_sides(data: Measurements, table: Table, contrast: str) -> tuple[str
     cuts = [at for at, letter in enumerate(difference) if letter == "-"]
     pairs = [(difference[:at].strip(), difference[at + 1 :].strip()) for at in cuts]
     pairs = [pair for pair in pairs if all(own and matching(levels, own).any() for own in pair)]
-    sides = [matching(levels, level)[codes] for pair in pairs for level in pair]
+    by_case = any(first.casefold() == second.casefold() for first, second in pairs)  # as AA-Aa
+    sides = [matching(levels, level, by_case)[codes] for pair in pairs for level in pair]
     if len(pairs) != 1 or (sides[0] & sides[1]).any():
         raise data.error(
             f"contrast={contrast} must name two conditions, as in contrast={name}:A-B. Those of "

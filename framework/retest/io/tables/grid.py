@@ -85,7 +85,7 @@ class _TallGrid(CellGrid):
     def __init__(self, columns: Sequence[pa.ChunkedArray], skip: Sequence[int]) -> None:
         self._columns, filled = zip(*map(_tall_column, columns), strict=True)
         self.filled = np.array(filled).T
-        kept, is_skipped = self.filled.any(axis=1), np.zeros(len(self.filled), bool)
+        kept, is_skipped = np.asarray(self.filled.any(axis=1)), np.zeros(len(self.filled), bool)
         is_skipped[[line - 1 for line in skip if line <= len(kept)]] = True
         self.skipped, self.comments = np.flatnonzero(is_skipped & kept) + 1, np.empty(0, int)
         self.lines = np.flatnonzero(kept & ~is_skipped)

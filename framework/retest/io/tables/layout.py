@@ -13,13 +13,13 @@ from retest.errors import InputError
 from retest.interfaces import Cells
 from retest.io.options import ReadOptions
 from retest.io.tables.grid import CellGrid, grid_of
+from retest.io.tables.headers import crossed_header, with_upper_row
 from retest.io.tables.numbers import MISSING, parse_numbers
 from retest.io.tables.table import Table, empty_file, true_counts
 from retest.utils.limits import MAX_ROWS
 from retest.utils.text import count, is_number, listing
 
 _TOP_ROWS, _TOP_COLUMNS = 60, 40
-_NO_PART = ("", "Response", "Open-Ended Response")  # as SurveyMonkey writes
 _BELOW = ", below the table"
 
 
@@ -41,15 +41,18 @@ def table_of_cells(
             f"{path}: row {grid.lines[0]} does not look like the top of the table, and row "
             f"{grid.lines[top]} does. Say which holds the column names, with header=ROW."
         )
+    crossed = None if settled is not None or header is False else crossed_header(grid, top)
+    if crossed:
+        top, evident = crossed.last, True
     end = _end(grid, top)
     columns = np.flatnonzero(grid.filled[top:end].any(axis=0))
-    first = grid.row(top)
-    if header is not False and _lacks_corner(grid, top, end):
+    first = crossed.names if crossed else grid.row(top)
+    if not crossed and header is not False and _lacks_corner(grid, top, end):
         first, evident = ["", *first[:-1]], True
     names = [first[column] for column in columns]
-    if evident and top and grid.lines[top] - grid.lines[top - 1] == 1:
+    if evident and top and not crossed and grid.lines[top] - grid.lines[top - 1] == 1:
         above = grid.row(top - 1)
-        names = _with_upper_row(names, [above[column] for column in columns])
+        names = with_upper_row(names, [above[column] for column in columns])
     names[0] = names[0].removeprefix("# ")
 
     rows, notes = np.arange(top, end), []
@@ -70,7 +73,7 @@ def table_of_cells(
     skipped = {
         ", as asked": grid.skipped,
         ": comments": grid.comments,
-        ", above the table": grid.lines[:top],
+        ", above the table": grid.lines[: crossed.first if crossed else top],
         _BELOW: grid.lines[end:],
     }
     body = slice(int(has_header and top in rows[:1]), None)
@@ -90,14 +93,6 @@ def table_of_cells(
     if options.columns and not chosen:
         return _renamed(table, options.columns, grid.places[columns], grid.lengths[top:end].max())
     return table
-
-
-def _with_upper_row(names: list[str], above: list[str]) -> list[str]:
-    """In a header of two rows, the lower names only the parts of what the upper one names."""
-    pairs = list(zip(names, above, strict=True))
-    if sum(bool(upper and not name) for name, upper in pairs) < 2:
-        return names
-    return [upper if upper and name in _NO_PART else name for name, upper in pairs]
 
 
 def _said_of_header(path: Path, grid: CellGrid, options: ReadOptions) -> bool | None:

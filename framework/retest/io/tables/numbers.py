@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from retest.utils.text import DIGIT_GAPS, NUMBER, WITH_COMMA, WITH_POINT, listing
+from retest.utils.text import DIGIT_GAPS, NUMBER, WITH_COMMA, WITH_POINT
 
 Mark = Literal["point", "comma"] | None
 
@@ -21,7 +21,6 @@ MISSING = frozenset(
     )
     for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
-_MISSING_CODES = (-999, -9999)
 _BLOCK, _SAMPLE = 2**16, 2**12
 _PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -63,7 +62,9 @@ def parse_numbers(
 def as_text(pieces: Sequence[pa.Array]) -> pa.Array:
     """One plain array of these, which may be dictionaries."""
     plain = [piece.cast(pa.large_string()) for piece in pieces]
-    return plain[0] if len(plain) == 1 else pa.chunked_array(plain, pa.large_string()).combine_chunks()
+    return (
+        plain[0] if len(plain) == 1 else pa.chunked_array(plain, pa.large_string()).combine_chunks()
+    )
 
 
 def _fill(cells: pa.Array, numbers: np.ndarray, words: np.ndarray) -> bool:
@@ -166,14 +167,3 @@ def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 def _mask(flags: pa.Array) -> np.ndarray:
     return flags.to_numpy(zero_copy_only=False)
-
-
-def uncode(values: np.ndarray, names: Sequence[str] | np.ndarray) -> list[str]:
-    """Blank -999 and -9999 in columns that otherwise come nowhere near them. Returns a note."""
-    coded = []
-    for column in np.flatnonzero(np.isin(np.fmin.reduce(values, initial=0), _MISSING_CODES)):
-        is_code = np.isin(values[:, column], _MISSING_CODES)
-        if not (values[~is_code, column] < -100).any():
-            values[is_code, column] = np.nan
-            coded.append(names[column])
-    return [f"Took -999 and -9999 as missing in {listing(coded)}."] if coded else []

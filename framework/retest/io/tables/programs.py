@@ -80,11 +80,39 @@ _WHOLE_HEAD = (
 def _freesurfer(table: Table) -> tuple[Table, Export] | None:
     """aparcstats2table and asegstats2table add measures of the whole head to the regions'."""
     if not (corners := _fitting(_at_the_ends(table, 3), _FREESURFER)):
-        return None
+        return _freesurfer_joined(table)
     first = min(map(table.names.index, corners))
     whole = _fitting(table.names, _WHOLE_HEAD) | _fitting(table.text(first), _WHOLE_HEAD)
     known = whole | (_fitting(table.names, _FREESURFER) - {table.names[first]})
     return table, Export("FreeSurfer", known, defaults={"id": table.names[first]})
+
+
+_REGION = r"[lr]h_\w+_(area|volume|thickness)|(Left|Right)[-._](Hippocampus|Amygdala|Putamen)"
+
+
+def _freesurfer_joined(table: Table) -> tuple[Table, Export] | None:
+    """Those columns, once their table has been given other labels or joined to another."""
+    names = _at_the_ends(table, 300)
+    if len(_fitting(names, _REGION)) < 2 or not (whole := _fitting(names, _WHOLE_HEAD)):
+        return None
+    return table, Export("FreeSurfer", whole | _fitting(names, _FREESURFER))
+
+
+def _cellprofiler(table: Table) -> tuple[Table, Export] | None:
+    names = _at_the_ends(table, 2000)
+    if "ImageNumber" not in names:
+        return None
+    about = (
+        r"(Image|Object)Number|Number_Object_Number|(Image_)?(Metadata|ExecutionTime|ModuleError"
+        r"|FileName|PathName|URL|MD5Digest|Group|Frame|Series|Channel|Height|Width|Scaling)_.+"
+        r"|(\w+_)?(Location_\w+|Parent_\w+|AreaShape_(Center|BoundingBoxM..imum)_[XYZ])"
+    )
+    return table, Export("CellProfiler", _fitting(table.names, about))
+
+
+def _spss(table: Table) -> tuple[Table, Export] | None:
+    """Select Cases leaves a column of which rows it chose."""
+    return (table, Export("SPSS", frozenset({"filter_$"}))) if "filter_$" in table.names else None
 
 
 _RADIOMIC = r".+_(shape(2D)?|firstorder|glcm|glrlm|glszm|gldm|ngtdm)_\w+"
@@ -178,7 +206,7 @@ _MOLECULES = (
     r"(\w+\.|T: )?"
     r"((Majority.|Leading.(razor.)?)?Protein.*|Peptide.*|(Modified.)?Sequence|Accession)"
 )
-_FLAGGED_ID = r"(CON__|REV__|contam_|Cont_|rev_|DECOY_).*"
+_FLAGGED_ID = r"(CON__|REV__|contam_|Cont_|cRAP[-_]|rev_|DECOY_).*"
 
 
 def _proteomics(table: Table) -> tuple[Table, Export] | None:
@@ -192,9 +220,10 @@ def _proteomics(table: Table) -> tuple[Table, Export] | None:
     gone = _where(table, min(ids), _FLAGGED_ID)
     for name in flags:
         gone |= _where(table, table.names.index(name), r"\+|true|yes|1(\.0)?")
-    if not (flags or gone.any()):
+    if not (flags or gone.any() or _fitting(names, "LFQ intensity .+|.+ MaxLFQ Intensity")):
         return None
-    export = Export("proteomics", flags, samples_are_columns=len(set(table.text(0))) == len(gone))
+    is_wide = any(len(table.coded(column)[1]) == len(gone) for column in (0, min(ids)))
+    export = Export("proteomics", flags, samples_are_columns=is_wide)
     return _without(table, gone, "decoys and contaminants"), export
 
 
@@ -230,4 +259,6 @@ _PROGRAMS: tuple[Callable[[Table], tuple[Table, Export] | None], ...] = (
     _pyradiomics,
     _tallies,
     _proteomics,
+    _cellprofiler,
+    _spss,
 )

@@ -70,7 +70,9 @@ def from_session_columns(data: Measurements, names: Sequence[str]) -> Measuremen
     if not pairs or len({plain(stem) for stem, _ in pairs}) == 1:
         pairs = [("value", name) for name in names]
     columns, _ = pd.factorize(np.array([plain(stem) for stem, _ in pairs], object))
-    features = np.array([stem for stem, _ in pairs], object)[np.unique(columns, True)[1]]
+    stems = [_SAYS_SESSION.sub("", f"{stem}_0").removesuffix("_0") for stem, _ in pairs]  # FA_v
+    stems = stems if len(set(map(plain, stems))) > columns.max() else [stem for stem, _ in pairs]
+    features = np.array(stems, object)[np.unique(columns, True)[1]]
     repeats, sessions = pd.factorize(np.array([session for _, session in pairs], object))
     n_rows = len(data.items)
     values = np.empty((n_rows, len(sessions), len(features)))

@@ -84,8 +84,15 @@ def _table_summaries(table: Table) -> tuple[np.ndarray, ...]:
 
 
 def names_totals(table: Table) -> bool:
-    """Whether any row is unnamed, or named like a summary. For tables too long to add up."""
-    names = table.coded(_naming_column(table))[1]
+    """Whether any row is named, or laid out, like a summary. For tables too long to add up."""
+    naming, step = _naming_column(table), 1 + len(table.rows) // 50
+    ends, some = table.take(np.array([0, -1])), table.take(np.arange(0, len(table.rows), step))
+    at_ends, usual = ((own.words | ~np.isnan(own.numbers)) for own in (ends, some))
+    lacks_labels = ~at_ends & (usual.mean(axis=0) > 0.7) & (some.words.mean(axis=0) > 0.5)
+    word_for_number = ends.words[:, naming].any() and some.words[:, naming].mean() < 0.5
+    if lacks_labels.any() or word_for_number:
+        return True
+    names = table.coded(naming)[1]
     return "" in names or bool(_named(names)[0].any())
 
 
@@ -109,7 +116,7 @@ def _named(names: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     texts = pa.array([name.encode(errors="replace") for name in names], pa.large_binary())
     hinted = pc.match_substring_regex(texts, _HINT).to_numpy(zero_copy_only=False)
     plainly = hinted.copy()
-    plainly[hinted] = [bool(TOTAL.match(names[at])) for at in np.flatnonzero(hinted)]
+    plainly[hinted] = [bool(TOTAL.match(names[at])) for at in np.flatnonzero(hinted).tolist()]
     return hinted, plainly
 
 
