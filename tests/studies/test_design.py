@@ -168,6 +168,29 @@ def test_longer_recordings_average_out_the_sampling_error_and_not_the_state(stat
     assert true.between(found["reliability_low"], found["reliability_high"]).all()
 
 
+def test_trials_that_are_sorted_by_value_are_refused():
+    trials = table(nested(inside=16), "trial").sort_values("x", ascending=False)
+    with pytest.raises(InputError, match="sorted by their value"):
+        design_study(trials, **TRIALS, n_trials=[4])
+
+
+def test_blocks_that_measure_different_things_are_refused_until_shuffled():
+    own = np.random.default_rng(0).normal(size=(40, 1, 1)) * np.repeat([-2, 2], 20)
+    trials = table(nested(40, 40, noise=4) + own, "trial")
+    with pytest.raises(InputError, match="measure different things"):
+        design_study(trials, **TRIALS, n_trials=[10])
+    shuffled = trials.sample(frac=1, random_state=0)
+    found = design_study(shuffled, **TRIALS, n_trials=[10, 40, 160], n_repeats=[1]).grid
+    assert found["reliability"].is_monotonic_increasing
+
+
+def test_many_sessions_are_tried_and_the_edge_of_the_grid_is_named():
+    plan = design_study(reliability=0.3, target_reliability=0.8)
+    assert plan.cheapest()["repeats"] == 10
+    assert "may do better" not in str(plan)
+    assert "Larger n_repeats=" in str(design_study(reliability=0.1, target_reliability=0.8))
+
+
 def test_the_first_half_of_kirby21_foretells_the_whole(root, data):
     found = runpy.run_path(root / "experiments/calibration/lengths.py")["kirby21"](data, "trend")
     assert found["low"] < found["measured"] < found["high"]
@@ -221,6 +244,7 @@ def test_the_command_gives_what_python_does(cli, tmp_path):
     plan = design_study(pilot().drop(columns="visit"), "subject", correlation=0.3, budget=50_000)
     assert f"{plan.cheapest()['items']:,} items" in run.stdout
     assert "the budget counts sessions" in run.stdout
+    assert "The sessions are not named" in run.stdout
     for option, cause in (
         ("threshold=0.8", "Leave one out"),
         ("tr=2", "cannot be shortened"),

@@ -1,5 +1,6 @@
 """The claims of `power` for a study that is to find an effect."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
@@ -10,6 +11,7 @@ from scipy import stats
 from scipy.signal import lfilter
 from scipy.special import ndtr
 
+from retest import NotApplicableError
 from retest.interfaces import Measurements
 from retest.io.recordings import Recordings
 from retest.reliability import design_study
@@ -147,8 +149,11 @@ def plans(name: str, trials: int) -> pd.DataFrame:
     study, rng = STUDIES[name], generator("design", name)
     asked = {"correlation": 0.3, "cost_per_item": 3, "cost_per_trial": 0.03, "n_trials": LENGTHS}
     asked |= {"n_repeats": (1, 2, 4), "n_runs": (1, 3) if study.run else ()}
-    grids = [design_study(study.pilot(rng, study.n_items), **asked).grid for _ in range(trials)]
-    grid = pd.concat(grids, keys=range(trials), names=["pilot", "row"]).reset_index()
+    grids = []
+    for _ in range(trials):
+        with suppress(NotApplicableError):
+            grids.append(design_study(study.pilot(rng, study.n_items), **asked).grid)
+    grid = pd.concat(grids, keys=range(len(grids)), names=["pilot", "row"]).reset_index()
     true = _true_reliability(name, grid)
     power = Effect(0.3, None, 1, 0.05).power(true, grid["items"].to_numpy())
     return grid.assign(true_reliability=true, true_power=power)
@@ -169,7 +174,7 @@ def wrongly_met(name: str, trials: int) -> Rate:
     """The design that the answer names, which is the cheapest of many."""
     grid = plans(name, trials)
     chosen = grid[grid["meets_target"]].sort_values("cost").drop_duplicates("pilot")
-    wrong = np.isin(np.arange(trials), chosen.loc[chosen["true_power"] < 0.8, "pilot"])
+    wrong = np.isin(grid["pilot"].unique(), chosen.loc[chosen["true_power"] < 0.8, "pilot"])
     return share(wrong, f"names a design in {len(chosen) / trials:.0%}")
 
 

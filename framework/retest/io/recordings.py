@@ -19,6 +19,8 @@ from retest.io.tables.gathering import Rows, contrast_sides, from_trials
 from retest.utils.text import FRAME
 
 Unit = Literal["minutes", "trials"]
+_SORTED = 0.85
+"""The share of steps from trial to trial that go one way. By chance it is a half."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +113,13 @@ def _of_trials(
     used = ~np.isnan(trials.values) & (sides[0] | sides[1] if sides else True)
     cells = trials.owners * len(trials.feature_names) + trials.features
     keys = np.where(used, 2 * cells + (sides[1] if sides else 0), -1)
+    steps = pd.Series(trials.values[used]).groupby(keys[used]).diff()
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    if max(rises, falls) > _SORTED * (rises + falls):
+        raise whole.error(
+            "the trials are sorted by their value, so the first of them are no shorter session. "
+            "Sort the rows into the order in which the trials were run."
+        )
     position = (pd.Series(keys).groupby(keys).cumcount() + 0.5) / np.bincount(keys + 1)[keys + 1]
     counts = np.bincount(cells[used], minlength=uncut.values.size).reshape(uncut.values.shape)
     counts = counts[np.ix_(*_kept(uncut, whole))]

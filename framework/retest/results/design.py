@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _ENDS = ("", "_low", "_high")
 _MOST_SHOWN = 10
+_ENDLESS = 1_000_000
+"""The items of a design that no number of them would save."""
 _ADVISED_ITEMS = 20
 _COUNTING_SESSIONS = Costs(item=0, repeat=1)
 _REFERENCES = (
@@ -133,6 +135,10 @@ class DesignPlan(Result):
                 others = pd.concat([self._by_cost(rows[rows["enough_at_pilot_value"]]), others])
             rows = pd.concat([self._by_cost(rows[rows["meets_target"]]), others])
             rows = rows.drop_duplicates(self._axes).head(_MOST_SHOWN)
+        elif self.target_reliability:
+            others = rows.sort_values("reliability_low", ascending=False)
+            rows = pd.concat([self._by_cost(rows[rows["meets_target"]]), others])
+            rows = rows.drop_duplicates(self._axes).head(_MOST_SHOWN)
         shown = ["reliability", "power_low", "power_high"] if self.effect else _ended("reliability")
         rows = rows if self.pilot and self.pilot.has_runs else rows.drop(columns="runs")
         return rows.filter([*self._sizes, self._cost, *shown, "meets_target"])
@@ -164,7 +170,7 @@ class DesignPlan(Result):
         row = self._featured()
         arrays = {"featured": row[self._sizes].to_numpy(float)}
         if self.effect:
-            most = min(max(3 * row["items"], 60), 10**6)
+            most = min(max(3 * row["items"], 60), _ENDLESS)
             n_items = np.unique(np.geomspace(max(most / 60, 6), most, 120).astype(int))
             reliability = np.append(row[_ended("reliability")].to_numpy(float), 1)
             powers = self.effect.power(reliability[:, None], n_items)
@@ -250,7 +256,8 @@ class DesignPlan(Result):
                 f"{self._outlook(best)}."
             )
         else:
-            sentences.append(f"No design tried is sure to reach the {target}.")
+            reaches = "is sure to reach" if self.pilot else "reaches"
+            sentences.append(f"No design tried {reaches} the {target}.")
         if best is not None and self.effect:
             sentences.append(self._shrinking(best))
         if strongest is not None:
@@ -260,12 +267,21 @@ class DesignPlan(Result):
             )
             if self.costs == _COUNTING_SESSIONS:
                 sentences.append("No cost was given, so the budget counts sessions.")
-        elif hopeful is None:
+        elif hopeful is None and self._featured().get("items", 0) < _ENDLESS:
             sentences.append(f"The best, {self._best_tried()}.")
+        sentences += self._edges()
         sentences.append(f"The plan is from {self._source()}.")
         if best is None and self._one_run()[1] < 0.01:
             sentences.append("That leaves open that no study would succeed: enlarge the pilot.")
         return " ".join(sentences)
+
+    def _edges(self) -> list[str]:
+        """A best design with the most of something may be beaten by one that was not tried."""
+        row, tried = self._featured(), self.protocols[self._axes]
+        ends = [f"n_{n}=" for n in tried if tried[n].min() < row[n] == tried[n].max()]
+        if not ends or row["reliability"] == 0:
+            return []
+        return [f"Larger {' or '.join(ends)} than were tried may do better."]
 
     def _best_tried(self) -> str:
         row = self._featured()

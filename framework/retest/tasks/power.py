@@ -66,7 +66,7 @@ class Power(ReadingTask):
     n_items: tuple[int, ...] = option(
         (), "The numbers of subjects to try. Default: those that just suffice.", many=True
     )
-    n_repeats: tuple[int, ...] = option((), "The sessions to try. Default: up to 6.", many=True)
+    n_repeats: tuple[int, ...] = option((), "The numbers of sessions to try.", many=True)
     n_runs: tuple[int, ...] = option((), "The runs in a session to try.", many=True)
     n_minutes: tuple[float, ...] = option((), "The lengths of a scan to try.", many=True)
     n_trials: tuple[int, ...] = option((), "The numbers of trials in a run to try.", many=True)

@@ -15,14 +15,15 @@ from retest.io.from_python import as_measurements, read_options
 from retest.io.recordings import Recordings, Unit, read_recordings
 from retest.reliability.covariates.columns import as_covariates, with_covariates
 from retest.reliability.inputs import TransformLike, as_transform, require_level
-from retest.reliability.power.detection import MOST_ITEMS, Effect
-from retest.reliability.power.pilot import FEWEST_ITEMS
+from retest.reliability.power.detection import FEWEST_TO_TEST, MOST_ITEMS, Effect
 from retest.reliability.power.protocols import Components, components
 from retest.results.costs import Costs, affordable, require_affordable, require_budget
 from retest.results.design import DesignPlan, Pilot
 from retest.utils.text import listing
 
 SESSIONS, RUNS = (1, 2, 3, 4, 6), (1, 2, 3, 4)
+SEARCHED_SESSIONS = (*range(1, 11), 12, 16, 20)
+"""Where there is a target to find the cheapest design for."""
 LENGTHS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 """Times the pilot's."""
 MOST_PIECES, MOST_TIMES = 20, 10
@@ -122,7 +123,8 @@ def design_study(
         )
     if about and about.unit:
         axes[about.unit] = lengths
-    protocols = _protocols(_with_defaults(axes, about, costs, effect), costs, len(n_items))
+    axes = _with_defaults(axes, about, costs, has_target=bool(effect or target_reliability))
+    protocols = _protocols(axes, costs, len(n_items))
     protocols = _with_reliability(protocols, found, about, reliability)
     grid = _designs(protocols, effect, power, budget, n_items) if effect else protocols
     return DesignPlan(
@@ -261,11 +263,11 @@ def _about(found: Components, recordings: Recordings | None) -> Pilot:
 
 
 def _with_defaults(
-    axes: dict[str, np.ndarray], pilot: Pilot | None, costs: Costs, effect: Effect | None
+    axes: dict[str, np.ndarray], pilot: Pilot | None, costs: Costs, has_target: bool
 ) -> dict[str, np.ndarray]:
     """If more of something were free, the most would always win. So that stays as in the pilot."""
     own: dict[str, Any] = {"repeats": 1, "runs": 1}
-    usual: dict[str, Any] = {"repeats": SESSIONS, "runs": [1]}
+    usual: dict[str, Any] = {"repeats": SEARCHED_SESSIONS if has_target else SESSIONS, "runs": [1]}
     prices = {"repeats": costs.repeat + costs.run + costs.length, "runs": costs.run + costs.length}
     if pilot:
         own = {"repeats": next(iter(pilot.variance.levels.values())), "runs": pilot.n_runs}
@@ -279,7 +281,7 @@ def _with_defaults(
     return {
         name: given
         if len(given)
-        else np.unique(usual[name] if prices[name] or not effect else own[name])
+        else np.unique(usual[name] if prices[name] or not has_target else own[name])
         for name, given in axes.items()
     }
 
@@ -319,7 +321,7 @@ def _designs(
     protocols: pd.DataFrame, effect: Effect, power: float, budget: float | None, n_items: Any
 ) -> pd.DataFrame:
     """By default, each protocol with the items that it needs, and those that the budget buys."""
-    sizes: list[Any] = list(_sizes("items", n_items, least=FEWEST_ITEMS))
+    sizes: list[Any] = list(_sizes("items", n_items, least=FEWEST_TO_TEST))
     if not sizes:
         ends = protocols[["reliability", "reliability_low"]].to_numpy().T
         sizes = list(effect.items_needed(ends, power))

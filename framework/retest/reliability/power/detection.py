@@ -9,7 +9,7 @@ from retest.errors import InputError
 from retest.results.costs import items_bought
 
 MOST_ITEMS = 1_000_000
-_FEWEST_ITEMS = 6
+FEWEST_TO_TEST = 6
 _SURE = 30.0  # a noncentrality from which the power is 1, unless the critical value is near it
 
 
@@ -67,7 +67,7 @@ class Effect:
 
     def items_needed(self, reliability: np.ndarray, power: float) -> np.ndarray:
         """By bisection. It is 0 where `MOST_ITEMS` would not do."""
-        too_few = np.full(np.shape(reliability), _FEWEST_ITEMS // self.step - 1)
+        too_few = np.full(np.shape(reliability), FEWEST_TO_TEST // self.step - 1)
         enough = np.full_like(too_few, MOST_ITEMS // self.step)
         while (enough - too_few > 1).any():
             middle = (too_few + enough + 1) // 2
@@ -78,5 +78,5 @@ class Effect:
 
     def items_afforded(self, cost_of_item: np.ndarray, budget: float) -> np.ndarray:
         return (
-            items_bought(cost_of_item, budget, _FEWEST_ITEMS, MOST_ITEMS) // self.step * self.step
+            items_bought(cost_of_item, budget, FEWEST_TO_TEST, MOST_ITEMS) // self.step * self.step
         )

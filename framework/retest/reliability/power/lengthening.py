@@ -12,10 +12,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from retest.data.design import Design, effective_number, encode, group_sums, joint_codes
+from retest.data.features import dense
 from retest.data.measurements import Measurements
 
 _FEWEST_TO_CENTRE = 5
-_CLEAR_CHANGE = 0.995
+_CLEAR_CHANGE, _CLEAR_DIFFERENCE = 0.995, 0.999
+_TOLERATED_DIFFERENCE = 0.25
 
 
 def unit_sums(data: Measurements, design: Design, by_session: bool) -> np.ndarray:
@@ -24,7 +26,8 @@ def unit_sums(data: Measurements, design: Design, by_session: bool) -> np.ndarra
     With `by_session`, the repeats are the runs of a session.
     """
     groups = joint_codes(data.items, data.sessions) if by_session else design.items
-    centred = data.values - data.values.mean(axis=0)
+    values = dense(data.values, "power")
+    centred = values - values.mean(axis=0, dtype=float)
     if data.sessions is not None:
         labels = joint_codes(data.sessions, data.runs) if by_session else encode(data.sessions)[0]
         sizes = np.bincount(labels)
@@ -36,6 +39,15 @@ def unit_sums(data: Measurements, design: Design, by_session: bool) -> np.ndarra
     units = design.units[np.unique(groups, return_index=True)[1]]
     error, shared = own - of_sums / sizes, (of_sums - own) / np.maximum(sizes - 1, 1)
     return np.array([np.bincount(units, part * (sizes > 1)) for part in (error, shared)])
+
+
+@np.errstate(all="ignore")
+def pieces_differ(of_pieces: np.ndarray, of_their_mean: np.ndarray) -> bool:
+    """Whether items differ in a piece in a way of its own, which returns in every repeat."""
+    error, own = _left_out(of_pieces - of_their_mean)
+    share = own / (own + error)
+    is_clear = share[0] > stdtrit(max(len(share) - 2, 1), _CLEAR_DIFFERENCE) * _se(share)
+    return bool(is_clear and own[0] > _TOLERATED_DIFFERENCE * of_their_mean[1].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +62,8 @@ class Lengthening:
     def of(cls, sums: np.ndarray, level: float) -> "Lengthening":
         """From the `unit_sums` of the whole, the halves and the quarters."""
         sums = sums[..., sums.any(axis=(0, 1))]
-        total, df = sums.sum(axis=-1, keepdims=True), max(sums.shape[-1] - 1, 1)
-        error, shared = np.concatenate([total, total - sums], axis=-1).swapaxes(0, 1)
+        df = max(sums.shape[-1] - 1, 1)
+        error, shared = _left_out(sums).swapaxes(0, 1)
         # A weak signal is too noisy to divide by, so it counts only if it clearly changes.
         changes = shared[1:] - shared[0]
         is_clear = abs(changes[:, 0]) > stdtrit(df, _CLEAR_CHANGE) * _se(changes)
@@ -81,6 +93,12 @@ class Lengthening:
         curved = 1 - np.outer(1 - 1 / times, gain - slow) - np.outer(2 * (times - 1), slow)
         least = np.minimum(least, curved[:, 0] - self.t * _se(curved))
         return np.array([value, most, np.maximum(least, 1 / times)])
+
+
+def _left_out(sums: np.ndarray) -> np.ndarray:
+    """Along the last axis: the total of all units, and then without each."""
+    total = sums.sum(axis=-1, keepdims=True)
+    return np.concatenate([total, total - sums], axis=-1)
 
 
 def _se(values: np.ndarray) -> np.ndarray:

@@ -16,13 +16,21 @@ from retest.errors import InputError, NotApplicableError
 from retest.interfaces import Transform, serial_blas
 from retest.io.from_python import as_values
 from retest.io.recordings import Recordings
-from retest.reliability.power.lengthening import Lengthening, unit_sums
+from retest.reliability.power.lengthening import Lengthening, pieces_differ, unit_sums
 from retest.reliability.power.pilot import FEWEST_ITEMS
 from retest.reliability.variance import variance
 from retest.results.variance import VarianceResult
 
 _ENDS = ["generalizability", "generalizability_low", "generalizability_high"]
 _NEXT_TO_NOTHING = 1e-12
+_UNLIKE_PIECES = (
+    "The quarters of a recording measure different things, as blocks of conditions would, so they "
+    "cannot tell what another length would give. "
+)
+_MIXING = {
+    "trials": "Keep one condition with where=, or shuffle the rows to plan for the same mixture.",
+    "minutes": "Keep the time points of one condition, or plan without minutes.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +112,8 @@ def components(
         notes.append(
             "A few features held most of the variance, so each was scaled to a variance of 1."
         )
+    if data.sessions is None:
+        notes.append("The sessions are not named, so any shift between them counts as error.")
     if np.isnan(whole.coefficients.loc["generalizability", "low"]):
         raise NotApplicableError(
             "The pilot's reliability has no interval to plan on. That needs repeats that "
@@ -114,13 +124,15 @@ def components(
     if recordings is None:
         return found
 
-    shortened, sums = {}, [unit_sums(_condensed([data]), design, found.has_runs)]
+    sums_of = partial(unit_sums, design=design, by_session=found.has_runs)
+    shortened, sums = {}, {1: sums_of(data)}
     for n_pieces in sorted({2, 4, max(most_pieces, 4)}):
         pieces = (_scaled(_transformed(p, change), scales) for p in recordings.pieces(n_pieces))
-        together = _condensed(pieces)
-        shortened[n_pieces] = fit(together)
-        sums.append(unit_sums(together, design, found.has_runs) / n_pieces)
-    lengthening = Lengthening.of(np.array(sums[:3]), level)
+        together, mean = _side_by_side_and_mean(pieces)
+        shortened[n_pieces], sums[n_pieces] = fit(together), sums_of(together) / n_pieces
+        if n_pieces == 4 and pieces_differ(sums[4], sums_of(mean)):
+            raise NotApplicableError(_UNLIKE_PIECES + _MIXING[recordings.unit])
+    lengthening = Lengthening.of(np.array([sums[1], sums[2], sums[4]]), level)
     return replace(found, shortened=shortened, lengthening=lengthening)
 
 
@@ -141,11 +153,13 @@ def _scaled(data: Measurements, scales: np.ndarray | None) -> Measurements:
     return replace(data, values=dense(data.values, "power") / scales)
 
 
-def _condensed(pieces: Iterable[Measurements]) -> Measurements:
-    """The pieces side by side. Only products of rows count, so no more columns than rows do."""
+def _side_by_side_and_mean(pieces: Iterable[Measurements]) -> tuple[Measurements, Measurements]:
+    """Side by side, only products of rows count, so no more columns than rows are kept."""
     columns: list[np.ndarray] = []
+    total, n_pieces = np.zeros(1), 0
     for piece in pieces:
         values = dense(piece.values, "power")
+        total, n_pieces = total + values, n_pieces + 1
         columns.append(values - values.mean(axis=0))
         if sum(part.shape[1] for part in columns) > len(values):
             with serial_blas():
@@ -153,4 +167,5 @@ def _condensed(pieces: Iterable[Measurements]) -> Measurements:
             kept = sizes > _NEXT_TO_NOTHING * sizes[-1]
             columns = [vectors[:, kept] * np.sqrt(sizes[kept])]
     values = np.hstack(columns)
-    return replace(piece, values=values, space=Grid(values.shape[1:]))
+    together = replace(piece, values=values, space=Grid(values.shape[1:]))
+    return together, replace(piece, values=total / n_pieces)

@@ -111,6 +111,8 @@ def _length(record: Record) -> Panel:
 def _sessions(record: Record) -> Panel:
     table, featured, figure = _table(record, "protocols"), _featured(record), new_figure()
     axes, others = figure.subplots(), [n for n in featured if n not in ("items", "repeats")]
+    if "meets_target" in record.figures:
+        table = table[table["repeats"].rank(method="dense") <= max(6, 2 * featured["repeats"])]
     varied = next((name for name in others if table[name].nunique() > 1), None)
     for name in others:
         table = table if name == varied else table[table[name] == featured[name]]
