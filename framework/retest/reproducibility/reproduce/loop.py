@@ -112,7 +112,8 @@ class Loop:
                 continue
             targets, expected = [target for target, _ in batch[: paid.sum()]], costs[paid].sum()
             before = self._progress
-            self._progress, ran = self._runner.run(targets, float(scale * expected)), True
+            self._progress = self._runner.run(targets, float(scale * expected))
+            ran = ran or self._progress.seconds > before.seconds
             if any(target.n_files for target in targets):
                 self._overrun = max(1, (self._progress.seconds - before.seconds) / expected)
             if self._is_failing():

@@ -38,8 +38,14 @@ class StudyRunner:
         launch: Launch,
     ) -> "StudyRunner":
         journal = Journal.load(root)
-        if not any(SubjectState(root, subject).observation() for subject in journal.targets):
+        earlier = journal.targets or subjects
+        if not any(SubjectState(root, subject).observation() for subject in earlier):
             journal = Journal(root, subjects)
+        elif not journal.entries:
+            raise InputError(
+                f"{root} was begun by `retest execute`, whose subjects need not be a random "
+                "draw. Carry on with that command, or choose another out= folder."
+            )
         elif others := sorted(set(subjects) ^ set(journal.subjects)):
             raise InputError(
                 f"{root} was drawn from another list of subjects: only one of the two has "
