@@ -91,12 +91,12 @@ def test_a_shift_between_sessions_stays_unless_it_is_a_covariate():
 
 
 def test_covariates_that_follow_the_sessions_do_not_make_a_shift():
-    rng, age = np.random.default_rng(0), np.linspace(9, 11, 40)[ITEMS] + 1.5 * SESSIONS
-    X = 3 * rng.normal(size=(40, 400))[ITEMS] + rng.normal(size=(80, 400))
+    rng, age = np.random.default_rng(0), np.linspace(9, 11, 40)[ITEMS] + 0.55 * SESSIONS
+    X = 8 * rng.normal(size=(40, 400))[ITEMS] + rng.normal(size=(80, 400))
     X[:, 0] += 20 * SESSIONS
     features = adjusted(X + age[:, None], {"age": age}, sessions=SESSIONS).features
     changes = features[1::2] - features[::2]
-    assert np.mean(changes[:, 1:] ** 2) / 2 == pytest.approx(1, abs=0.15)  # else about 1.8
+    assert np.mean(changes[:, 1:] ** 2) / 2 == pytest.approx(1, abs=0.15)  # else about 1.7
     assert changes[:, 0].mean() == pytest.approx(20, abs=3)
 
 

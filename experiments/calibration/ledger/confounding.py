@@ -1,6 +1,7 @@
 """The claims of `score` and `compare` with covariates, and with runs inside sessions."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -28,13 +29,13 @@ def age_at_visit(design: HardDesign, rng: np.random.Generator) -> dict[str, np.n
 
 
 def growth(design: HardDesign, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """The visits lie 2.4 standard deviations of age apart, as in a cohort of children."""
+    """The visits lie 0.9 standard deviations of age apart. Much more is refused."""
     ages = age(design, rng)["age"]
-    return {"age": ages / ages.std() + 2.4 * design.labels["sessions"]}
+    return {"age": ages / ages.std() + 0.9 * design.labels["sessions"]}
 
 
 def upgrade(design: HardDesign, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    is_new = (design.labels["sessions"] > 0) & (design.items % 3 > 0)
+    is_new = (design.labels["sessions"] > 0) & (design.items % 4 == 0)
     return {"scanner": np.where(is_new, "new", "old")}
 
 
@@ -132,7 +133,7 @@ WITH_COVARIATES = {
     "age at each visit, session shift": Setting(DESIGNS["session shift"], age_at_visit),
     "age follows the sessions": Setting(DESIGNS["near the ceiling"], growth),
     "age follows the sessions, many features": Setting(HardDesign((2,) * 30, 200), growth),
-    "a new scanner for most, session shift": Setting(DESIGNS["session shift"], upgrade),
+    "a new scanner for some, session shift": Setting(DESIGNS["session shift"], upgrade),
     "8 covariates for 20 items": Setting(HardDesign((2,) * 20), eight),
     "8 covariates for 20 items, many features": Setting(WIDE, eight),
     "high leverage": Setting(PLAIN, leverage),
@@ -172,8 +173,9 @@ def _scores(kind: str, method: str, name: str, trials: int) -> pd.DataFrame:
     (setting, options), rng, rows = _options(kind, method, name), generator(kind, method, name), []
     for _ in range(trials):
         (X,), labels = setting.study(rng, [1])
-        result = retest.score(X, **labels, **options)
-        rows.append((result.value, *result.interval))
+        with suppress(retest.NotApplicableError):  # A refusal claims nothing.
+            result = retest.score(X, **labels, **options)
+            rows.append((result.value, *result.interval))
     return pd.DataFrame(rows, columns=["value", "low", "high"])
 
 
@@ -192,9 +194,10 @@ def against_chance(kind: str, method: str, name: str, trials: int) -> Rate:
     pvalues, gains = [], []
     for _ in range(trials):
         (X,), labels = setting.study(rng, [1], signal=0)
-        result = retest.permutation_test(X, **labels, **options, n_resamples=99, rng=rng)
-        pvalues.append(result.pvalue)
-        gains.append(result.statistic - result.null_distribution.mean())
+        with suppress(retest.NotApplicableError):
+            result = retest.permutation_test(X, **labels, **options, n_resamples=99, rng=rng)
+            pvalues.append(result.pvalue)
+            gains.append(result.statistic - result.null_distribution.mean())
     return replace(rejects(pvalues), beside=f"{np.nanmean(gains):+.3f} from chance")
 
 
@@ -202,8 +205,12 @@ def comparison(kind: str, method: str, name: str, trials: int) -> Rate:
     (setting, options), rng = _options(kind, method, name), generator("pair", kind, method, name)
 
     def pvalues(noise: float, times: int) -> np.ndarray:
-        studies = (setting.study(rng, [1, noise]) for _ in range(times))
-        return np.array([retest.compare(*X, **labels, **options).pvalue for X, labels in studies])
+        found = np.full(times, np.nan)
+        for trial in range(times):
+            X, labels = setting.study(rng, [1, noise])
+            with suppress(retest.NotApplicableError):
+                found[trial] = retest.compare(*X, **labels, **options).pvalue
+        return found
 
     return rejects(pvalues(1, trials), pvalues(1.6, max(trials // 10, 1)))
 

@@ -172,7 +172,7 @@ class VarianceResult(Result):
                 f"Apart from shifts that all items share, it is {self._text('consistency')}."
             )
         errors = self.whole.iloc[1:]
-        if len(errors) > 1 and errors["variance"].any():
+        if len(errors) > 1 and errors["share"].max() >= 0.01:
             largest = errors.loc[errors["variance"].idxmax()]
             sentences.append(
                 f"The largest error is '{largest['component']}', with {largest['share']:.0%} of "

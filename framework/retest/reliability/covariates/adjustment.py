@@ -22,7 +22,7 @@ from retest.utils.threads import serial_blas
 _ROUNDING = 1e-7
 _FEWEST_LEFT = 3
 _STANDS_OUT = 8  # times the square of a shift by chance
-_LEAST_OF_A_SHIFT = 1 / 3  # the share that the covariates must leave for it to be estimated
+_MOST_OF_A_SHIFT = 0.2  # the share that covariates may explain, unless chance gives more
 _FEWEST_TO_WEIGH = 10  # fewer features cannot tell a noisy measurement from an unusual one
 
 
@@ -130,16 +130,15 @@ def _rescaling(
 ) -> np.ndarray:
     """For each feature, the factor on its shifts that makes the chance part of `squares` `wanted`.
 
-    Squares cannot go below 0, so too large a part is taken off as a share that the features have
-    in common. A shift that stands out from chance is kept.
+    That part is a share that the features have in common, unless a shift stands out. A feature's
+    own share would tie its shifts to its noise, which the permutation test takes for signal.
     """
-    factors, shifted = np.ones(len(squares)), squares > 1e-20 * wanted
-    factors[shifted] += (wanted - by_chance)[shifted] / squares[shifted]
-    if (noisy := shifted & (by_chance > wanted)).any():
-        seen = squares[noisy] / by_chance[noisy] / (1 + 2 / df)  # about the mean of F
+    factors, shifted = np.ones(len(squares)), (squares > 1e-20 * wanted) & (wanted > 0)
+    if shifted.any():
+        seen = squares[shifted] / by_chance[shifted] / (1 + 2 / df)  # about the mean of F
         usual = np.minimum(seen, _STANDS_OUT * max(float(np.median(seen)), 1)).mean()
         luck = np.minimum(1 / max(usual, 1), _STANDS_OUT / seen)
-        factors[noisy] = 1 - luck * (1 - wanted[noisy] / by_chance[noisy])
+        factors[shifted] = 1 - luck * (1 - wanted[shifted] / by_chance[shifted])
     return np.sqrt(factors)
 
 
@@ -180,13 +179,28 @@ def _kept_groups(
     shifts = _basis(_beside(_indicators(joint_codes(strata, design.shared_sessions)), means))
     unexplained = _beside(shifts, _basis(_beside(covariates, means)))
     _, lengths, turns = np.linalg.svd(unexplained, full_matrices=False)
-    if len(faint := lengths[(lengths > _ROUNDING) & (lengths**2 < _LEAST_OF_A_SHIFT)]):
+    if (kept := lengths > _ROUNDING).any():
+        _require_apart(1 - lengths[kept].min() ** 2, covariates, shifts, design)
+    return means, shifts @ turns[kept].T
+
+
+def _require_apart(
+    share: float, covariates: np.ndarray, shifts: np.ndarray, design: Design
+) -> None:
+    """The more of a shift the covariates explain, the more of their slopes' error it holds."""
+    steady, steady_shifts = (
+        np.sum(group_sums(basis, design.items) ** 2 / design.sizes[:, None])
+        for basis in (covariates, shifts)
+    )
+    n_free = max(covariates.shape[1] - steady * (1 - steady_shifts / shifts.shape[1]), 1)
+    # About the largest squared canonical correlation of unrelated columns.
+    by_chance = (np.sqrt(n_free) + np.sqrt(shifts.shape[1])) ** 2 / len(design.n_runs)
+    if share > max(_MOST_OF_A_SHIFT, 3 * by_chance):
         raise NotApplicableError(
-            f"The covariates follow the sessions so closely (R² = {1 - faint.min() ** 2:.2f}) that "
-            "their effect cannot be told from a shift between sessions. To take out both, add the "
-            "sessions' column to covariates=, and to categorical= if it holds numbers."
+            f"The covariates follow the sessions so closely (R² = {share:.2f}) that their effect "
+            "cannot be told from a shift between sessions. To take out both, add the sessions' "
+            "column to covariates=, and to categorical= if it holds numbers."
         )
-    return means, shifts @ turns[lengths > _ROUNDING].T
 
 
 def _weights(residuals: np.ndarray, design: Design) -> np.ndarray:
