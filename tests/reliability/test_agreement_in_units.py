@@ -59,6 +59,17 @@ def test_logarithms_have_no_cv():
     assert "After 'log', the SEM" in str(result)
 
 
+def test_a_covariate_that_follows_the_sessions_changes_no_figure():
+    motion = pd.DataFrame({"motion": SESSIONS / 2 + np.sin(np.arange(30) ** 2)})
+    plain, adjusted = (
+        retest.score(X[:, 0], ITEMS, sessions=SESSIONS, statistic="icc", covariates=given)
+        for given in (None, motion)
+    )
+    pd.testing.assert_frame_equal(figures(adjusted), figures(plain).drop("concordance"))
+    np.testing.assert_array_equal(adjusted.arrays["paired_values"].T.ravel(), X[:, 0])
+    assert "without that adjustment" in str(adjusted)
+
+
 def test_three_sessions_with_gaps():
     items, sessions = np.indices((10, 3)).reshape(2, -1)[:, 1:]
     found = retest.score(X[1:, 0], items, sessions=sessions).agreement

@@ -89,6 +89,13 @@ def map_interval(name: str, trials: int) -> Rate:
     return covers(found["icc_low"], found["icc_high"], true)
 
 
+def two_way_interval(name: str, trials: int) -> Rate:
+    """Of the default form, where all items have the same sessions."""
+    design = replace(DESIGNS[name], features=1)
+    found = maps_of(side_by_side(design, trials, 1, name), design, statistic="icc")
+    return covers(found["icc_low"], found["icc_high"], variance_ratio(design, "icc", 2))
+
+
 def map_test(column: str, name: str, trials: int) -> Rate:
     return rejects(maps(name, trials, 0)[column], maps(name, trials, 1)[column])
 
@@ -155,7 +162,16 @@ CLAIMS = [
         )
         for figure, words in FIGURES.items()
     ),
-    Claim("A map's bounds", (), HOLDS, ONE_FEATURE, map_interval, 300, ["three sites"]),
+    Claim("A map's bounds of ICC(1,1)", (), HOLDS, ONE_FEATURE, map_interval, 300, ["three sites"]),
+    Claim(
+        "A map's bounds of ICC(2,1)",
+        (),
+        HOLDS,
+        [name for name in ONE_FEATURE if "unequal" not in name and name != "drift"],
+        two_way_interval,
+        300,
+        ["session shift"],
+    ),
     Claim(
         "A map's F test, over strata",
         (),
