@@ -29,6 +29,7 @@ _APPLIES_TO = {
     "mask": ("values",),
     "include": ("values",),
     "totals": ("values", "matrix"),
+    "missing_codes": ("values",),
 }
 _MOST_LAYOUTS, _MOST_NOTES = 5, 12
 _NEEDS = {
@@ -75,7 +76,8 @@ def stacked(
         return from_graphs(data, [graph for graph in found if isinstance(graph, Graph)], request)
     arrays = [content for content in found if isinstance(content, Array)]
     data = data.noted(*_shared_notes(data, arrays))
-    if options.include and not (arrays[0].columns and arrays[0].columns[1:]):
+    is_list = arrays[0].rows and not (arrays[0].holds or options.value)
+    if options.include and not (is_list or (arrays[0].columns and arrays[0].columns[1:])):
         raise InputError(f"{path} has no columns for include= to keep. Leave it out.")
     if kind == "series":
         each, size = (array.columns for array in arrays), arrays[0].values.shape[1]
