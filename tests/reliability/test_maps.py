@@ -267,6 +267,16 @@ def test_maps_are_pooled_over_strata():
     np.testing.assert_allclose(found.icc_pvalue_fdr, adjusted)
 
 
+def test_relatives_get_the_robust_test_in_place_of_the_f_test():
+    X = scans([0.05, 0.03])
+    plain, related = (
+        retest.score(X, ITEMS, clusters=given, statistic="icc") for given in (None, ITEMS // 3)
+    )
+    pvalues = related.details.tables["features"].query("form == 'ICC(1,1)'").pvalue
+    np.testing.assert_array_equal(pvalues, related.maps["icc_pvalue_robust"])
+    assert (pvalues > plain.maps["icc_pvalue"]).all()
+
+
 def test_the_fdr_agrees_with_scipy():
     pvalues = np.random.default_rng(0).random(50).round(2) ** 3
     found = fdr_adjusted(np.insert(pvalues, 7, np.nan))

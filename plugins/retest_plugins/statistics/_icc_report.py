@@ -15,6 +15,7 @@ from retest_plugins.statistics._icc_table import (
     feature_frame,
     for_the_mean,
     form_name,
+    has_clusters,
 )
 
 if TYPE_CHECKING:
@@ -58,6 +59,11 @@ class Report:
             "n_undefined_features": int(np.sum(~defined)),
         }
         notes = [*self._design_notes(), *self._undefined_notes(np.flatnonzero(~defined))]
+        if has_clusters(self.blocks.design):
+            notes.append(
+                "A feature's p-value is the larger of the F test's and that of a jackknife over "
+                "the clusters."
+            )
         listed = ", ".join(f"{form} = {value:.6f}" for form, value in self._forms.items())
         if defined.sum() == 1:
             ratio, pvalue, low, high = (

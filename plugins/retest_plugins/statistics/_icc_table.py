@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.interfaces import group_sums, ratio_interval
+from retest.interfaces import Design, group_sums, ratio_interval
 from retest_plugins.statistics._anova import Anova, Squares
 from retest_plugins.statistics._blocks import Blocks
 
@@ -19,6 +19,11 @@ Columns = dict[str, np.ndarray]
 
 def form_name(model: int | str, average: bool) -> str:
     return f"ICC({model},{'k' if average else 1})"
+
+
+def has_clusters(design: Design) -> bool:
+    """Whether some items are related, which the F distribution does not allow for."""
+    return bool(design.units.max() + 1 < design.n_items)
 
 
 class FeatureTable:
@@ -74,6 +79,8 @@ class FeatureTable:
         # Far out, where a correction for many tests looks, skew and relatives mislead the F test.
         unanimous = np.where(value > 0, 0.5 ** (self.df + 1), 1)
         robust = np.maximum(pvalues, np.where(np.abs(value) >= 1, unanimous, stdtr(self.df, -t)))
+        if has_clusters(self.anova.design):
+            pvalues = robust
         found = (value, *ends, ratio, pvalues, f_low, f_high, robust)
         names = "value", "low", "high", "F", "pvalue", "F_low", "F_high", "pvalue_robust"
         return dict(zip(names, found, strict=True))

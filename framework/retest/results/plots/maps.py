@@ -43,6 +43,8 @@ def _slices(record: Record, style: dict[str, Any]) -> tuple[Figure, str]:
     sizes, stacks = record.arrays["picture_voxel"], [record.arrays[f"picture_{v}"] for v in VIEWS]
     views = [axis for axis, stack in enumerate(stacks) if min(stack.shape[1:]) > 1] or [2]
     figure = new_figure(7.2, 0.3 + 1.5 * len(views))
+    figure.set_layout_engine(None)  # Solving a layout for so many axes would take most of the time.
+    figure.subplots_adjust(0.02, 0.08, 1, 1 - 0.3 / figure.get_figheight(), 0.08, 0.4)
     grid = figure.subplots(len(views), max(len(stacks[axis]) for axis in views), squeeze=False)
     for axes in grid.flat:
         axes.set_axis_off()
@@ -51,7 +53,7 @@ def _slices(record: Record, style: dict[str, Any]) -> tuple[Figure, str]:
         places, (left, right) = record.arrays[f"picture_{VIEWS[axis]}_mm"], _SIDES[axis]
         for axes, plane, place in zip(row, stacks[axis], places, strict=False):
             axes.imshow(plane.T, origin="lower", aspect=up / across, **style)
-            axes.set_title(f"{'xyz'[axis]} = {place:z.4g}", fontsize=8)
+            axes.set_title(f"{'xyz'[axis]} = {place:z.4g}", fontsize=8, y=1)
             for x, letter, align in ((0, left, "left"), (1, right, "right")):
                 axes.text(x, -0.02, letter, transform=axes.transAxes, ha=align, va="top", size=7)
     return figure, "Slices at these millimetres. The subject's right is on the right."
