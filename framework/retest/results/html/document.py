@@ -53,6 +53,7 @@ def _image(panel: Panel, kind: str) -> bytes:
     image = BytesIO()
     metadata = {"Date": None} if kind == "svg" else None
     panel.figure.savefig(image, format=kind, dpi=160, metadata=metadata)
+    panel.figure.set_layout_engine(None)  # The next format need not solve the layout again.
     return image.getvalue()
 
 
