@@ -50,12 +50,12 @@ def ends(path: Path, first: int, last: int) -> tuple[bytes, bytes]:
     return start[:first], end[-last:]
 
 
-def require_ends(path: Path, start: bytes, end: bytes, within: int) -> None:
+def require_ends(path: Path, start: bytes, end: bytes, within: int, followed_by: int = 0) -> None:
     """A quick check of a format that marks both its start and its end."""
     first, last = ends(path, max(len(start), 1), within)
     if not first.startswith(start):
         raise ValueError("it does not start as its format does")
-    if end not in last:
+    if end not in last[: len(last) - followed_by]:
         raise EOFError("the file is cut short")
 
 

@@ -60,7 +60,7 @@ class Excel(ContentComparator):
                     yield Raw(name, read_chunks(member))
 
     def check(self, path: Path) -> None:
-        require_ends(path, b"PK", b"PK\5\6", 1024)
+        require_ends(path, b"PK", b"PK\5\6", 1024, followed_by=18)
 
 
 def _workbook(stream: IO[bytes], values: bool) -> Any:

@@ -41,11 +41,11 @@ class Matlab(ContentComparator):
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
         with open_content(path) as stream:
+            self.check(path)
             start = stream.read(_HEADER)
             if start[-4:] in _HDF5:
                 yield from Hdf5().parts(path, criteria)
             elif b"\0" in start:
-                self.check(path)
                 yield from _variables(stream, start[-4:] in _ORDERS, criteria)
             else:
                 yield from Bytes().parts(path, criteria)
@@ -58,8 +58,8 @@ class Matlab(ContentComparator):
             elif order := _ORDERS.get(start[-4:]):
                 while tag := stream.read(8):
                     skip_bytes(stream, *struct.unpack(f"{order}4xI", tag))
-            elif start.startswith(b"MATLAB") and len(start) < _HEADER:
-                raise EOFError("the file is cut short")
+            elif b"MATLAB".startswith(start[:6]) and len(start) < _HEADER:
+                raise EOFError("the file is empty or cut short")
 
 
 def _variables(stream: IO[bytes], has_header: bool, criteria: Criteria) -> Iterator[Part]:

@@ -40,10 +40,10 @@ class Sam(Htslib):
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
         if (form := magic(path)) not in (b"BAM\1", b"CRAM"):
             with unzipped(path) as stream:
-                header = []
-                while (line := stream.readline()).startswith(b"@"):
+                header, lines = [], _text(stream)
+                while (line := next(lines, b"")).startswith(b"@"):
                     header.append(line)
-                yield from _parts(header, _text(chain([line], stream)), criteria)
+                yield from _parts(header, filter(None, chain([line], lines)), criteria)
             return
         self.check(path)
         with quiet_pysam() as pysam, pysam.AlignmentFile(str(path), check_sq=False) as file:
@@ -63,7 +63,7 @@ class Sam(Htslib):
             if start.startswith(GZIP):
                 check_bgzip(file)
         if start == b"CRAM":
-            if b"EOF" not in end:
+            if b"EOF" not in (end[-28:-25], end[-20:-17]):  # versions 3 and 2.1
                 raise EOFError("the file is cut short: it lacks CRAM's end marker")
             return
         whole = not is_gzipped(path) and (start.startswith(GZIP) or end.endswith(b"\n"))
@@ -99,8 +99,8 @@ def _header(lines: Iterable[bytes], criteria: Criteria) -> Iterator[bytes]:
 
 def _text(lines: Iterable[bytes]) -> Iterator[bytes]:
     for line in filter(bytes.strip, lines):
-        if line.count(b"\t") < _N_FIXED - 1:
-            raise EOFError("a record is cut short, or the file is not SAM")
+        if not line.endswith(b"\n") or (line[:1] != b"@" and line.count(b"\t") < _N_FIXED - 1):
+            raise EOFError("a line is cut short, or the file is not SAM")
         yield line.rstrip(b"\r\n")
 
 

@@ -4,6 +4,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
@@ -11,6 +12,7 @@ from typing import IO
 from retest.interfaces import (
     CHUNK,
     Criteria,
+    NotUnderstoodError,
     Part,
     Records,
     check_bgzip,
@@ -71,7 +73,7 @@ class Vcf(Htslib):
                 check_bgzip(file)
                 return
         binary = magic(path) == _BCF
-        with unzipped(path) as stream:
+        with unzipped(path) as stream, suppress(NotUnderstoodError):
             names = (_bcf_header(stream) if binary else _vcf_header(stream))[-1]
             for _ in _stored(stream) if binary else _lines(stream, names.count(b"\t") + 1, CHUNK):
                 pass
@@ -82,7 +84,9 @@ def _vcf_header(stream: IO[bytes]) -> list[bytes]:
     while lines[-1].startswith(b"##") or lines[-1].isspace():
         lines.append(stream.readline())
     if not lines[-1].startswith(b"#") or lines[-1].count(b"\t") < _INFO:
-        raise EOFError("the file ends in its header, or has no #CHROM line")
+        if not lines[-1].endswith(b"\n"):
+            raise EOFError("the file ends in its header")
+        raise NotUnderstoodError("it has no #CHROM line with tabs")
     return [line.rstrip(b"\r\n") for line in lines if line.strip()]
 
 

@@ -58,7 +58,7 @@ def _note(
         return np.zeros(len(where), bool)
     step = abs(part.scaling[0]) if part.dtype.kind in "iu" else 0.0
     own = None if columns is None else columns[where]
-    return tally.judge(x[where], y[where], own, float(np.finfo(stored).eps), step)
+    return tally.judge(x[where], y[where], own, float(np.finfo(stored).eps), (step, step))
 
 
 def _place(part: Numbers, index: int) -> str:

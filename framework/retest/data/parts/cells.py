@@ -13,7 +13,7 @@ from retest.data.parts.tally import Tally
 
 _BATCH = 1 << 13
 _MOST_COLUMNS = 1 << 15
-_INDEX = re.compile(rb"\[\d+\]")
+_INDEX = re.compile(rb"\[\d+\](?!$)|(?<!\])\[\d+\]$")  # any but a matrix's column
 _DOUBLE = float(np.finfo(float).eps)
 
 
@@ -41,7 +41,7 @@ class Cells:
         self._part, self._criteria = part, criteria
         self._columns, self._tally = Columns(part), Tally()
         self._pairs: list[tuple[float, float, int]] = []
-        self._unequal: list[tuple[float, float, int, float]] = []
+        self._unequal: list[tuple[float, ...]] = []
         self._weight, self._n_values, self._n_words = 1, 0, 0
         self._total = Difference()
         self.beyond_rounding = 0
@@ -132,8 +132,8 @@ class Cells:
         if not math.isfinite(p - q) or (whole and p == q):
             return self._word()
         self.beyond_rounding += whole or abs(p - q) > 0.01 * max(abs(p), abs(q)) > 1e-3
-        step = math.nan if whole else _step(x, y) if self._part.printed else 0.0
-        self._unequal.append((p, q, column, step))
+        steps = (_step(x), _step(y)) if self._part.printed else (0.0, 0.0)
+        self._unequal.append((p, q, column, whole, *steps))
         return True
 
     def _flush(self) -> None:
@@ -143,17 +143,13 @@ class Cells:
         if self._unequal:
             rows = np.array(self._unequal)
             self._total += sized(np.abs(rows[:, 0] - rows[:, 1]), 0)
-            a, b, columns, steps = rows[~np.isnan(rows[:, 3])].T
+            a, b, columns, _, *steps = rows[rows[:, 3] == 0].T  # whole numbers are never rounded
             self._tally.judge(a, b, columns.astype(int), _DOUBLE, steps)
         self._pairs, self._unequal = [], []
 
 
-def _step(*numbers: bytes) -> float:
-    """The unit of the finer last digit. 0 for the likes of 1e-9, which no column can excuse."""
-    powers = []
-    for number in numbers:
-        digits, _, exponent = number.lower().partition(b"e")
-        decimals = len(digits.partition(b".")[2])
-        powers.append((int(exponent or 0) - decimals, bool(exponent) and decimals < 3))
-    power, short = min(powers)
-    return 0.0 if short else 10.0 ** min(power, 300)
+def _step(number: bytes) -> float:
+    """The unit of the last digit. 0 for the likes of 1e-9, which no column can excuse."""
+    digits, _, exponent = number.lower().partition(b"e")
+    decimals = len(digits.partition(b".")[2])
+    return 0.0 if exponent and decimals < 3 else 10.0 ** min(int(exponent or 0) - decimals, 300)

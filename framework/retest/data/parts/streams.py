@@ -43,7 +43,8 @@ def compare_parts(a: Iterable[Part], b: Iterable[Part], criteria: Criteria) -> D
 
 def _alone(part: Part, sign: str) -> Difference:
     drain(part)
-    return Difference.mismatch(f"{part.name} is on one side only", f"{sign} {part.name}")
+    found = Difference.mismatch(f"{part.name} is on one side only", f"{sign} {part.name}")
+    return replace(found, as_bytes=part.why if isinstance(part, Raw) else "")
 
 
 def _compare(a: Part, b: Part, criteria: Criteria) -> Difference:
@@ -66,10 +67,11 @@ def _compare_content(a: Part, b: Part, criteria: Criteria) -> Difference:
     if isinstance(a, Raw) and isinstance(b, Raw):
         x, y = BufferedReader(_Chunks(a.chunks)), BufferedReader(_Chunks(b.chunks))
         found = compare_bytes(x, y, criteria)
-        found = replace(found, reason=a.name if found else "", as_bytes=a.why or b.why)
+        found = replace(found, reason=a.name if found else "")
     drain(a)
     drain(b)
-    return found
+    whys = (part.why for part in (a, b) if isinstance(part, Raw))
+    return replace(found, as_bytes=next(filter(None, whys), ""))
 
 
 class _Chunks(RawIOBase):

@@ -1,6 +1,7 @@
 """Running sums over paired numbers: how large their gaps are, and whether those are rounding."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -70,17 +71,18 @@ class Tally:
         b: np.ndarray,
         columns: np.ndarray | None,
         eps: float,
-        step: np.ndarray | float = 0.0,
+        steps: Sequence[np.ndarray | float] = (0.0, 0.0),
     ) -> np.ndarray:
         """Note pairs of floats that differ, and return which look like rounding so far.
 
-        `eps` is the precision of their type, and `step` the unit of their last printed digit.
+        `eps` is the precision of their type, and `steps` the unit of each last printed digit.
         """
         sums = self._room(columns)
         columns = np.zeros(len(a), int) if columns is None else columns
         with np.errstate(all="ignore"):
             gap, larger = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
-            single = _fits_single(a, step) & _fits_single(b, step)
+            step = np.minimum(*steps)
+            single = _fits_single(a, steps[0]) & _fits_single(b, steps[1]) & (gap < 0.25)
             allowed = np.maximum(eps**_KEPT_DIGITS, single * _SINGLE)
             whole = (a == np.rint(a)) & (b == np.rint(b)) & (gap > 2 * eps * larger)
             possible = np.isfinite(gap) & ~whole
@@ -109,9 +111,9 @@ class Tally:
             own = sums["sizes"] / np.maximum(sums["nonzero"], 1)
             # A lone value has only its neighbours to give it a scale.
             typical = np.where(sums["n"] == 1, np.maximum(own, min(own.max(), 1)), own)
-            explained = (sums["printed"] <= typical) & (
-                sums["signed"] <= typical * (sums["negative"] > 0)
-            )
+            # Few values may well have different units, and hold no rare, large error.
+            trust = np.clip(sums["n"] / 300, 0.04, 1) * (sums["negative"] > 0)
+            explained = (sums["printed"] <= typical) & (sums["signed"] <= typical * trust)
             spread = np.nan_to_num(np.maximum(sums["squares"] - sums["sum"] ** 2 / sums["n"], 0))
             gaps = np.nan_to_num(sums["gaps"])
             scale = np.where(
