@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from os.path import commonprefix
 
 import pandas as pd
 
@@ -117,8 +116,10 @@ class ConditionsDiff(Result):
 
     def _short(self, condition: str) -> str:
         """Without the folders that all conditions start with."""
-        shared = commonprefix(list(self.conditions))
-        return condition[shared.rfind("/") + 1 :]
+        above = condition
+        while above and not all(other.startswith(f"{above}/") for other in self.conditions):
+            above = above.rpartition("/")[0]
+        return condition.removeprefix(f"{above}/") if above else condition
 
     def _pair_table(self) -> pd.DataFrame:
         rows = []

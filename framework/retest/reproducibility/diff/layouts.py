@@ -189,10 +189,10 @@ def _ask_if_steps(folders: Folders, above: str = "") -> None:
     if rivals:
         _, pattern, subjects = min(rivals, key=lambda rival: rival[0])
         raise InputError(
-            f"The folders {listing((above + f for f in folders), 4)} look like steps, not subjects. "
-            f"If the subjects are {listing(sorted(subjects, key=natural_order), 4)}, give "
-            f"'layout={above}{pattern}'. If the folders are, give 'layout={above}{SUBJECT}', and if "
-            f"there are none, layout={PLAIN}."
+            f"The folders {listing((above + f for f in folders), 4)} look like steps, not "
+            f"subjects. If the subjects are {listing(sorted(subjects, key=natural_order), 4)}, "
+            f"give 'layout={above}{pattern}'. If they are the folders, give "
+            f"'layout={above}{SUBJECT}', and if there are none, layout={PLAIN}."
         )
 
 
