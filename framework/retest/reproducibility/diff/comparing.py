@@ -113,23 +113,21 @@ class Comparison:
         return [*_longest_suffix_first(self._chosen), *_longest_suffix_first(installed)]
 
     @cached_property
-    def _by_ending(self) -> dict[str, list[tuple[str, Comparator]]]:
-        """The claims that names with each last extension can meet. Filled as names are seen."""
-        return {}
+    def _by_extension(self) -> dict[str, list[tuple[str, Comparator]]]:
+        """The claims that a name with each last extension may meet. Under '' are the others."""
+        claims = [(_extension(suffix), (suffix, one)) for suffix, one in self.by_suffix]
+        extensions = {extension for extension, _ in claims} | {""}
+        return {key: [claim for own, claim in claims if own in (key, "")] for key in extensions}
+
+    @cached_property
+    def _checked(self) -> tuple[str, ...]:
+        """The last three characters of any name whose file can be damaged, gzipped or not."""
+        return ("z", *{suffix[-3:] for suffix, one in self.by_suffix if one.structured})
 
     def comparator_for(self, name: str) -> Comparator:
         name = plain_name(name.lower())
-        ending = name[max(name.rfind("."), name.rfind("/"), 0) :]
-        if ending not in self._by_ending:
-            self._by_ending[ending] = [
-                (suffix, comparator)
-                for suffix, comparator in self.by_suffix
-                if suffix.endswith(ending) or ending.endswith(suffix)
-            ]
-        for suffix, comparator in self._by_ending[ending]:
-            if name.endswith(suffix):
-                return comparator
-        raise PluginError(f"No comparator takes {name}. Reinstall retest.")
+        claims = self._by_extension.get(_extension(name), self._by_extension[""])
+        return next(comparator for suffix, comparator in claims if name.endswith(suffix))
 
     def value(self, difference: Difference) -> float:
         """The cell of the matrix: 0 if and only if there is no difference."""
@@ -177,6 +175,8 @@ class Comparison:
                 return None
             with Path(a).open("rb") as x, Path(b).open("rb") as y:
                 return Finding(CellState.COMPUTED, compare_bytes(x, y, self.criteria), "bytes")
+        if equal and not (a[-3:].lower().endswith(self._checked) or b[-1] in "zZ"):
+            return None
         a_gzipped, b_gzipped = plain_name(a) != a, plain_name(b) != b
         comparator = self.comparator_for(a)
         if equal and not (a_gzipped or b_gzipped or comparator.structured):
@@ -193,6 +193,10 @@ class Comparison:
         if not isinstance(difference, Difference):
             raise PluginError(f"The comparator '{comparator.name}' must return a Difference.")
         return Finding(CellState.COMPUTED, difference, comparator.name)
+
+
+def _extension(name: str) -> str:
+    return name.rpartition(".")[2] if "." in name else ""
 
 
 def _longest_suffix_first(comparators: Sequence[Comparator]) -> list[tuple[str, Comparator]]:

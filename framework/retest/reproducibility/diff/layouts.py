@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from itertools import chain, islice
 
 from retest.data.comparing import plain_name
@@ -83,10 +84,10 @@ def _plain(path: str) -> None:
     return None
 
 
-def _by_folder(subjects: Collection[str]) -> Layout:
+def _by_folder(subjects: Collection[str], otherwise: Layout = _plain) -> Layout:
     def place(path: str) -> Place | None:
         folder, slash, name = path.partition("/")
-        return (folder, name or "/") if slash and folder in subjects else None
+        return (folder, name or "/") if slash and folder in subjects else otherwise(path)
 
     return place
 
@@ -122,18 +123,15 @@ def _without_strays(layout: Layout, folders: Folders) -> Layout:
 
 def _bids(subjects: Collection[str], folders: Folders) -> Layout:
     """A subject also has the files that bear its label elsewhere, such as 'sub-01.html'."""
-    by_folder = _by_folder(subjects)
+    return _by_folder(subjects, otherwise=partial(_by_label, subjects, folders))
 
-    def place(path: str) -> Place | None:
-        if own := by_folder(path):
-            return own
-        label = _BIDS_SUBJECT.search(path)
-        if not label or label[1] not in subjects:
-            return None
-        name = re.sub(rf"{re.escape(label[1])}(?![A-Za-z0-9+])", SUBJECT, path)
-        return label[1], f"../{name}" if path in folders.get(label[1], ()) else name
 
-    return place
+def _by_label(subjects: Collection[str], folders: Folders, path: str) -> Place | None:
+    label = _BIDS_SUBJECT.search(path)
+    if not label or label[1] not in subjects:
+        return None
+    name = re.sub(rf"{re.escape(label[1])}(?![A-Za-z0-9+])", SUBJECT, path)
+    return label[1], f"../{name}" if path in folders.get(label[1], ()) else name
 
 
 def _holds_bids_folders(folders: Folders) -> bool:
@@ -165,7 +163,7 @@ def _by_top_folder(paths: Collection[str]) -> Folders:
 
 def _ask_if_steps(folders: Folders, above: str = "") -> None:
     """Refuse if the files make a fuller table with the subjects taken from their names."""
-    if all(map(_USUAL_ID.fullmatch, folders)):
+    if all(folder.isdigit() or _USUAL_ID.fullmatch(folder) for folder in folders):
         return
     folders = dict(islice(sorted(folders.items()), _ENOUGH_FOLDERS))
     rows = {plain_name(name) for names in folders.values() for name in names}
