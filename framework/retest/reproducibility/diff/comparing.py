@@ -93,7 +93,7 @@ class Comparison:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """As plain, named values that can be stored."""
-        settings = {
+        settings: dict[str, Any] = {
             "level": self.level,
             "measure": self.measure,
             "atol": self.atol,

@@ -39,7 +39,7 @@ class Rule:
 
     def applied(self, criteria: Criteria) -> Criteria:
         """What is ignored adds up. Tolerances and the rows' key replace earlier ones."""
-        settings = {
+        settings: dict[str, Any] = {
             key: (*getattr(criteria, key), *value) if key.startswith("ignore_") else value
             for key, value in self.settings.items()
         }

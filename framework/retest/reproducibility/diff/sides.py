@@ -43,7 +43,7 @@ class Side:
 
     def folders(self) -> dict[str, list[str]]:
         """The names under each top folder, and under '' those beside them."""
-        held = defaultdict(list, {folder: [] for folder in self.listing.folders})
+        held: dict[str, list[str]] = defaultdict(list, {name: [] for name in self.listing.folders})
         for path in self.listing.files:
             folder, slash, name = path.partition("/")
             held[folder if slash else ""].append(name if slash else path)

@@ -48,7 +48,7 @@ def snapshot_tree(
     if read_snapshot(tree):
         raise InputError(f"{tree} is a snapshot already. Give a folder of outputs.")
     side = open_side(tree, [pattern for pattern in comparison.exclude if SUBJECT not in pattern])
-    found, paths = side.listing, []
+    found, paths = side.listing, list[str]()
     by_folder = {folder: excluder(comparison.exclude, folder) for folder in found.folders}
     for path in found.files:
         folder, _, name = path.partition("/")

@@ -25,7 +25,7 @@ def compare_subject(
     """
     listings = listings or [list_files(folder, comparison.exclude, subject) for folder in folders]
     a, b, *controls = (Side(str(f), f, own) for f, own in zip(folders, listings, strict=True))
-    session = Session(comparison, (a, b), *controls[:1])
+    session = Session(comparison, (a, b), controls[0] if controls else None)
     pairs = pair_names(a.listing.files, b.listing.files)
     found = session.compare(a, b, list(pairs.values())).found
     findings = {name: found.get(i) for i, name in enumerate(pairs)}

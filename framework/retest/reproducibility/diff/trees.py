@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+
 from retest.data.difference import Finding
 from retest.errors import InputError
 from retest.reproducibility.diff.comparing import Comparison, Pair
@@ -162,8 +164,9 @@ def _diff(
     changes = weighing.changes(matrix.files)
     place, n_inside = ordered.argsort(), len(grid.row)
     pairs = sorted(findings.found, key=lambda p: (place[grid.row[p]] if p < n_inside else p, p))
+    sizes = grid.spread(findings.stats, np.nan)["sizes"][ordered]
     return TreeDiff(
-        replace(matrix, notes=(*session.notes, *grid.notes, *notes)),
+        replace(matrix, notes=(*session.notes, *grid.notes, *notes, *weighing.notes())),
         [(grid.file_of(pair), grid.subject_of(pair), findings.found[pair]) for pair in pairs],
         comparison.settings,
         comparison.ignored(change.file for change in changes),
@@ -171,8 +174,7 @@ def _diff(
         order=source,
         judged=[weighing.judged[pair] for pair in pairs],
         changes=changes,
-        empty=grid.spread(~findings.stats["sizes"].any(axis=1), False)[ordered]
-        & (matrix.values == 0),
+        empty=(sizes.sum(axis=2) == 0) & (matrix.values == 0),
         maps=weighing.maps(changes),
         control=session.control.label if session.control else None,
         is_estimated=bool(a.saved or b.saved),

@@ -17,6 +17,7 @@ from retest.reproducibility.diff.judging import Control, control_differences, ju
 from retest.reproducibility.diff.session import Session
 from retest.reproducibility.diff.sides import Side
 from retest.reproducibility.diff.sizes import MOST_SUBJECTS, beside_subjects, file_change
+from retest.utils.text import listing
 
 _MOST_MAPS, _MOST_TRIED = 2, 50
 
@@ -49,11 +50,21 @@ class Weighing:
     @cached_property
     def judged(self) -> dict[int, Judged]:
         """Each pair that has a finding."""
-        controls, judged = self._controls(), {}
+        judged: dict[int, Judged] = {}
         for file, pairs in self._rows.items():
-            cells = judge(list(map(self.findings.found.get, pairs)), controls.get(file, ()))
+            cells = judge(list(map(self.findings.found.get, pairs)), self._controls.get(file, ()))
             judged |= {pair: cell for pair, cell in zip(pairs, cells, strict=True) if cell}
         return judged
+
+    def notes(self) -> list[str]:
+        unknown = [
+            file
+            for file, controls in self._controls.items()
+            if all(difference is None for difference in controls[0])
+        ]
+        if not unknown:
+            return []
+        return [f"The control run has no sound copy of {listing(unknown)}, so none is noise."]
 
     def changes(self, files: Sequence[str]) -> list[FileChange]:
         """The largest first. Equal ones keep the order of `files`."""
@@ -104,6 +115,7 @@ class Weighing:
                 summaries[file].append(fingerprint.summary)
         return summaries
 
+    @cached_property
     def _controls(self) -> dict[str, list[Control]]:
         """For each file that may be noise, how the control run differs from each condition."""
         control, found = self.session.control, self.findings.found
@@ -113,7 +125,8 @@ class Weighing:
             f: ps for f, ps in self._rows.items() if any(may_be_noise(found.get(p)) for p in ps)
         }
         wanted = [pair for pairs in rows.values() for pair in pairs]
-        in_control, controls = self._paths_in(control, wanted), defaultdict(list)
+        in_control = self._paths_in(control, wanted)
+        controls: dict[str, list[Control]] = defaultdict(list)
         estimate = bool(self.a.saved or self.b.saved)
         for side in self.session.conditions:
             paths: Mapping[int, Pair] = {

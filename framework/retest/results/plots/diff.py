@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
@@ -37,7 +38,7 @@ def _size_panels(record: Record) -> list[Panel]:
         return []
     figure, axes = file_rows(files["file"].tolist(), 1.7 + 0.24 * len(files))
     left, right = min(sizes[sized].min() / 10, 0.01), max(sizes[sized].max(), 1) * 3
-    handles = []
+    handles: list[Artist] = []
     for row, file in files.iterrows():
         colour = _COLOURS[file["kind"]]
         if sized[row]:
