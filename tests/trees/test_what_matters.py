@@ -113,6 +113,18 @@ def test_one_subject_is_judged_alone_and_a_change_in_one_is_not_lost_in_the_nois
         assert (judged["noisy.npy"].kind, judged["same.npy"]) == (kind, None)
 
 
+def test_a_change_that_a_small_control_cannot_vouch_for_comes_after_a_sure_one():
+    for side, seconds, volume in (("a", 60.0, 5.0), ("b", 64.0, 5.001), ("a2", 60.5, 5.0)):
+        for subject in SUBJECTS[:1] if side == "a2" else SUBJECTS:
+            Path(side, subject).mkdir(parents=True)
+            np.save(Path(side, subject, "took.npy"), [seconds])
+            np.save(Path(side, subject, "volume.npy"), [volume])
+    found = diff_trees("a", "b", control="a2", order=["took.npy"], workers=1)
+    assert kinds(found) == [("volume.npy", "changed"), ("took.npy", "changed")]
+    assert found.first_changes() == ["volume.npy"] * 6
+    assert "'took.npy' may yet be noise" in str(found)
+
+
 def test_each_trees_own_path_is_no_difference():
     for side in ("first", "second"):
         (folder := Path(side, "s").absolute()).mkdir(parents=True)

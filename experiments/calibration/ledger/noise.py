@@ -28,6 +28,8 @@ DESIGNS = {
     "200 values, noise that varies tenfold over 8 subjects": Design("uneven", 8),
     "one value, 5 subjects": Design("single", 5),
     "a running time beside 3 stable values, 5 subjects": Design("timed", 5),
+    "a running time, a control in 1 of 9 subjects": Design("timed", 9, 1),
+    "one value, a control in 3 of 9 subjects": Design("single", 9, 3),
     "about 4 of 100 lines, 6 subjects": Design("lines", 6),
 }
 
@@ -62,11 +64,13 @@ def kinds(name: str, trials: int, change: float) -> np.ndarray:
                 for trial in range(trials):
                     write_run(folder / f"file{trial}", design.noise, subject, shift, rng)
         a, b, control = (Path(top, run) for run in runs)
-        return diff_trees(a, b, control=control, workers=1).files()["kind"].to_numpy()
+        changes = diff_trees(a, b, control=control, workers=1).changes
+    return np.array(["in doubt" if change.in_doubt else change.kind for change in changes])
 
 
 def false_changes(design: str, trials: int) -> Rate:
-    return share(kinds(design, trials, 0) == "changed")
+    found = kinds(design, trials, 0)
+    return share(found == "changed", f"{np.mean(found == 'in doubt'):.0%} changed, with a doubt")
 
 
 def missed_changes(design: str, trials: int) -> Rate:
@@ -77,6 +81,7 @@ def missed_changes(design: str, trials: int) -> Rate:
 _VERDICTS = (
     *named("diff", "*.kind n_files_changed n_files_noise n_condition_groups *.first_changed"),
     *named("diff", "files.groups conditions.group"),
+    *named("reproduce", "*.kind n_files_changed n_files_noise *.first_changed"),
 )
 _QUICK = (
     "200 values, a control of B in 2 of 8 subjects",
@@ -84,7 +89,7 @@ _QUICK = (
 )
 CLAIMS = (
     Claim(
-        "A file that differs by noise alone is called changed",
+        "A file that differs by noise alone is called changed, and no doubt is stated",
         _VERDICTS,
         REJECTS,
         tuple(DESIGNS),

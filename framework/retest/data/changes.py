@@ -30,6 +30,8 @@ class Judged(NamedTuple):
     kind: Kind
     size: float
     scale: Scale
+    in_doubt: bool = False
+    """Whether it is changed only beside a control run that is too small to show all noise."""
 
 
 class FileChange(NamedTuple):
@@ -49,10 +51,12 @@ class FileChange(NamedTuple):
     glimpse: str = ""
     n_unsized: int = 0
     """The subjects whose difference the size leaves out, such as a file on one side only."""
+    in_doubt: bool = False
+    """As in `Judged`, for every subject in which it changed."""
 
     @property
-    def rank(self) -> tuple[int, bool, bool, float]:
-        """A sort key: by kind, with logs and bare bytes last, and then the largest first."""
+    def rank(self) -> tuple[int, bool, bool, bool, float]:
+        """A sort key: by kind, with logs, doubts and bare bytes last, and then the largest first."""
         size = math.inf if math.isnan(self.size) else -self.size
-        differs = self.kind != "same"
-        return -KINDS.index(self.kind), differs and is_log(self.file), self.scale == "bytes", size
+        is_aside = self.kind != "same" and is_log(self.file)
+        return -KINDS.index(self.kind), is_aside, self.in_doubt, self.scale == "bytes", size

@@ -95,13 +95,14 @@ class TreeDiff(ComparedFiles):
         )
 
     def first_changes(self) -> list[str]:
-        """Each subject's earliest changed file, or ''. It is a log only if nothing else changed."""
-        files, firsts = self.matrix.files, []
-        changed = (self.kinds == "changed") & (self.matrix.states != CellState.UNREADABLE)
-        for column in changed.T:
-            names = [files[row] for row in np.flatnonzero(column)]
-            firsts.append(next((n for n in names if not is_log(n)), names[0] if names else ""))
-        return firsts
+        """Each subject's earliest changed file, or ''. Logs, and changes in doubt, come last."""
+        firsts: dict[str, tuple[tuple[bool, bool], str]] = {}
+        for (file, subject, finding), cell in zip(self.details, self.judged, strict=True):
+            if cell.kind == "changed" and finding.state != CellState.UNREADABLE:
+                rank = is_log(file), cell.in_doubt
+                if subject not in firsts or rank < firsts[subject][0]:
+                    firsts[subject] = rank, file
+        return [firsts[name][1] if name in firsts else "" for name in self.matrix.subjects]
 
     def checks(self) -> list[Check]:
         """How each file, and each incomplete subject, fares at the gate."""
@@ -205,6 +206,11 @@ class TreeDiff(ComparedFiles):
     def _summary(self) -> str:
         sentences = [lacking_sentence(self.lacking)] if self.lacking else []
         sentences += [self._tally(), self._largest(), self._origin()]
+        if doubted := [c.file for c in self.changes if c.in_doubt and not is_log(c.file)]:
+            sentences.append(
+                f"The changes in {listing(doubted, 3)} may yet be noise: few values differ, and "
+                "the control has too few subjects to tell."
+            )
         if self._as_bytes:
             sentences.append(f"Compared only as bytes: {listing(self._as_bytes, 3)}.")
         if n_empty := int(self.empty.sum()):
@@ -252,7 +258,9 @@ class TreeDiff(ComparedFiles):
         return f"The largest is in '{change.file}': {size_phrase(change)}."
 
     def _origin(self) -> str:
-        firsts = Counter(file for file in self.first_changes() if file and not is_log(file))
+        doubted = {change.file for change in self.changes if change.in_doubt}
+        named = (file for file in self.first_changes() if file and file not in doubted)
+        firsts = Counter(file for file in named if not is_log(file))
         if not firsts or len(self.matrix.files) == 1:
             return ""
         [(file, n_subjects)] = firsts.most_common(1)

@@ -67,10 +67,10 @@ def _estimate(a: Summary, b: Summary) -> Difference:
     root_n = math.sqrt(a.n_numbers)
     magnitude = max(math.hypot(*a.sketch), math.hypot(*b.sketch)) / root_n
     return Difference(
-        1,
-        1,
+        a.n_numbers,  # any of them may differ
+        a.n_numbers,
         gap,
-        gap,
+        gap * root_n,
         "digest",
         n_numbers=a.n_numbers,
         gap_norm=gap * root_n,

@@ -14,7 +14,7 @@ Control = Sequence[Difference | None]
 
 _MOST_TIMES_THE_NOISE = 3.0
 _LEVEL = 0.003  # of each test, for up to three measures and two conditions
-_FEW_VALUES = 5
+_FEW_VALUES, _ERRATIC_VALUES = 5, 20
 
 
 def judge(
@@ -25,13 +25,18 @@ def judge(
     The control run may repeat any condition, so noise must be noise beside each of them.
     """
     differences = [_difference(finding) for finding in findings]
-    is_noise = np.full(len(findings), bool(controls))
+    is_noise, could_be = np.full((2, len(findings)), bool(controls))
     for control in controls:
-        is_noise &= _within_noise(differences, control)
-    return [
-        finding and Judged(finding, _kind(finding, noise), *_size(finding))
-        for finding, noise in zip(findings, is_noise, strict=True)
-    ]
+        is_noise &= _within_noise(differences, control, _MOST_TIMES_THE_NOISE)
+        could_be &= _within_noise(differences, control, _reach_of_noise(control))
+    judged: list[Judged | None] = []
+    for finding, noise, possibly in zip(findings, is_noise, could_be, strict=True):
+        cell = finding and Judged(finding, _kind(finding, noise), *_size(finding))
+        if cell and cell.kind == "changed" and _kind(cell.finding, possibly) == "noise":
+            is_few = cell.finding.difference.n_different <= _ERRATIC_VALUES
+            cell = cell._replace(in_doubt=is_few)
+        judged.append(cell)
+    return judged
 
 
 def may_be_noise(finding: Finding | None) -> bool:
@@ -77,13 +82,21 @@ def _size(finding: Finding) -> tuple[float, Scale]:
     return difference.share, "bytes" if difference.as_bytes else "share"
 
 
-def _within_noise(differences: Sequence[Difference | None], control: Control) -> np.ndarray:
+def _reach_of_noise(control: Control) -> float:
+    """One value's gap is over c times the largest of k others with a chance of about 1 / c^k."""
+    n_known = max(sum(difference is not None for difference in control), 1)
+    return max((25 * len(control)) ** (1 / n_known), _MOST_TIMES_THE_NOISE)
+
+
+def _within_noise(
+    differences: Sequence[Difference | None], control: Control, times: float
+) -> np.ndarray:
     """For each subject, whether its difference is one that the control's could be."""
     known = [difference for difference in control if difference is not None]
     if not known:
         return np.zeros(len(differences), bool)
     sizes, noise = _measures(differences), _measures(control)
-    within = (sizes <= _MOST_TIMES_THE_NOISE * np.nanmax(noise, axis=0)).all(axis=1)
+    within = (sizes <= times * np.nanmax(noise, axis=0)).all(axis=1)
     for own, its_noise in zip(sizes.T, noise.T, strict=True):
         if _is_steadily_larger(own, its_noise):
             within &= own <= its_noise

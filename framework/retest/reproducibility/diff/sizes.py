@@ -21,6 +21,7 @@ def file_change(file: str, cells: Mapping[str, Judged | None]) -> FileChange:
         return FileChange(file)
     kind = max((cell.kind for cell in differing.values()), key=KINDS.index)
     worst = {subject: cell for subject, cell in differing.items() if cell.kind == kind}
+    in_doubt = all(cell.in_doubt for cell in worst.values())
     compared = {s: cell for s, cell in worst.items() if cell.finding.state == CellState.COMPUTED}
     n_unsized = len(worst) - sum(bool(cell.scale) for cell in compared.values())
     worst = compared or worst
@@ -29,7 +30,14 @@ def file_change(file: str, cells: Mapping[str, Judged | None]) -> FileChange:
     glimpse = _ONE_SIDED.get(state) or difference.glimpse or difference.reason
     n_differing = sum(cell.finding.state != CellState.UNREADABLE for cell in differing.values())
     change = FileChange(
-        file, kind, n_differing, math.nan, subject=subject, glimpse=glimpse, n_unsized=n_unsized
+        file,
+        kind,
+        n_differing,
+        math.nan,
+        subject=subject,
+        glimpse=glimpse,
+        n_unsized=n_unsized,
+        in_doubt=in_doubt,
     )
 
     sized = [cell for cell in worst.values() if cell.scale]

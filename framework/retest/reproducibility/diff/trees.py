@@ -1,17 +1,14 @@
 """From the output trees of two or more conditions to what changed between them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
-from retest.data.difference import Finding
 from retest.errors import InputError
-from retest.reproducibility.diff.comparing import Comparison, Pair
+from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.grid import Grid
-from retest.reproducibility.diff.listing import Listing, pair_names
 from retest.reproducibility.diff.session import Session
 from retest.reproducibility.diff.sides import Location, Side
 from retest.reproducibility.diff.weighing import Weighing
@@ -21,30 +18,6 @@ from retest.results.tree_diff import TreeDiff
 from retest.utils.text import count
 
 MOST_CONDITIONS = 20
-
-
-@dataclass
-class Pairs:
-    """The pairs to compare, a subject after another."""
-
-    names: dict[str, list[str]] = field(default_factory=dict)
-    paths: list[Pair] = field(default_factory=list)
-    refused: dict[int, Finding] = field(default_factory=dict)
-
-    def add(self, subject: str, folders: Sequence[Path], listings: Sequence[Listing]) -> None:
-        paired = pair_names(listings[0].files, listings[1].files)
-        self.names[subject] = list(paired)
-        left, right = (f"{folder}/" for folder in folders)
-        start = len(self.paths)
-        self.paths += [(a and left + a, b and right + b) for a, b in paired.values()]
-        for side, (folder, found) in enumerate(zip(folders, listings, strict=True)):
-            if not found.problems:
-                continue
-            for index, (name, own) in enumerate(paired.items(), start):
-                file = own[side] or name
-                if cause := found.problem(file):
-                    self.refused[index] = Finding.unreadable(f"{folder}/{file}: {cause}")
-                    self.paths[index] = None, None
 
 
 def diff_trees(
@@ -84,6 +57,7 @@ def diff_trees(
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> for side in "ab":
     ...     Path(side, "sub-1").mkdir(parents=True)
     ...     _ = Path(side, "sub-1", "volume.txt").write_text(side)
@@ -125,6 +99,7 @@ def diff_conditions(
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> for side, text in {"a": "old", "b": "new", "c": "old"}.items():
     ...     _ = Path(f"{side}.txt").write_text(text)
     >>> diff_conditions(["a.txt", "b.txt", "c.txt"]).groups()
