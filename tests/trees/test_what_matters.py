@@ -226,6 +226,7 @@ def test_a_snapshot_stands_for_its_tree_on_either_side(cli):
             assert estimates[file] == pytest.approx(sizes[file], rel=0.3)
         assert dict(kinds(found))["rounded.npy"] == "changed"
         assert estimates["rounded.npy"] < 1e-12
+        assert found.first_changes() == truth.first_changes()
     noise = dict(kinds(diff_trees("saved-a", "b", control="a2", workers=1)))
     assert (noise["noisy.npy"], noise["slight.npy"], noise["run.log"]) == (
         "noise",

@@ -14,6 +14,8 @@ Scale = Literal["subjects", "sd", "share", "bytes", ""]
 records or of bytes that differ. Empty where there is no size."""
 TOP = "(top level)"
 """Stands for the subject of files that have none."""
+TINY = 1e-5
+"""A size that rounding could explain."""
 
 _LOG = re.compile(r"(?i)(^|/)logs?/|(\.(log|err)|(^|[/.])std(err|out))(\.txt)?(\.gz)?$")
 
@@ -31,7 +33,7 @@ class Judged(NamedTuple):
     size: float
     scale: Scale
     in_doubt: bool = False
-    """Whether it is changed only beside a control run that is too small to show all noise."""
+    """Whether a larger control run might show it to be noise, or a snapshot's tree rounding."""
 
 
 class FileChange(NamedTuple):
@@ -56,7 +58,7 @@ class FileChange(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, bool, bool, bool, float]:
-        """A sort key: by kind, with logs, doubts and bare bytes last, and then the largest first."""
+        """A sort key: by kind, with logs, doubts and bare bytes last, and then by size."""
         size = math.inf if math.isnan(self.size) else -self.size
         is_aside = self.kind != "same" and is_log(self.file)
         return -KINDS.index(self.kind), is_aside, self.in_doubt, self.scale == "bytes", size

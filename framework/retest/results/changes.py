@@ -22,7 +22,7 @@ def files_table(changes: Sequence[FileChange]) -> pd.DataFrame:
     table = pd.DataFrame(changes, columns=FileChange._fields)
     table["scale"] = table["scale"].map(SCALES)
     table["glimpse"] = table["glimpse"].map(_in_one_line)
-    return table[["file", "kind", "n_differing", "size", "scale", "between_subjects", "glimpse"]]
+    return table[["file", "kind", "n_differing", "size", "scale", "glimpse", "between_subjects"]]
 
 
 def size_phrase(change: FileChange) -> str:

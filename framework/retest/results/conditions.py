@@ -44,15 +44,16 @@ class ConditionsDiff(Result):
         groups = ([map(self._short, group) for group in self.groups(f)] for f in table["file"])
         agreeing = [" | ".join(map(", ".join, own)) for own in groups]
         largest = [self._name(pair) if change.subject else "" for change, pair in self._largest]
-        table.insert(table.shape[1] - 1, "pair", largest)
-        table.insert(table.shape[1] - 1, "groups", agreeing)
+        table.insert(table.columns.get_loc("scale"), "groups", agreeing)
+        table.insert(table.columns.get_loc("glimpse"), "pair", largest)
         return table
 
     def to_record(self) -> Record:
         groups, records = self.groups(), list(self.records.values())
         number = {name: i for i, group in enumerate(groups, 1) for name in group}
         conditions = pd.DataFrame(
-            {"condition": self.conditions, "group": [number[name] for name in self.conditions]}
+            [(self._short(name), number[name]) for name in self.conditions],
+            columns=["condition", "group"],
         )
         totals = {
             name: sum(record.figures[name] for record in records)
@@ -128,8 +129,8 @@ class ConditionsDiff(Result):
             firsts = Counter(filter(None, found.first_changes()))
             rows.append(
                 {
-                    "a": found.conditions[0],
-                    "b": found.conditions[1],
+                    "a": self._short(found.conditions[0]),
+                    "b": self._short(found.conditions[1]),
                     "kind": top.kind,
                     **{name: n for name, n in figures.items() if name.startswith("n_files_")},
                     "largest": top.file if top.subject else "",
@@ -146,7 +147,7 @@ class ConditionsDiff(Result):
         if lacking := {subject: 0 for found in self.pairs.values() for subject in found.lacking}:
             text = f"Incomplete under two conditions or more: {listing(lacking, 3)}. "
         if len(groups) > 1:
-            named = "; ".join(listing(map(self._short, group)) for group in groups)
+            named = ", ".join(f"({listing(map(self._short, group), None)})" for group in groups)
             text += (
                 f"The {len(self.conditions)} conditions fall into {len(groups)} groups: {named}."
             )

@@ -205,12 +205,7 @@ class TreeDiff(ComparedFiles):
 
     def _summary(self) -> str:
         sentences = [lacking_sentence(self.lacking)] if self.lacking else []
-        sentences += [self._tally(), self._largest(), self._origin()]
-        if doubted := [c.file for c in self.changes if c.in_doubt and not is_log(c.file)]:
-            sentences.append(
-                f"The changes in {listing(doubted, 3)} may yet be noise: few values differ, and "
-                "the control has too few subjects to tell."
-            )
+        sentences += [self._tally(), self._largest(), self._origin(), self._doubts()]
         if self._as_bytes:
             sentences.append(f"Compared only as bytes: {listing(self._as_bytes, 3)}.")
         if n_empty := int(self.empty.sum()):
@@ -270,6 +265,18 @@ class TreeDiff(ComparedFiles):
             return f"The first change is at '{file}'."
         often = " most often" if len(firsts) > 1 else ""
         return f"The first change is{often} at '{file}' ({count(n_subjects, 'subject')})."
+
+    def _doubts(self) -> str:
+        doubted = [one for one in self.changes if one.in_doubt and not is_log(one.file)]
+        if not doubted:
+            return ""
+        causes = []
+        if self.is_estimated:
+            causes.append("rounding, which a snapshot cannot prove")
+        if self.control:
+            causes.append("noise, which a control of so few subjects cannot rule out")
+        files = listing((change.file for change in doubted), 3)
+        return f"The changes in {files} may yet be {', or '.join(causes)}."
 
     def _notes(self) -> list[str]:
         first = self.changes[0]

@@ -16,9 +16,7 @@ def lacking_files(matrix: FileMatrix, empty: np.ndarray) -> dict[str, list[str]]
     lacking = pending | (matrix.states == CellState.ABSENT) | empty
     holders = np.sum(~lacking, axis=1, keepdims=True)
     lacking &= (2 * holders >= len(matrix.subjects)) | (pending & (holders > 1))
-    lacking[[row for row in np.flatnonzero(lacking.any(axis=1)) if is_log(matrix.files[row])]] = (
-        False
-    )
+    lacking[[is_log(file) for file in matrix.files]] = False
     return {
         matrix.subjects[column]: [matrix.files[row] for row in np.flatnonzero(lacking[:, column])]
         for column in np.flatnonzero(lacking.any(axis=0))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from retest.data.changes import FileChange, Judged
+from retest.data.changes import TINY, FileChange, Judged
 from retest.data.comparing import plain_name
 from retest.data.difference import DifferenceMap, Summary
 from retest.reproducibility.diff.comparing import Findings, Pair
@@ -54,6 +54,10 @@ class Weighing:
         for file, pairs in self._rows.items():
             cells = judge(list(map(self.findings.found.get, pairs)), self._controls.get(file, ()))
             judged |= {pair: cell for pair, cell in zip(pairs, cells, strict=True) if cell}
+        if self.a.saved or self.b.saved:
+            for pair, cell in judged.items():
+                if cell.kind == "changed" and cell.scale == "sd" and cell.size < TINY:
+                    judged[pair] = cell._replace(in_doubt=True)
         return judged
 
     def notes(self) -> list[str]:
@@ -87,6 +91,8 @@ class Weighing:
         if self.a.saved or self.b.saved or comparison.level == "bytes":
             return maps
         for change in [change for change in changes if change.subject][:_MOST_TRIED]:
+            if maps and change.kind != maps[0][0].kind:
+                break
             pair = next(
                 p for p in self._rows[change.file] if self.grid.subject_of(p) == change.subject
             )
