@@ -74,8 +74,8 @@ def false_changes(design: str, trials: int) -> Rate:
 
 
 def missed_changes(design: str, trials: int) -> Rate:
-    missed = np.mean(kinds(design, trials // 2, 2) == "noise")
-    return share(kinds(design, trials, 10) == "noise", f"{missed:.0%} of changes of 2 SDs")
+    missed = np.mean(kinds(design, trials // 4, 3) == "noise")
+    return share(kinds(design, trials, 10) == "noise", f"{missed:.0%} of changes of 3 SDs")
 
 
 _VERDICTS = (

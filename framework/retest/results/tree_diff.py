@@ -79,7 +79,10 @@ class TreeDiff(ComparedFiles):
 
     def files(self) -> pd.DataFrame:
         """The layout of `files.csv`."""
-        return files_table(self.changes)
+        table = files_table(self.changes)
+        is_empty = table["file"].isin(self._empty_files) & (table["kind"] == "same")
+        table.loc[is_empty, "glimpse"] = "empty on both sides"
+        return table
 
     def differences(self) -> pd.DataFrame:
         """The layout of `differences.csv`."""
@@ -156,6 +159,10 @@ class TreeDiff(ComparedFiles):
     @cached_property
     def _states(self) -> Counter[CellState]:
         return Counter(cell.finding.state for cell in self.judged)
+
+    @cached_property
+    def _empty_files(self) -> list[str]:
+        return [self.matrix.files[row] for row in np.flatnonzero(self.empty.any(axis=1))]
 
     @cached_property
     def _as_bytes(self) -> dict[str, str]:
@@ -289,7 +296,7 @@ class TreeDiff(ComparedFiles):
             f"Compared only as bytes, with no tolerance or rule ({reason}): {listing(files)}."
             for reason, files in by_reason.items()
         ]
-        if empty := [self.matrix.files[row] for row in np.flatnonzero(self.empty.any(axis=1))]:
+        if empty := self._empty_files:
             notes.append(f"Empty on both sides, for one subject or more: {listing(empty)}.")
         if self.is_estimated and self.n_different:
             notes.append(_ESTIMATES)
@@ -304,8 +311,9 @@ class TreeDiff(ComparedFiles):
         noise = ""
         if self.control:
             noise = (
-                " A difference was called noise unless it was over three times the largest "
-                "between two runs of one condition, or steadily larger over subjects."
+                " A difference was called noise unless it was over twice the largest (three times, "
+                "for up to 20 values) between two runs of one condition, or steadily larger over "
+                "subjects."
             )
         return (
             f"The outputs of {count(len(self.matrix.subjects), 'subject')} were compared between "

@@ -12,7 +12,8 @@ from retest.data.file_matrix import CellState
 Control = Sequence[Difference | None]
 """How each subject's file differs between one condition and the control run. None if unknown."""
 
-_MOST_TIMES_THE_NOISE = 3.0
+_TIMES, _TIMES_IF_FEW = 2.0, 3.0
+"""Noise is at most this many times the largest in the control. Few values vary more."""
 _LEVEL = 0.003  # of each test, for up to three measures and two conditions
 _FEW_VALUES, _ERRATIC_VALUES = 5, 20
 
@@ -26,16 +27,19 @@ def judge(
     """
     differences = [_difference(finding) for finding in findings]
     is_noise, could_be = np.full((2, len(findings)), bool(controls))
+    is_few = np.array([d is not None and d.n_different <= _ERRATIC_VALUES for d in differences])
     for control in controls:
-        is_noise &= _within_noise(differences, control, _MOST_TIMES_THE_NOISE)
-        could_be &= _within_noise(differences, control, _reach_of_noise(control))
+        is_noise &= _within_noise(differences, control, np.where(is_few, _TIMES_IF_FEW, _TIMES))
+        reach = np.where(is_few, _reach_of_noise(control), _TIMES_IF_FEW)
+        could_be &= _within_noise(differences, control, reach)
     judged: list[Judged | None] = []
     for finding, noise, possibly in zip(findings, is_noise, could_be, strict=True):
-        cell = finding and Judged(finding, _kind(finding, noise), *_size(finding))
-        if cell and cell.kind == "changed" and _kind(cell.finding, possibly) == "noise":
-            is_few = cell.finding.difference.n_different <= _ERRATIC_VALUES
-            cell = cell._replace(in_doubt=is_few)
-        judged.append(cell)
+        if finding is None:
+            judged.append(None)
+        else:
+            kind = _kind(finding, noise)
+            in_doubt = kind != _kind(finding, possibly)
+            judged.append(Judged(finding, kind, *_size(finding), in_doubt))
     return judged
 
 
@@ -85,18 +89,18 @@ def _size(finding: Finding) -> tuple[float, Scale]:
 def _reach_of_noise(control: Control) -> float:
     """One value's gap is over c times the largest of k others with a chance of about 1 / c^k."""
     n_known = max(sum(difference is not None for difference in control), 1)
-    return max((25 * len(control)) ** (1 / n_known), _MOST_TIMES_THE_NOISE)
+    return max((25 * len(control)) ** (1 / n_known), _TIMES_IF_FEW)
 
 
 def _within_noise(
-    differences: Sequence[Difference | None], control: Control, times: float
+    differences: Sequence[Difference | None], control: Control, times: np.ndarray
 ) -> np.ndarray:
     """For each subject, whether its difference is one that the control's could be."""
     known = [difference for difference in control if difference is not None]
     if not known:
         return np.zeros(len(differences), bool)
     sizes, noise = _measures(differences), _measures(control)
-    within = (sizes <= times * np.nanmax(noise, axis=0)).all(axis=1)
+    within = (sizes <= times[:, None] * np.nanmax(noise, axis=0)).all(axis=1)
     for own, its_noise in zip(sizes.T, noise.T, strict=True):
         if _is_steadily_larger(own, its_noise):
             within &= own <= its_noise

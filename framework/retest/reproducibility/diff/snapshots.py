@@ -33,6 +33,7 @@ def snapshot_tree(
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> from retest.reproducibility.diff import diff_trees, save_snapshot
     >>> Path("outputs").mkdir()
     >>> _ = Path("outputs", "volume.txt").write_text("1.5")
