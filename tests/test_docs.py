@@ -85,7 +85,7 @@ PUBLIC = {
     "retest.io": "read_measurements",
     "retest.reliability": "rank_pipelines rank_scores plan_study simulate effect_size",
     "retest.reproducibility": "forecast next_round evaluate_many synthetic_matrix",
-    "retest.reproducibility.diff": "diff_trees",
+    "retest.reproducibility.diff": "diff_trees diff_conditions snapshot_tree",
     "retest.reproducibility.execute": "execute_plan",
     "retest.reproducibility.verdicts": "predict_files",
 }
