@@ -1,8 +1,11 @@
 """Files of programs that have no reader of their own: read rightly, or asked about."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
+from nibabel import cifti2, gifti
 
 from retest import InputError
 from retest.io import ReadOptions, groups_of
@@ -174,3 +177,73 @@ def test_a_visit_that_counts_the_repeats_is_the_session(write, read):
     assert list(found.sessions) == ["2", "1"] * 6
     with pytest.raises(InputError, match="named like a label"):
         read(write("t.csv", WIDE.assign(visit=COUNTS[:, 0]).to_csv(index=False)))
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("subject", ["S-0", *WIDE.subject[1:]]),
+        ("subject", [f"{n // 2 + 1:0{1 + n % 2}}" for n in range(12)]),
+        ("visit", ["v01", "v02"] * 2 + ["v1", "v2"] * 4),
+    ],
+)
+def test_a_label_written_in_two_ways_asks(column, cells, write, read):
+    path = write("t.csv", WIDE.assign(**{column: cells}).to_csv(index=False))
+    with pytest.raises(InputError, match="loose_ids=true"):
+        read(path)
+    found = read(path, loose_ids=True)
+    assert (len(set(found.items)), len(set(found.sessions))) == (6, 2)
+
+
+def test_channels_are_not_taken_for_sessions(write, read):
+    path = write("t.csv", "id,ch1,ch2\nAnn,1,2\nBo,5,4\nCy,8,8\n")
+    with pytest.raises(InputError, match=r"session_columns=\[ch1,ch2\]"):
+        read(path)
+    assert read(path, session_columns=("ch1", "ch2")).values.shape == (6, 1)
+
+
+def test_full_width_digits_are_numbers(write, read):
+    wide = {code: code + 0xFEE0 for code in map(ord, "0123456789.")}
+    table = WIDE.assign(a=WIDE.a.astype(str).str.translate(wide))
+    np.testing.assert_array_equal(read(write("t.csv", table.to_csv(index=False))).values, VALUES)
+
+
+def test_afnis_volumes_are_time_points(folder, read):
+    series = np.random.default_rng(1).normal(size=(12, 40, 5))
+
+    def table(n):
+        regions = {f"Mean_{region + 1}": series[n, :, region] for region in range(5)}
+        return {"File": "x.nii", "Sub-brick": [f"{t}[?]" for t in range(40)], **regions}
+
+    found = read(folder(table), **PATTERN)
+    np.testing.assert_allclose(found.values[0], np.corrcoef(series[0].T)[np.triu_indices(5, 1)])
+
+
+@pytest.mark.parametrize("form", ["volumes as arrays", "maps of one file"])
+def test_own_masks_and_nan_are_noticed_in_any_image(form, tmp_path, write, read):
+    def saved(values):
+        if form == "volumes as arrays":
+            for name, row in zip(SAMPLES, values, strict=True):
+                np.save(tmp_path / name, row.reshape(5, 5, 5))
+            return partial(read, tmp_path, **PATTERN)
+        cortex = cifti2.BrainModelAxis.from_mask(np.ones(125), name="CortexLeft")
+        image = cifti2.Cifti2Image(values, (cifti2.ScalarAxis(SAMPLES), cortex))
+        image.to_filename(path := tmp_path / "all.dscalar.nii")
+        return partial(read, path, metadata=write("m.csv", WIDE[["subject"]].to_csv(index=False)))
+
+    rng = np.random.default_rng(2)
+    noise, outside = rng.normal(100, 1, (12, 125)), np.repeat(rng.random((6, 125)) < 0.05, 2, 0)
+    reading = saved(np.where(outside, 0, noise))
+    with pytest.raises(InputError, match="0 in different places"):
+        reading()
+    for found in (reading(mask="common"), saved(np.where(outside, np.nan, noise))()):
+        np.testing.assert_allclose(found.values, noise[:, ~outside.any(axis=0)], rtol=1e-6)
+
+
+def test_a_file_of_the_other_hemisphere_is_refused(tmp_path, read):
+    for n, name in enumerate(SAMPLES):
+        meta = gifti.GiftiMetaData(AnatomicalStructurePrimary="CortexLeft" if n else "CortexRight")
+        image = gifti.GiftiImage(meta=meta, darrays=[gifti.GiftiDataArray(COUNTS[n].astype("f4"))])
+        image.to_filename(tmp_path / f"{name}.gii")
+    with pytest.raises(InputError, match=r"S0_1\.gii of CortexRight"):
+        read(tmp_path, **PATTERN)

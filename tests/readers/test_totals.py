@@ -118,6 +118,30 @@ def test_measurements_are_not_taken_for_totals():
         assert not np.any(summary_rows(X.astype(float), items.astype(str), [items])), seed
 
 
+SHEET = pd.DataFrame(RNG.normal(50, 9, (9, 2)).round(2), columns=["test", "retest"])
+SHEET = SHEET.rename("S{}".format).rename_axis("id")
+MEAN, SD = SHEET.mean(), SHEET.std()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"Mean": MEAN, "SD": SD, "CV": 100 * SD / MEAN},
+        {"Mean": MEAN, "-2 SD": MEAN - 2 * SD, "+2 SD": MEAN + 2 * SD},
+        {"Q1": SHEET.quantile(0.25), "Median": SHEET.median(), "Q3": SHEET.quantile(0.75)},
+        dict(SHEET.describe().T),
+        {"Écart 1": SD},
+        {"ICC": pd.Series({"test": 0.91, "retest": np.nan})},
+    ],
+    ids=" ".join,
+)
+def test_no_row_of_a_block_of_summaries_is_a_subject(rows, write, read):
+    path = write("t.csv", SHEET.to_csv() + pd.DataFrame(rows).T.round(3).to_csv(header=False))
+    for options in ({}, {"totals": "drop"}):
+        with suppress(*([] if options else [InputError])):
+            np.testing.assert_array_equal(read(path, **options).values.reshape(-1, 2), SHEET)
+
+
 def test_a_doubtful_total_asks_and_both_answers_work(write, read):
     path = write("t.csv", FRAME.to_csv(index=False) + "Grand Total,v1,900,900,901\n")
     with pytest.raises(InputError, match=r"'Grand Total \(row 18\)' may be a total"):

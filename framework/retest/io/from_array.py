@@ -29,7 +29,8 @@ def array_measurements(
     request.options.refuse(
         [*for_tables, "missing_codes"], f"{path} is an array, and has no named columns"
     )
-    if values.ndim <= 2:
+    is_maps = isinstance(array.space, Grayordinates | Vertices) and not request.options.transpose
+    if values.ndim <= 2 and not is_maps:
         request.options.refuse_for_one_table(path)
     is_strings = values.dtype.kind in "USO" and values.ndim <= 1 + request.categories
     if not is_strings and (request.precomputed or not is_sparse(values)):
@@ -52,7 +53,7 @@ def array_measurements(
     space = Grid(values.shape[1:])
     if isinstance(array.space, Voxels if is_turned else Grayordinates | Vertices):
         space = replace(array.space, shape=values.shape[1:])
-    if values.ndim > 2:
+    if values.ndim > 2 or (is_maps and not is_turned):
         masked = masking(request.options.mask)
         return stacked(
             data, [masked(Array(one, space=space), str(path)) for one in values], request

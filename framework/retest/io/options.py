@@ -40,7 +40,7 @@ class ReadOptions:
     pattern: str | None = option(None, "Labels within IDs or file paths: '{item}_{session}'.")
     metadata: Path | None = option(None, "A second table of labels, such as a sample sheet.")
     join: str | None = option(None, "The ID column of the metadata. Default: the one that fits.")
-    loose_ids: bool | None = option(None, "Join IDs regardless of leading zeros and letter case.")
+    loose_ids: bool | None = option(None, "Match labels regardless of leading zeros and case.")
     part: str | None = option(None, "The sheet, variable or layer to read.")
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark, if in doubt.")
     encoding: str | None = option(None, "Of text files, as shift_jis. Default: Unicode or cp1252.")

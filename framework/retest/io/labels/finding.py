@@ -68,6 +68,7 @@ class Labeller:
     def measurements(self) -> Measurements:
         """The labels and covariates, with no values yet."""
         items = self.role(self.item_name) if self.item_name else self._guess_items()
+        self.notes += settle_spelling(self.path, items, self.options.loose_ids, are_items=True)
         sessions, runs = self._repeats(items)
         stratum = self.options.strata or next(iter({"stratum", "strata"} & self.fields.keys()), "")
         strata = self.role(stratum, sessions) if stratum else None
@@ -85,7 +86,7 @@ class Labeller:
             for name in self.request.facets
             if name != "session" or called(known, name)
         }
-        for role in (items, sessions, runs, strata, clusters, *facets.values()):
+        for role in (sessions, runs, strata, clusters, *facets.values()):
             if role is not None:
                 self.notes += settle_spelling(self.path, role, self.options.loose_ids)
         if (way := self.options.number_sessions) not in ((), ("false",)):

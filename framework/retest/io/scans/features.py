@@ -64,7 +64,9 @@ def from_values(data: Measurements, arrays: list[Array], request: Request) -> Me
     for row, array in enumerate(with_maps_in_order(data, arrays)):
         values[row].reshape(array.values.shape)[...] = array.values
     data = replace(data, values=values, space=first.space or Grid(first.values.squeeze().shape))
-    is_image = type(data.space) is not Grid or request.options.mask
+    is_volume = first.values.squeeze().ndim == 3 and min(first.values.squeeze().shape) > 4
+    is_image = type(data.space) is not Grid or request.options.mask or is_volume
+    _refuse_other_structures(data, arrays)
     if not is_image:
         refuse_other_axes(data, arrays)
         return _uncoded(data, request)
@@ -106,7 +108,19 @@ def _from_named_values(data: Measurements, arrays: list[Array], request: Request
     is_list = (
         arrays[0].rows and len(grids[0].T) == 1 and not (arrays[0].holds or request.options.value)
     )
-    return request.without_labels(data) if is_list and named_like_labels(rows) else data
+    may_have_labels = is_list and (request.options.include or named_like_labels(rows))
+    return request.without_labels(data) if may_have_labels else data
+
+
+def _refuse_other_structures(data: Measurements, arrays: list[Array]) -> None:
+    """Both hemispheres have as many vertices, so only a GIFTI file's own word tells them apart."""
+    stated = (
+        getattr(array.space, "meta", {}).get("AnatomicalStructurePrimary") for array in arrays
+    )
+    origins = {own: origin for own, origin in zip(stated, data.where, strict=True) if own}
+    if len(origins) > 1:
+        found = " and ".join(f"{origin} of {own}" for own, origin in origins.items())
+        raise data.error(f"the files are of different structures: {found}. Choose by files=.")
 
 
 def _some(arrays: list[Array]) -> range:

@@ -57,6 +57,8 @@ def from_table(
     rows = [" ".join(words) for words in zip(*map(table.text, naming), strict=True)]
     if len(rows) == len(columns):
         columns = spelled_like(rows, columns)
+    if not options.feature and [names[at] for at in naming] == ["Sub-brick"]:
+        rows = []  # AFNI's volumes are most often time points.
     if naming == [0] and (indexed or timed) and not options.feature and {*rows} != {*columns}:
         rows = []
 

@@ -23,6 +23,7 @@ MISSING = frozenset(
 )
 _BLOCK, _SAMPLE = 2**16, 2**12
 _PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
+_FULL_WIDTH = "^\uff0d?[\uff10-\uff19]+(\uff0e[\uff10-\uff19]+)?$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -105,6 +106,8 @@ def _each_with_point(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, bool]:
     with suppress(pa.ArrowInvalid):
         numbers[given] = _floats(cells.filter(given))
         return numbers, words, False
+    if (is_wide := _matches(cells, _FULL_WIDTH)).any():
+        cells = pc.if_else(is_wide, pc.utf8_normalize(cells, "NFKC"), cells)
     plain = _matches(cells, _PLAIN)
     numbers[plain] = _floats(cells.filter(plain))
     others = cells.filter(rest := given & ~plain)

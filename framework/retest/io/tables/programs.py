@@ -83,7 +83,8 @@ def _freesurfer(table: Table) -> tuple[Table, Export] | None:
         return _freesurfer_joined(table)
     first = min(map(table.names.index, corners))
     whole = _fitting(table.names, _WHOLE_HEAD) | _fitting(table.text(first), _WHOLE_HEAD)
-    known = whole | (_fitting(table.names, _FREESURFER) - {table.names[first]})
+    corners = _fitting((name for name in table.names if " " not in name), _FREESURFER)
+    known = whole | (corners - {table.names[first]})
     return table, Export("FreeSurfer", known, defaults={"id": table.names[first]})
 
 

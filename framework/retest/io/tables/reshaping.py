@@ -17,7 +17,11 @@ _WORDS = "retest|test|pre|post|before|after|baseline|follow.?up|first|second|thi
 _LAST = re.compile(rf"(.*?)[\W_]*(\d+|(?:^|(?<=[\W_]))(?i:{_WORDS}|[a-z])|(?<=[a-z])[A-Z])\W*")
 _FIRST = re.compile(rf"((?:{SESSION_STEM.pattern}|[sv])[\W_]?\d+|{_WORDS})[\W_]+(.+)", re.I)
 _SAYS_SESSION = re.compile(rf"[\W_]({SESSION_STEM.pattern.rstrip('|')}|[sv])_\d+$", re.I)
-_FEATURE_STEMS = {"f", "x", "feature", "feat", "var", "gene", "roi", "region", "pc", "dim", "q"}
+_FEATURE_STEMS = {
+    *("f", "x", "feature", "feat", "var", "gene", "roi", "region", "pc", "dim", "q", "question"),
+    *("item", "ch", "channel", "axis", "band", "sensor", "electrode", "marker", "node", "edge"),
+    *("component", "comp", "ic", "factor", "peak", "protein", "voxel"),
+}
 _MOST_UNNAMED_SESSIONS = 10
 
 
@@ -65,8 +69,6 @@ def likely_sessions(names: Sequence[str]) -> list[str]:
 def from_session_columns(data: Measurements, names: Sequence[str]) -> Measurements:
     """Make each row a measurement per session. One with no value at all did not take place."""
     pairs = split_names(names)
-    if pairs and {plain(stem) for stem, _ in pairs} <= _FEATURE_STEMS:
-        pairs = None
     if not pairs or len({plain(stem) for stem, _ in pairs}) == 1:
         pairs = [("value", name) for name in names]
     columns, _ = pd.factorize(np.array([plain(stem) for stem, _ in pairs], object))

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +25,10 @@ TOTAL = re.compile(rf"(?i)^\W*({_PLAINLY}|.+ (sub)?total)\W*$")
 _HINT = (
     rf"(?i)(^|[\W_])({_PLAINLY}|sum|avg|median)([\W_]|$)"
     r"|^(sd|s\.d\.|std|st\W*dev\w*|std\W*dev\w*|standard\W\w+|sem?|var|variance|min|minimum|max"
-    r"|maximum|n|count|all|overall)\W*$"
+    r"|maximum|n|count|all|overall|[257][05]%)\W*$"
 )
 _SURE, _SURE_IF_NAMED, _DOUBTFUL, _DOUBTFUL_IF_NAMED = 24, 14, 12, 3
-_MOST_COLUMNS, _MOST_AT_AN_END, _MOST_LABELS = 12, 9, 3
+_MOST_COLUMNS, _MOST_AT_AN_END, _MOST_LABELS, _MOST_FOR_QUANTILES = 12, 9, 3, 2000
 
 
 def without_totals(table: Table, totals: str | None) -> Table:
@@ -80,7 +81,27 @@ def _table_summaries(table: Table) -> tuple[np.ndarray, ...]:
         labels.append(own)
         if column != naming and len(texts) > 1:
             hinted |= _named(texts)[0][own] & (np.bincount(own)[own] <= len(own) / 3)
-    return _summaries(table.numbers, hinted, plainly, labels)
+    sure, doubtful, filled_in = _summaries(table.numbers, hinted, plainly, labels)
+    return sure, doubtful | _unlike_the_rest(table, naming, sure | doubtful), filled_in
+
+
+def _unlike_the_rest(table: Table, naming: int, known: np.ndarray) -> np.ndarray:
+    """Last rows such as 'ICC', which no sum explains, and which are not labelled as data are."""
+    found, (codes, names) = np.zeros(len(known), bool), table.coded(naming)
+    times = np.bincount(codes)
+    rows = np.flatnonzero(~known)[-200:]
+    is_word = [times[code] == 1 and not re.search(r"\d", names[code]) for code in codes[rows]]
+    n_data = len(is_word) - len(list(takewhile(bool, reversed(is_word))))
+    data, tail = table.take(rows[:n_data]), table.take(rows[n_data:])
+    if n_data < 5 or not 0 < len(tail.rows) <= _MOST_AT_AN_END or any(is_word[:n_data]):
+        return found
+    is_blank = ~tail.words & np.isnan(tail.numbers)
+    lacks_label = (is_blank & data.words.all(axis=0)).any(axis=1)
+    low, high = np.fmin.reduce(data.numbers), np.fmax.reduce(data.numbers)
+    is_outside = (tail.numbers < low) | (tail.numbers > high)
+    is_apart = is_outside.any(axis=1) & (is_outside | np.isnan(tail.numbers)).all(axis=1)
+    found[rows[n_data:]] = lacks_label | is_apart
+    return found
 
 
 def names_totals(table: Table) -> bool:
@@ -147,6 +168,8 @@ def _summaries(
         for codes in labels if search.odd.any() else ():  # Have they a label of their own?
             search.doubtful |= search.odd & ~np.isin(codes, codes[~search.odd])
         search.grand_totals()
+        search.below_a_summary(labels)
+        search.without_a_mean()
     sure, doubtful = search.sure, search.doubtful | plainly
     if sure.any():  # Then 'Max' is hardly a subject.
         doubtful |= hinted & (np.roll(sure, 1) | np.roll(sure, -1))
@@ -281,6 +304,21 @@ class _Search:
         if len(rows) > 2 and not any(self._at_an_end(own, whole) for own in (rows, rows[::-1])):
             self._anywhere(rows, whole)
 
+    def below_a_summary(self, labels: Sequence[np.ndarray]) -> None:
+        """The last few rows are hardly data, if a summary above them leaves them out."""
+        flagged, size = self.sure | self.doubtful, len(self.values)
+        for start in np.flatnonzero(flagged | self.hinted):
+            if size - start > min(_MOST_AT_AN_END + 3, 2 * start) or flagged[start:].all():
+                continue
+            above = np.flatnonzero(~flagged[:start])
+            is_new = not labels or (np.bincount(labels[0])[labels[0][start:]] == 1).all()
+            if len(above) > 2 and is_new:
+                row, block = np.array([start]), self.moments[above].sum(axis=0)
+                bits = self.fit(row, block, True, self._ordered(above)).bits[0]
+                if bits >= 2 * _DOUBTFUL_IF_NAMED:
+                    self.doubtful[start:] = True
+                    return
+
     def _judge_named(self, rows: np.ndarray, fit: _Fit) -> None:
         """Rows named like summaries vouch for each other, if most of them add up."""
         together = fit.bits.sum() if fit.holds.mean() > 0.6 else 0
@@ -290,7 +328,7 @@ class _Search:
         self.doubtful[rows] |= fit.holds & (together >= _DOUBTFUL)
 
     def _ordered(self, rows: np.ndarray) -> list[np.ndarray]:
-        return list(np.nanquantile(self.values[rows], [0, 0.5, 1], axis=0))
+        return list(np.nanquantile(self.values[rows], [0, 0.25, 0.5, 0.75, 1], axis=0))
 
     def _at_an_end(self, rows: np.ndarray, whole: np.ndarray) -> bool:
         """Whether the last few of these rows summarise those before them."""
@@ -308,6 +346,18 @@ class _Search:
                 self.sure[own] = is_proof & (fit.bits >= _DOUBTFUL_IF_NAMED) & fit.holds.all()
                 return True
         return False
+
+    def without_a_mean(self) -> None:
+        """A last row may be a spread or a quantile, with no sum or mean beside it."""
+        rows = np.flatnonzero(~self.sure & ~self.doubtful)
+        if len(rows) > _MOST_FOR_QUANTILES or self.values.shape[1] < 2:
+            return
+        for depth in range(1, min(4, len(rows) - 4)):
+            own, rest = rows[-depth:], rows[:-depth]
+            middle = self._ordered(rest)[1:-1]
+            bits = self.fit(own, self.moments[rest].sum(axis=0), True, middle).bits
+            if bits.min() >= 3 * _DOUBTFUL_IF_NAMED and bits.sum() >= _DOUBTFUL + 2 + 2 * depth:
+                self.doubtful[own] = True
 
     def _anywhere(self, rows: np.ndarray, whole: np.ndarray) -> None:
         """A sum of all other rows is half of each column's, and their mean is the column's."""
