@@ -71,8 +71,31 @@ def test_what_is_rounding(tmp_path, name, case):
     assert judge(*saved(tmp_path, name, a, b)) == kind
 
 
+def regression(signal, design):
+    effects = np.linalg.solve(design.T @ design, design.T @ signal)
+    residuals = signal - design @ effects
+    sd = residuals.std(axis=0)
+    scaled = residuals / sd
+    return [effects, residuals, sd, scaled[:, :30].T @ scaled[:, :30] / len(signal)]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_sums_in_another_order_are_rounding_and_another_model_is_not(tmp_path, dtype):
+    rng = np.random.default_rng(2)
+    signal = (1000 + 40 * rng.normal(size=(100, 400))).astype(dtype)
+    design = np.column_stack([np.ones(100), rng.normal(size=(100, 4))]).astype(dtype)
+    turned = regression(signal[::-1].copy(), design[::-1].copy())
+    turned[1] = turned[1][::-1]
+    design_2 = design + (0.01 * rng.normal(size=design.shape)).astype(dtype)
+    for a, b, c in zip(
+        regression(signal, design), turned, regression(signal, design_2), strict=True
+    ):
+        assert judge(*saved(tmp_path, "t.npy", a, b)) == "rounding"
+        assert judge(*saved(tmp_path, "t.npy", a, c)) == "changed"
+
+
 TABLE = "id,x,y\na,1.5,2\nb,3.5,4\n"
-STATS = "# cmdline {}\n# InVolFile {}/norm.mgz\n# Measure Brain, {}, mm^3\n# ColHeaders Index V\n1 2.5\n"
+STATS = "# cmdline {}\n# InVolFile {}/norm.mgz\n# Measure Brain, {}, mm^3\n# ColHeaders V\n2.5\n"
 TEXTS = {
     "t.txt": [
         ("rounding", "x 0.123456\n", "x 0.123457\n"),
@@ -135,6 +158,9 @@ TEXTS = {
         ("changed", '{"genome_version": "hg19"}', '{"genome_version": "hg38"}'),
         ("same", '{"argv": ["t", "-a"], "host": "n1"}', '{"argv": ["t"], "host": "n2"}'),
         ("changed", '{"run_time": 1.5}', '{"run_time": 2.5}'),
+        ("same", '{"timestamp": 1709287200.5}', '{"timestamp": 1709287299.5}'),
+        ("changed", '{"processed": 1709287200}', '{"processed": 1709287299}'),
+        ("changed", '{"host_name": "Homo sapiens"}', '{"host_name": "Mus musculus"}'),
         ("changed", '{"a.b": 1}', '{"a": {"b": 1}}'),
         ("changed", '{"x": "1.5"}', '{"x": 1.5}'),
         ("changed", "[1, 2]", "1\n2"),

@@ -51,6 +51,8 @@ def check_comparator(comparator: Comparator, one: Path, other: Path) -> None:
                 "takes a file that is cut in half for the whole one",
             )
         require(not _raises(comparator.check, a), "rejects a sound file in `check`")
+        digests = [comparator.summarize(path, Criteria()).digest for path in (a, copy, b)]
+        require(digests[0] == digests[1] != digests[2], "gives digests that `compare` contradicts")
         if _raises(comparator.compare, cut, cut, Criteria()):
             require(_raises(comparator.check, cut), "passes a file in `check` that it cannot read")
             require(

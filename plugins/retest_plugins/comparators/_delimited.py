@@ -47,10 +47,10 @@ def table_parts(
 ) -> Iterator[Part]:
     """The comments at the top, then the rows. No `mark` means spaces.
 
-    If `whole`, a last row that is short and has no line break is damage.
+    If `whole`, a last row that alone is short, and has no line break, is damage.
     """
     lines = iter(kept_lines(chain([stream.readline().removeprefix(BOM_UTF8)], stream), criteria))
-    comments = []
+    comments: list[bytes] = []
     while (line := next(lines, b"")).startswith(b"#") and len(comments) < _MOST_COMMENTS:
         comments.append(line)
     rows = _rows(chain([line] if line else [], lines), mark, whole)
@@ -69,7 +69,7 @@ def table_parts(
 
 
 def _rows(source: Iterable[bytes], mark: bytes | None, whole: bool) -> Iterator[Row]:
-    lines, width = iter(source), 0
+    lines, width, even = iter(source), 0, True
     for line in lines:
         bare = line.rstrip(b"\r\n")
         if mark in (b",", b";") and b'"' in line:
@@ -82,9 +82,10 @@ def _rows(source: Iterable[bytes], mark: bytes | None, whole: bool) -> Iterator[
                 ]
             if b"\x1b" in line or (mark != b"\t" and b"\t" in line):
                 row = [escaped(value) for value in row]
-        if whole and len(row) < width and not line.endswith(b"\n"):
+        if whole and even and len(row) < width and not line.endswith(b"\n"):
             raise EOFError("the file ends in the middle of a row")
         width = width or len(row)
+        even = even and (len(row) >= width or not bare)
         if bare or width == 1:  # in a single column, an empty line is a missing value
             yield row
 

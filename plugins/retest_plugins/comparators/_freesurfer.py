@@ -9,10 +9,19 @@ from typing import IO
 
 import numpy as np
 
-from retest.interfaces import CHUNK, Criteria, Numbers, Part, Raw, read_exactly, read_values
+from retest.interfaces import (
+    CHUNK,
+    Criteria,
+    Numbers,
+    Part,
+    Raw,
+    read_chunks,
+    read_exactly,
+    read_values,
+)
 from retest_plugins.comparators._delimited import table_parts
 
-_TRIANGLES, _VALUES = b"\xff\xff\xfe", b"\xff\xff\xff"
+TRIANGLES, _VALUES = b"\xff\xff\xfe", b"\xff\xff\xff"
 _MOST_TAG_BYTES = 1 << 25
 _TAG = struct.Struct(">iq")
 _COLOURS, _COMMAND, _TRANSFORM_PATH = 1, 3, 31
@@ -55,7 +64,7 @@ def is_surface(stream: IO[bytes]) -> bool:
     if start[:3] == _VALUES and len(start) == 15:
         n_vertices, _, each = struct.unpack(">3i", start[3:])
         return each == 1 and 0 < n_vertices < 1 << 26
-    return start.startswith(_TRIANGLES + b"created by")
+    return start.startswith(TRIANGLES + b"created by")
 
 
 def surface_parts(stream: IO[bytes]) -> Iterator[Part]:
@@ -105,7 +114,7 @@ def _kept_tags(stream: IO[bytes]) -> Iterator[bytes]:
             yield tags[start:end]
         start = end
     yield _VOLUME_FOLDER.sub(b"", _without_table_folder(_without_final_commands(tags[start:])))
-    yield from iter(lambda: stream.read(CHUNK), b"")
+    yield from read_chunks(stream)
 
 
 def _without_final_commands(tags: bytes) -> bytes:

@@ -22,7 +22,7 @@ from retest_plugins.comparators._volume import Header, Volume
 from retest_plugins.comparators.bytes import Bytes
 from retest_plugins.comparators.nifti import SIZE, described, nifti_header
 
-_SIZES = {size.to_bytes(4, order) for size in (SIZE, 540) for order in ("little", "big")}  # type: ignore[arg-type]
+_SIZES = {size.to_bytes(4, order) for size in (SIZE, 540) for order in ("little", "big")}
 
 
 @dataclass(frozen=True)

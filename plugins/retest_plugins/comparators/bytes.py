@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from retest.interfaces import ContentComparator, Criteria, Part, open_content
+from retest.interfaces import ContentComparator, Criteria, Part, Records, open_content, plain_name
 from retest_plugins.comparators._delimited import is_table, separator, table_parts
 from retest_plugins.comparators._freesurfer import is_stats, is_surface, stats_parts, surface_parts
-from retest_plugins.comparators._shared import text_or_bytes
+from retest_plugins.comparators._shared import text_lines, text_or_bytes
+
+_SEQUENCES = (".fa", ".fasta", ".fna", ".fq", ".fastq")  # their numbers are parts of names
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,9 @@ class Bytes(ContentComparator):
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
         by_columns = bool(criteria.ignore_columns or criteria.row_key)
         with open_content(path) as stream:
-            if is_surface(stream):
+            if plain_name(path.name.lower()).endswith(_SEQUENCES):
+                yield Records("text", text_lines(stream), measured=False)
+            elif is_surface(stream):
                 yield from surface_parts(stream)
             elif is_stats(stream):
                 yield from stats_parts(stream, criteria)

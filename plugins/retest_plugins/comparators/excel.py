@@ -23,7 +23,14 @@ from retest.interfaces import (
 from retest_plugins.comparators._shared import require_ends
 from retest_plugins.comparators._table import SAMPLE, Row, has_header, table, text
 
-_EMBEDDED = ("xl/media/", "xl/charts/", "xl/comments", "xl/embeddings/", "xl/vbaProject")
+_EMBEDDED = (
+    "xl/media/",
+    "xl/charts/",
+    "xl/drawings/drawing",
+    "xl/comments",
+    "xl/embeddings/",
+    "xl/vbaProject",
+)
 
 
 @dataclass(frozen=True)

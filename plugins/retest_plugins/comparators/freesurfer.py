@@ -2,11 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
+from typing import IO
 
-from retest.interfaces import ContentComparator, Criteria, Part, open_content, plain_name
-from retest_plugins.comparators._freesurfer import annotation_parts, surface_parts
-from retest_plugins.comparators._shared import ends
+from retest.interfaces import (
+    ContentComparator,
+    Criteria,
+    Numbers,
+    Part,
+    open_content,
+    plain_name,
+    read_exactly,
+    skip_bytes,
+)
+from retest_plugins.comparators._freesurfer import (
+    TRIANGLES,
+    annotation_parts,
+    is_surface,
+    surface_parts,
+)
 from retest_plugins.comparators.bytes import Bytes
 
 _NAMES = "white pial orig inflated sphere sphere.reg smoothwm thickness curv sulc area volume"
@@ -24,11 +39,20 @@ class FreeSurfer(ContentComparator):
     ignores = "the author, date, command history and folders in FreeSurfer's surfaces"
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
-        start = ends(path, 3, 1)[0]
         with open_content(path) as stream:
-            if plain_name(path.name.lower()).endswith(".annot") and start[0] == 0:
-                yield from annotation_parts(stream)
-            elif start == b"\xff\xff\xfe":
-                yield from surface_parts(stream)
-            else:
-                yield from Bytes().parts(path, criteria)
+            yield from _binary(stream, path) or Bytes().parts(path, criteria)
+
+    def check(self, path: Path) -> None:
+        with open_content(path) as stream:
+            for part in _binary(stream, path) or ():
+                if isinstance(part, Numbers) and part.name != "header":
+                    skip_bytes(stream, prod(part.shape) * part.dtype.itemsize)
+
+
+def _binary(stream: IO[bytes], path: Path) -> Iterator[Part] | None:
+    """None if the file only has such a name."""
+    start = read_exactly(stream, 3)
+    stream.seek(0)
+    if plain_name(path.name.lower()).endswith(".annot") and start[0] == 0:
+        return annotation_parts(stream)
+    return surface_parts(stream) if start == TRIANGLES or is_surface(stream) else None

@@ -139,7 +139,7 @@ def _without_keys(line: bytes, patterns: tuple[str, ...]) -> bytes:
 
     cells = line.split(b"\t")
     if len(cells) > _INFO:
-        cells[_INFO] = b";".join(filter(counts, cells[_INFO].split(b";"))) or b"."
+        cells[_INFO] = b";".join(one for one in cells[_INFO].split(b";") if counts(one)) or b"."
     if len(cells) > _FORMAT:
         dropped = {i for i, key in enumerate(cells[_FORMAT].split(b":")) if not counts(key)}
         cells[_FORMAT:] = [

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 _HIDDEN = b"{root}"
-_START = rb"(?<![\w./+~-])"
+_START = rb"(?:(?<![\w./+~-])|(?<=file://))"
 _END = rb"(?![\w+~\x80-\xff-]|\.\w)"
 _LONGEST = 4096
 

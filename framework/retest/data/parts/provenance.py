@@ -29,11 +29,11 @@ _MADE = (
 )
 _NAMES = {  # the names that say it alone, and those that say it only at the top of a file
     "date": (
-        rf"(?:last |file |{_WHEN} )?{_MADE}(?: {_WHEN}| at| on)?(?: utc)?|.*file {_WHEN}",
+        rf"(?:last |file |{_WHEN} )?{_MADE}(?: {_WHEN}| at| on)?(?: utc)?|(?:.* )?file {_WHEN}",
         rf"{_WHEN}(?: utc)?|(?:start|end|finish) (?:time|time ?stamp)",
     ),
     "version": (r".+ version|software|generator|(?:generated|created) (?:by|with)", r"version"),
-    "host": (r"host ?name|sysname|cwd|work(?:ing)? ?dir(?:ectory)?", r"host|node|user ?name"),
+    "host": (r"host ?name|sysname|cwd|work(?:ing)? ?dir(?:ectory)?", r"host|user ?name"),
     "command": (r"(?:the )?(?:cmd|command) ?line(?: was)?|argv", r"cmd|command"),
 }
 _BLOCK = re.compile(
@@ -73,11 +73,13 @@ def is_provenance(key: str, value: object, parents: tuple[str, ...] = ()) -> boo
     if not kind or not (plain or top):
         return False
     if kind == "date":
-        return bool(_DATE.fullmatch(text) or _COMPACT_DATE.fullmatch(text or str(value)))
+        stamp = re.search("date$|stamp| at$", _spaced(key))  # else digits alone may be a count
+        return bool(_DATE.fullmatch(text) or (stamp and _COMPACT_DATE.fullmatch(str(value))))
     if kind == "version":
         return bool(_VERSION.fullmatch(text)) or text.startswith("$Id:")
     if kind == "host":
-        return bool(text) and (plain or sure or bool(re.fullmatch(r"[A-Za-z]\S*[\d.-]\S*", text)))
+        form = r"\S+|/.*" if plain or sure else r"[A-Za-z]\S*[\d.-]\S*"
+        return bool(re.fullmatch(form, text))
     if isinstance(value, list):
         return all(isinstance(word, str) for word in value)
     return bool(text) and (plain or sure or bool(re.search(r" -|/|\w\.[a-zR]", text)))

@@ -9,15 +9,11 @@ from retest.data.difference import Difference
 
 _KEPT_DIGITS = 2 / 3
 """A long computation may spoil the last third of a float's digits."""
-_SINGLE = float(np.finfo(np.float32).eps) ** _KEPT_DIGITS
-_COARSEST_STEP = 1e-3
-"""A step in the last printed digit is rounding only if it is this small beside the values."""
-_SUMS = np.dtype(
-    [
-        (name, float)
-        for name in "n origin sum squares gaps sizes nonzero negative doubts signed printed".split()  # noqa: SIM905
-    ]
-)
+_SINGLE_EPS = float(np.finfo(np.float32).eps)
+_THREE_DIGITS = 1e-3
+"""Less agreement than this is never put down to printing."""
+_SUM_NAMES = "n origin sum squares gaps sizes nonzero negative doubts leaps if_signed if_any"
+_SUMS = np.dtype([(name, float) for name in _SUM_NAMES.split()])
 
 
 class Tally:
@@ -26,6 +22,7 @@ class Tally:
     def __init__(self) -> None:
         self._sums = np.zeros(1, _SUMS)
         self._n_rounding = 0
+        self._most_trust = 1
 
     def add(
         self, a: np.ndarray, b: np.ndarray, columns: np.ndarray | None, weight: int = 1
@@ -77,29 +74,46 @@ class Tally:
 
         `eps` is the precision of their type, and `steps` the unit of each last printed digit.
         """
-        sums = self._room(columns)
-        columns = np.zeros(len(a), int) if columns is None else columns
+        if eps == _SINGLE_EPS:  # taking a baseline away costs singles a digit of their few
+            self._most_trust = 16
         with np.errstate(all="ignore"):
             gap, larger = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
-            step = np.minimum(*steps)
-            single = _fits_single(a, steps[0]) & _fits_single(b, steps[1]) & (gap < 0.25)
-            allowed = np.maximum(eps**_KEPT_DIGITS, single * _SINGLE)
-            whole = (a == np.rint(a)) & (b == np.rint(b)) & (gap > 2 * eps * larger)
-            possible = np.isfinite(gap) & ~whole
-            one_step = gap <= 1.001 * step
-            sure = possible & (
-                (gap <= allowed * larger) | (one_step & (step <= _COARSEST_STEP * larger))
-            )
-            # The rest depend on the size of their column, which is known only at the end.
-            # Subtraction leaves an error that is small beside the column, not beside the result.
-            leap = (a > 0) & (b > 0) & (larger > 100 * np.minimum(a, b)) & (gap > 1e-9)
-            doubt = possible & ~sure & (one_step | ~leap)
-            needed = np.where(one_step, step / _COARSEST_STEP, gap / allowed)
-            any_sign = one_step | (((a == 0) | (b == 0)) & (gap < 1e-9))
-        np.maximum.at(sums["printed"], columns[doubt & any_sign], needed[doubt & any_sign])
-        np.maximum.at(sums["signed"], columns[doubt & ~any_sign], needed[doubt & ~any_sign])
-        sums["doubts"] += np.bincount(columns[doubt], minlength=len(sums))
+            # A quick verdict on most pairs. Whole numbers are 1 or more apart.
+            slight = (gap <= eps**_KEPT_DIGITS * larger) & (gap < 1)
+            self._n_rounding += int(np.count_nonzero(slight))
+            rest = np.flatnonzero(~slight & np.isfinite(gap))
+            own = np.zeros(len(rest), int) if columns is None else columns[rest]
+            units = [step[rest] if isinstance(step, np.ndarray) else step for step in steps]
+            slight[rest] = self._weigh(a[rest], b[rest], own, eps, units)
+        return slight
+
+    def _weigh(
+        self,
+        a: np.ndarray,
+        b: np.ndarray,
+        columns: np.ndarray,
+        eps: float,
+        steps: Sequence[np.ndarray | float],
+    ) -> np.ndarray:
+        sums, step = self._room(columns), np.minimum(steps[0], steps[1])
+        gap, larger = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
+        single = _fits_single(a, steps[0]) & _fits_single(b, steps[1]) & (gap < 0.25)
+        allowed = np.maximum(eps**_KEPT_DIGITS, single * _SINGLE_EPS**_KEPT_DIGITS)
+        whole = (a == np.rint(a)) & (b == np.rint(b)) & (gap > 2 * eps * larger)
+        one_step = gap <= 1.001 * step
+        sure = ~whole & ((gap <= allowed * larger) | (one_step & (step <= _THREE_DIGITS * larger)))
         self._n_rounding += int(np.count_nonzero(sure))
+        # Subtraction leaves an error that is small beside the column, though not beside the
+        # result. So the rest need a column of some size, which is known only at the end.
+        doubt = ~whole & ~sure
+        needed = np.where(one_step, step / _THREE_DIGITS, gap / allowed)
+        zero = ((a == 0) | (b == 0)) & (gap < 1e-9)
+        any_sign = one_step | zero | (gap <= _THREE_DIGITS * larger)
+        leap = (a > 0) & (b > 0) & (larger > 100 * np.minimum(a, b)) & (gap > 1e-9) & ~one_step
+        for name, chosen in (("if_any", doubt & any_sign), ("if_signed", doubt & ~any_sign)):
+            np.maximum.at(sums[name], columns[chosen], needed[chosen])
+        for name, chosen in (("doubts", doubt), ("leaps", doubt & leap)):
+            sums[name] += np.bincount(columns[chosen], minlength=len(sums))
         return sure | (doubt & (needed * sums["nonzero"][columns] <= sums["sizes"][columns]))
 
     def result(self) -> Difference:
@@ -112,8 +126,13 @@ class Tally:
             # A lone value has only its neighbours to give it a scale.
             typical = np.where(sums["n"] == 1, np.maximum(own, min(own.max(), 1)), own)
             # Few values may well have different units, and hold no rare, large error.
-            trust = np.clip(sums["n"] / 300, 0.04, 1) * (sums["negative"] > 0)
-            explained = (sums["printed"] <= typical) & (sums["signed"] <= typical * trust)
+            trust = np.clip(sums["n"] / 300, 0.04, self._most_trust)
+            signed = sums["negative"] > 0
+            explained = (
+                (sums["if_any"] <= typical * np.maximum(trust, 1))
+                & (sums["if_signed"] <= typical * trust * signed)
+                & (sums["leaps"] <= sums["doubts"] / 20)  # as few as chance gives
+            )
             spread = np.nan_to_num(np.maximum(sums["squares"] - sums["sum"] ** 2 / sums["n"], 0))
             gaps = np.nan_to_num(sums["gaps"])
             scale = np.where(
