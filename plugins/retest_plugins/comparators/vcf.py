@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from retest.interfaces import (
     CHUNK,
@@ -20,10 +20,8 @@ from retest.interfaces import (
     is_provenance,
     read_exactly,
 )
-from retest_plugins.comparators._htslib import GZIP, Htslib, magic, quiet_pysam, unzipped
-from retest_plugins.comparators._shared import is_gzipped
+from retest_plugins.comparators._htslib import GZIP, Htslib, quiet_pysam, unzipped
 
-_BCF = b"BCF\2"
 _PROVENANCE = re.compile(
     rb"##(?:(?:file)?date|(?:start|end)_?time|source|reference|VEP(?:-[\w-]+)?"
     rb"|[\w.\- ]*(?:(?:command|cmd)[\w.\-]*|version))=",
@@ -44,8 +42,8 @@ class Vcf(Htslib):
     ignores = "the dates, programs, commands and reference's path in a VCF or BCF header"
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
-        binary = magic(path) == _BCF
         with unzipped(path) as stream:
+            binary = _is_bcf(stream)
             *header, names = _bcf_header(stream) if binary else _vcf_header(stream)
             columns = tuple(names.decode(errors="backslashreplace").removeprefix("#").split("\t"))
             kept = (_PACKAGING.sub(rb"\1", line) for line in _kept(header, criteria))
@@ -62,21 +60,23 @@ class Vcf(Htslib):
             yield records
 
     def binary_header(self, stream: IO[bytes]) -> list[bytes] | None:
-        binary = stream.read(4) == _BCF
-        stream.seek(0)
-        return list(_kept(_bcf_header(stream), Criteria())) if binary else None
+        return list(_kept(_bcf_header(stream), Criteria())) if _is_bcf(stream) else None
 
     def check(self, path: Path) -> None:
-        with path.open("rb") as file:
-            if not is_gzipped(path) and file.read(2) == GZIP:
-                file.seek(0)
+        if path.suffix.lower() == ".bcf":
+            with path.open("rb") as file:
                 check_bgzip(file)
-                return
-        binary = magic(path) == _BCF
+                if file.read(2) == GZIP:
+                    return
         with unzipped(path) as stream, suppress(NotUnderstoodError):
+            binary = _is_bcf(stream)
             names = (_bcf_header(stream) if binary else _vcf_header(stream))[-1]
             for _ in _stored(stream) if binary else _lines(stream, names.count(b"\t") + 1, CHUNK):
                 pass
+
+
+def _is_bcf(stream: Any) -> bool:
+    return stream.peek(4).startswith(b"BCF\2")
 
 
 def _vcf_header(stream: IO[bytes]) -> list[bytes]:
