@@ -183,6 +183,7 @@ def test_provenance_and_the_content_next_to_it(tmp_path, name, kind, one, other)
         ("t.log", "took {} s\nfound {}\n", {"ignore_lines": ("^took",)}),
         ("t.csv", "id,b,a\nrun,{},1\nx,{},1\n", {"ignore_lines": ("^run,",)}),
         ("t.csv", "id,seconds,x\na,{},{}\n", {"ignore_columns": ("sec*",)}),
+        ("t.yaml", "run:\n  took: {}\n  found: {}\n", {"ignore_keys": ("took",)}),
         ("t.txt", "a {} {}\n", {"ignore_columns": ("2",)}),
         ("t.json", '{{"a": {{"took": {}}}, "x": {}}}', {"ignore_keys": ("took",)}),
         ("t.json", '{{"a": {{"x": {}}}, "x": {}}}', {"ignore_keys": ("a/x",)}),

@@ -48,7 +48,8 @@ def quiet_pysam() -> Iterator[Any]:
     try:
         yield pysam
     finally:
-        pysam.set_verbosity(verbosity)
+        if verbosity:  # of two files that are open at once, the first knows the old level
+            pysam.set_verbosity(verbosity)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,25 @@
 """The comparator of last resort."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from retest.interfaces import ContentComparator, Criteria, Part, Records, open_content, plain_name
+from retest.interfaces import (
+    ContentComparator,
+    Criteria,
+    Part,
+    Records,
+    is_ignored,
+    open_content,
+    plain_name,
+)
 from retest_plugins.comparators._delimited import is_table, separator, table_parts
 from retest_plugins.comparators._freesurfer import is_stats, is_surface, stats_parts, surface_parts
 from retest_plugins.comparators._shared import text_lines, text_or_bytes
 
+_KEY = re.compile(rb"[#\s]*([^:=\s][^:=]{0,80}?)\s*[:=]")
 _SEQUENCES = (".fa", ".fasta", ".fna", ".fq", ".fastq")  # their numbers are parts of names
 
 
@@ -35,8 +45,20 @@ class Bytes(ContentComparator):
             elif separator(stream, b"\t") and is_table(stream, b"\t"):
                 yield from table_parts(stream, b"\t", criteria)
             else:
-                yield text_or_bytes("", stream)
+                yield _without_keys(text_or_bytes("", stream), criteria.ignore_keys)
 
     def check(self, path: Path) -> None:
         with open_content(path):
             pass
+
+
+def _without_keys(part: Part, patterns: tuple[str, ...]) -> Part:
+    """Without the lines `key: value` and `key = value` whose keys are to be ignored."""
+    if not (patterns and isinstance(part, Records)):
+        return part
+
+    def counts(line: bytes) -> bool:
+        found = _KEY.match(line)
+        return not (found and is_ignored(found[1].decode(errors="replace"), patterns))
+
+    return replace(part, lines=filter(counts, part.lines))
