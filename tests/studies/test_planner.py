@@ -1,5 +1,5 @@
 import runpy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from retest import InputError, NotApplicableError
 from retest.interfaces import Statistic
 from retest.reliability import plan_study
 from retest.reliability.inputs import as_dataset
+from retest.reliability.power.outlook import Outlook
+from retest.reliability.power.precision import Precision
 from retest.reliability.power.working_model import Repeats, WorkingModel, draw
 
 
@@ -139,6 +141,15 @@ def test_a_perfect_pilot_does_not_promise_a_perfect_study():
     assert row["power_threshold"] <= 0.5
     assert result.grid["power_threshold_low"].max() < 0.1
     assert "perfect" in " ".join(result.notes)
+
+
+def test_a_range_holds_what_any_value_between_the_limits_gives():
+    precision = Precision(np.array([1e-3, 0, 0]), 0, 0.97, np.ones((3, 2)))
+    items, repeats = np.array([120.0]), np.array([2.0])
+    outlook = Outlook(0.985, (0.9, 1), (0, 1), precision, 19, items, repeats, 0.95)
+    value, _, high = outlook.power_above(0.98)
+    *_, inside = replace(outlook, limits=(0.985, 0.995)).power_above(0.98)
+    assert value + 0.2 < inside <= high + 0.02
 
 
 def test_a_pilot_at_chance_leaves_the_power_open():

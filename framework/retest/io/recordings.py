@@ -87,7 +87,7 @@ def _harmonic_mean(lengths: np.ndarray) -> float:
 
 def _of_scans(series: TimeSeries, request: Request) -> Recordings:
     options = request.options
-    if not 0 < (options.tr or 0) < np.inf:
+    if options.tr is None or not 0 < options.tr < np.inf:
         raise series.about.error("minutes need tr=, the seconds between time points.")
     ((_, extractor, denoising),) = options.extractions()
 

@@ -139,7 +139,7 @@ class DesignPlan(Result):
             others = rows.sort_values("reliability_low", ascending=False)
             rows = pd.concat([self._by_cost(rows[rows["meets_target"]]), others])
             rows = rows.drop_duplicates(self._axes).head(_MOST_SHOWN)
-        shown = ["reliability", "power_low", "power_high"] if self.effect else _ended("reliability")
+        shown = ["reliability", *_ended("power")] if self.effect else _ended("reliability")
         rows = rows if self.pilot and self.pilot.has_runs else rows.drop(columns="runs")
         return rows.filter([*self._sizes, self._cost, *shown, "meets_target"])
 
@@ -272,7 +272,10 @@ class DesignPlan(Result):
         sentences += self._edges()
         sentences.append(f"The plan is from {self._source()}.")
         if best is None and self._one_run()[1] < 0.01:
-            sentences.append("That leaves open that no study would succeed: enlarge the pilot.")
+            sentences.append(
+                "That leaves open that no study would succeed: enlarge the pilot, or look for "
+                "extreme values in it."
+            )
         return " ".join(sentences)
 
     def _edges(self) -> list[str]:

@@ -57,7 +57,8 @@ class Effect:
         critical = -stdtrit(df, self.alpha / 2)
         if self.difference is None:  # Fisher's z with its mean bias, against the t test's bound
             z, bound = np.arctanh(size) + size / (2 * n_items - 2), np.arcsinh(critical / df**0.5)
-            return sum(ndtr((side * z - bound) * np.sqrt(n_items - 3)) for side in (-1, 1))
+            tails = (ndtr((side * z - bound) * np.sqrt(n_items - 3)) for side in (-1, 1))
+            return np.maximum(sum(tails), self.alpha)
         from scipy.stats import nct
 
         first = n_items // 2

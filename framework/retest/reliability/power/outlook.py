@@ -11,7 +11,8 @@ from retest.reliability.power.precision import Precision
 
 Ranged = tuple[np.ndarray, np.ndarray, np.ndarray]
 """At the planning value; lowest; highest."""
-_INSIDE = 1e-9
+_INSIDE, _NEAR_THE_TOP = 1e-9, 1e-4
+_STEPS = 12
 _LOWER, _UPPER = 0, 1
 
 
@@ -37,7 +38,7 @@ class Outlook:
             return width, width, width
         tail = (1 - self.confidence_level) / 2
         down, up = np.log(chdtri(self.pilot_df, [tail, 1 - tail]) / self.pilot_df) / 2
-        less, more = np.log(np.sort([width, *ends], axis=0)[[0, 2]] / width)
+        less, more = np.log(np.sort([width, *ends], axis=0)[[0, -1]] / width)
         widest = np.maximum(width, self.bounds[1] - max(self.bounds[0], -1))
         high = np.minimum(width * np.exp(np.hypot(more, up)), widest)
         return width, width / np.exp(np.hypot(less, down)), high
@@ -79,9 +80,13 @@ class Outlook:
 
     @property
     def _values(self) -> np.ndarray:
-        return np.clip(
-            [self.value, *self.limits], self.bounds[0] + _INSIDE, self.bounds[1] - _INSIDE
-        )
+        """The planning value first. A perfect score has a wide interval, so width and power turn
+        back near the top, and their extremes may lie between the limits."""
+        (low, high), top, between = self.limits, self.bounds[1], np.array([])
+        if low < high and low < top < np.inf:
+            between = top - np.geomspace(top - low, max(top - high, _NEAR_THE_TOP), _STEPS)[1:-1]
+        values = [self.value, low, high, *np.clip(between, low, high)]
+        return np.clip(values, self.bounds[0] + _INSIDE, top - _INSIDE)
 
     @cached_property
     def _error(self) -> np.ndarray:
