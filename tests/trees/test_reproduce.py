@@ -149,6 +149,16 @@ def test_a_failed_subject_is_named_widens_the_ranges_and_is_tried_again(reproduc
     assert (again.status, again.result["stopped_at"]) == (0, "every subject")
 
 
+def test_a_change_that_one_control_cannot_tell_from_noise_may_be_in_no_subject(reproduce):
+    times = "10.0 30.0 10.0 30.0 11.0"  # two subjects under both conditions, then the control
+    script = f'echo >> starts; echo {times} | cut -d " " -f $(wc -l < starts) > "$2/time.txt"'
+    Path("run.sh").write_text(script)
+    run = reproduce("detect=0.8")
+    [row] = read_record(run.folder).tables["files"].itertuples()
+    assert (row.kind, row.n_changed, row.changed_low, row.changed_high) == ("changed", 2, 0, 10)
+    assert "may yet be noise" in run.stdout
+
+
 def test_a_study_in_which_nothing_ran_says_why(reproduce):
     Path("run.sh").write_text("exit 7")
     run = reproduce("ratio=0.6", "report=true")
@@ -190,6 +200,9 @@ def test_plan_counts_the_time_that_execute_measured(reproduce, cli):
     Path("pilot.csv").write_text("subject,n_files\nsub-0,all\nsub-1,all\n")
     executed = cli("execute", "pilot.csv", "out=study", *COMMAND)
     assert read_record(executed.folder).tables["matrix"]["sub-0"].tolist() == [0, 1, 1, 1]
+    Path("study/result.json").rename("result.json")
+    assert "begun by `retest execute`" in reproduce().stderr
+    Path("result.json").rename("study/result.json")
     planned = cli("plan", "study", "subjects=subjects.txt", "ratio=0.55")
     seconds = read_record(planned.folder).tables["plan"]["cost"].sum()
     assert seconds == pytest.approx(1.5 * executed.result["seconds_spent"])

@@ -72,7 +72,7 @@ class Reproduction(Result):
             "changed_high": self.outcome.changed_high,
         }
         table = self.outcome.diff.files().join(pd.DataFrame(counts, list(matrix.files)), on="file")
-        last = ["between_subjects", "glimpse"]
+        last = ["glimpse", "between_subjects"]
         return table[[*table.columns.drop(last), *last]]
 
     def to_record(self) -> Record:
@@ -131,7 +131,7 @@ class Reproduction(Result):
             return ""
         sentences = []
         first, unchanged = files.iloc[0], files[files["n_changed"] == 0]
-        if first["n_changed"] and not is_log(first["file"]):
+        if first["changed_low"] and not is_log(first["file"]):
             sentences.append(
                 f"'{first['file']}' changed in {first['n_changed']:,} of the "
                 f"{first['observed']:,} subjects observed, so in {first['changed_low']:,} to "

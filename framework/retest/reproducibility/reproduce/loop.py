@@ -18,7 +18,7 @@ Round = list[tuple[Target, float]]
 _TOO_MANY_FAILURES = 3
 _CRUMBS = 0.05
 """A share of the budget that is not worth a further round."""
-_CONTROLS_PER_FILE = 3
+_CONTROLS_PER_FILE = 5
 _FOR_NEW_FILES, _FOR_FURTHER_CONTROLS = 0.25, 0.1
 """The shares of the budget that controls may take."""
 

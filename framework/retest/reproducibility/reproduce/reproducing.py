@@ -16,9 +16,11 @@ from retest.reproducibility.predict.ranges import differing_range
 from retest.reproducibility.reproduce.aim import Aim
 from retest.reproducibility.reproduce.changes import weigh
 from retest.reproducibility.reproduce.loop import Loop
+from retest.reproducibility.reproduce.progress import Progress
 from retest.reproducibility.reproduce.runner import StudyRunner
 from retest.reproducibility.verdicts import predict_files
 from retest.results.reproduce import Goal, Outcome, Reproduction
+from retest.results.tree_diff import TreeDiff
 
 
 def reproduce(
@@ -69,17 +71,7 @@ def reproduce(
 
     outcome, controls = None, runner.controls()
     if np.any(progress.known.states != CellState.NOT_COMPUTED):
-        diff = weigh(runner.study, runner.execution, controls)
-        doubtful = progress.with_failed_in_doubt()
-        low, high = differing_range(doubtful)
-        verdicts = predict_files(progress.known, rng=rng)
-        changed = (diff.kinds == "changed") & (diff.matrix.states != CellState.UNREADABLE)
-        outcome = Outcome(
-            diff,
-            replace(verdicts, differing_low=low, differing_high=high),
-            changed,
-            *differing_range(doubtful, changed),
-        )
+        outcome = _outcome(progress, weigh(runner.study, runner.execution, controls), rng)
     goal = None
     if aim.detect:
         sizes = aim.n_affected(len(subjects)), aim.n_needed(len(subjects))
@@ -95,3 +87,17 @@ def reproduce(
         [state.subject for state in controls] if control or controls else None,
         runner.failed_controls,
     )
+
+
+def _outcome(progress: Progress, diff: TreeDiff, rng: int) -> Outcome:
+    """In the ranges, a failed subject and a change that may yet be noise count either way."""
+    known, doubtful = progress.known, progress.with_failed_in_doubt()
+    low, high = differing_range(doubtful)
+    verdicts = replace(predict_files(known, rng=rng), differing_low=low, differing_high=high)
+    changed = (diff.kinds == "changed") & (known.states != CellState.UNREADABLE)
+    sure = changed.copy()
+    for (file, subject, _), cell in zip(diff.details, diff.judged, strict=True):
+        if cell.in_doubt:
+            sure[known.files.index(file), known.subjects.index(subject)] = False
+    fewest, most = differing_range(doubtful, sure)[0], differing_range(doubtful, changed)[1]
+    return Outcome(diff, verdicts, changed, fewest, most)
