@@ -71,3 +71,11 @@ def test_a_stated_scale_decides_and_an_undefined_headline_is_left_out():
         for own, found in zip(varied, figures, strict=True)
     ]
     assert [scale["rows"] for scale in scales(Score, jobs)] == [[0, 2], [1]]
+
+
+def test_a_sweep_of_rankings_names_each_winner(cli, study):
+    run = cli("rank", study("tidy.csv", noise=0.1), study("noisy.csv", noise=3), "-m", "seed=0,1")
+    header, first, second = run.stdout.splitlines()[:3]
+    assert {"best", "n_tied"} <= set(header.split())
+    assert "tidy" in first
+    assert "tidy" in second

@@ -20,6 +20,7 @@ class Rank(PipelineOptions):
     """
 
     name = "rank"
+    shown = ("best", "n_tied", "adjusted", "interval_low", "interval_high")
     plots = "retest.results.plots.rank"
     usage = "INPUT [INPUT...]"
     goals = {"value": "maximize"}
