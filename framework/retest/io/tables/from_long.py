@@ -71,7 +71,7 @@ def long_measurements(
     used |= labeller.used | {*called(table.names, (options.contrast or "").partition(":")[0])}
     held = columns.with_values(labels, used)
     data, places = gathered(replace(held, values=None))
-    found = Rows(table, held.values[:, 0], places[owners], features, names)
+    found = Rows(table, held.values[:, 0], places.astype(np.int32)[owners], features, names)
     if options.aggregate:
         data = from_trials(data, found, options.aggregate, options.contrast)
         request.trials = data, found
@@ -139,7 +139,8 @@ def _joint(codes: list[np.ndarray], table: Table) -> np.ndarray:
         codes = [*codes, pd.factorize(table.files)[0]]
     joint = codes[0] if codes else np.arange(len(table.rows))
     for own in codes[1:]:
-        pairs = np.multiply(joint, int(own.max()) + 1, dtype=np.int64)
+        size = int(own.max()) + 1
+        pairs = np.multiply(joint, size, dtype=np.int32 if len(own) * size < 2**31 else np.int64)
         pairs += own
         joint = pa.array(pairs).dictionary_encode().indices.to_numpy()
     return joint

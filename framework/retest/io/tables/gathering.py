@@ -101,7 +101,7 @@ def from_trials(
 def _cells(data: Measurements, rows: Rows) -> tuple[tuple[int, int], np.ndarray]:
     shape = len(data.items), len(rows.feature_names)
     check_values(data.source, shape[0] * shape[1], bytes_each=16)
-    cells = rows.owners * shape[1]
+    cells = rows.owners * shape[1]  # Within the limit, 32 bits hold these.
     cells += rows.features
     return shape, cells
 

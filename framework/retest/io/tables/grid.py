@@ -88,10 +88,9 @@ class _TallGrid(CellGrid):
         kept, is_skipped = np.asarray(self.filled.any(axis=1)), np.zeros(len(self.filled), bool)
         is_skipped[[line - 1 for line in skip if line <= len(kept)]] = True
         self.skipped, self.comments = np.flatnonzero(is_skipped & kept) + 1, np.empty(0, int)
-        self.lines = np.flatnonzero(kept & ~is_skipped)
-        if len(self.lines) < len(kept):
-            self.filled = self.filled[self.lines]
-        self.lines += 1
+        self.lines = np.arange(1, len(kept) + 1, dtype=np.int32)
+        if not (kept := kept & ~is_skipped).all():
+            self.lines, self.filled = self.lines[kept], self.filled[kept]
         self.lengths = np.broadcast_to(len(columns), len(self.lines))
         self.places = np.flatnonzero(self.filled.any(axis=0))
         if len(self.places) < len(columns):

@@ -55,7 +55,7 @@ def table_of_cells(
         names = with_upper_row(names, [above[column] for column in columns])
     names[0] = names[0].removeprefix("# ")
 
-    rows, notes = np.arange(top, end), []
+    rows, notes = np.arange(top, end, dtype=np.int32), []
     rows = rows[1:] if evident and header is not False else rows
     if chosen := evident and _chosen_columns(names, options.columns):
         others = [name for place, name in enumerate(names) if place not in chosen]
