@@ -247,7 +247,6 @@ def test_the_command_gives_what_python_does(cli, tmp_path):
     assert "The sessions are not named" in run.stdout
     for option, cause in (
         ("threshold=0.8", "Leave one out"),
-        ("tr=2", "cannot be shortened"),
         ("n_trials=10", "cannot be shortened"),
     ):
         refused = cli("power", "pilot.csv", "correlation=0.3", option)

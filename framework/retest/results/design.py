@@ -201,10 +201,12 @@ class DesignPlan(Result):
 
     def _shrinking(self, row: pd.Series) -> str:
         assert self.effect
-        ends = self.effect.observed(row[["reliability_low", "reliability_high"]].to_numpy(float))
+        low, high = self.effect.observed(
+            row[["reliability_low", "reliability_high"]].to_numpy(float)
+        )
         outcome = self.effect.outcome_reliability
         also = f", and the outcome's of {outcome:g}" if outcome < 1 else ""
-        size = range_text(*ends, ".2f" if abs(ends[1]) >= 0.1 else ".2g")
+        size = range_text(low, high, ".2f" if abs(high) >= 0.1 else ".2g")
         return f"At its reliability of {_reliability(row)}{also}, the effect would measure {size}."
 
     def _goal(self) -> str:

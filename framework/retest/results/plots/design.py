@@ -1,5 +1,7 @@
 """The figures of `retest power`, for a study that is to find an effect."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,7 +13,7 @@ from retest.results.record import Record
 from retest.utils.text import count
 
 _MOST_CURVES = 6
-_RING = {"marker": "o", "ms": 11, "mfc": "none", "mec": RED, "mew": 1.5, "ls": ""}
+_RING: dict[str, Any] = {"marker": "o", "ms": 11, "mfc": "none", "mec": RED, "mew": 1.5, "ls": ""}
 
 
 def panels(record: Record) -> list[Panel]:
