@@ -78,6 +78,24 @@ def test_files_come_largest_first_beside_the_gap_between_subjects():
     assert found.first_changes() == ["noisy.npy"] * 6
 
 
+@pytest.mark.parametrize("file", ["hits.csv", "scan.nii"])
+def test_a_change_in_a_small_part_is_not_lost_among_larger_numbers(file):
+    for side, is_new in (("a", 0), ("b", 1)):
+        for subject, truth in zip(SUBJECTS, TRUTH, strict=True):
+            (path := Path(side, subject, file)).parent.mkdir(parents=True)
+            if file == "scan.nii":
+                values = np.nextafter(truth, np.inf) if is_new else truth
+                nib.save(nib.Nifti1Image(values, np.diag([1 + is_new, 1, 1, 1])), path)
+            else:
+                rows = (
+                    f"{x * 1e6},{(i + 1 + 3 * is_new) / 1e3}\n" for i, x in enumerate(truth[0, 0])
+                )
+                path.write_text("volume,p\n" + "".join(rows))
+    found = diff_trees("a", "b", gate=Gate(fail_above=0.01), workers=1)
+    assert found.changes[0].size > 0.1
+    assert found.to_record().exit_status == 1
+
+
 def test_files_of_several_shapes_are_measured_by_their_own_sd():
     for side, shift in (("a", 0), ("b", 0.5)):
         for size in (100, 200):

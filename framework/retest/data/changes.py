@@ -51,8 +51,9 @@ class FileChange(NamedTuple):
     subject: str = ""
     """The one with the largest difference, which the glimpse shows."""
     glimpse: str = ""
-    n_unsized: int = 0
-    """The subjects whose difference the size leaves out, such as a file on one side only."""
+    largest: float = 0.0
+    """The largest RMS gap over the SD of any subject's array or column. Infinite if more than
+    numbers differ."""
     in_doubt: bool = False
     """As in `Judged`, for every subject in which it changed."""
 

@@ -20,7 +20,7 @@ class Gate:
     fail_on: Literal["rounding", "noise", "changed"] = "rounding"
     """The least kind of difference."""
     fail_above: float = 0.0
-    """Files with a size up to this pass."""
+    """Files pass if only numbers moved, by up to this size overall and in each subject."""
     complete: bool = False
     """Whether a subject fails if it lacks, on both sides, files that others have."""
 
@@ -31,8 +31,7 @@ class Gate:
             raise InputError(f"fail_above must be a size, 0 or more, not {self.fail_above}.")
 
     def fails(self, change: FileChange) -> bool:
-        is_small = change.scale != "bytes" and 0 < change.size <= self.fail_above
-        is_excused = is_small and not change.n_unsized
+        is_excused = 0 < change.size <= self.fail_above and change.largest <= self.fail_above
         return KINDS.index(change.kind) >= KINDS.index(self.fail_on) and not is_excused
 
 

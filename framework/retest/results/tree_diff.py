@@ -248,9 +248,7 @@ class TreeDiff(ComparedFiles):
 
     def _largest(self) -> str:
         change = self.changes[0]
-        if not change.n_differing or (
-            change.n_unsized and change.size > 0 and not self.n_different
-        ):
+        if not (change.n_differing and any(cell.finding.difference for cell in self.judged)):
             return ""
         if change.kind == "changed" and is_log(change.file):
             logs = [one.file for one in self.changes if one.kind == "changed"]

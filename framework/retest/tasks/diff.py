@@ -81,7 +81,7 @@ class Diff(ComparingTask):
     fail_on: Literal["rounding", "noise", "changed"] = option(
         "rounding", "The least kind of difference that makes the exit status 1."
     )
-    fail_above: float = option(0.0, "Files with a size up to this leave the exit status at 0.")
+    fail_above: float = option(0.0, "Numbers that moved by up to this size leave the status at 0.")
     complete: bool = option(
         False, "Make the exit status 1 if a subject lacks, on both sides, files that others have."
     )

@@ -11,6 +11,7 @@ from retest.data.file_matrix import CellState
 
 MOST_SUBJECTS = 30
 """Those whose files are read for the gap between subjects."""
+_HIDDEN = 100
 _ONE_SIDED = {CellState.ONLY_IN_A: "only in A", CellState.ONLY_IN_B: "only in B"}
 
 
@@ -23,7 +24,8 @@ def file_change(file: str, cells: Mapping[str, Judged | None]) -> FileChange:
     worst = {subject: cell for subject, cell in differing.items() if cell.kind == kind}
     in_doubt = all(cell.in_doubt for cell in worst.values())
     compared = {s: cell for s, cell in worst.items() if cell.finding.state == CellState.COMPUTED}
-    n_unsized = len(worst) - sum(bool(cell.scale) for cell in compared.values())
+    beyond = [cell for cell in differing.values() if cell.kind == kind or cell.kind != "rounding"]
+    largest = max(cell.size if cell.scale == "sd" else math.inf for cell in beyond)
     worst = compared or worst
     subject = max(worst, key=lambda subject: np.nan_to_num(worst[subject].size, nan=np.inf))
     state, difference, _ = worst[subject].finding
@@ -36,7 +38,7 @@ def file_change(file: str, cells: Mapping[str, Judged | None]) -> FileChange:
         math.nan,
         subject=subject,
         glimpse=glimpse,
-        n_unsized=n_unsized,
+        largest=largest,
         in_doubt=in_doubt,
     )
 
@@ -66,6 +68,10 @@ def beside_subjects(
     variance = np.var([summary.sketch for summary in summaries], axis=0, ddof=1).sum()
     between = math.sqrt(2 * variance / summaries[0].n_numbers)
     gap = math.hypot(*(difference.rms for difference in differences)) / math.sqrt(len(compared))
+    # A change in one column of small numbers, or in an affine, is lost among the file's others.
+    sd = max(difference.sd for difference in differences)
+    if change.size * sd > _HIDDEN * gap:
+        return change
     are_equal = len({summary.sketch for summary in summaries}) == 1
     if are_equal or not (0 < between < math.inf and gap > 0):
         return change
