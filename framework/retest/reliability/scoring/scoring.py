@@ -201,6 +201,9 @@ def _shift(data: Dataset, method: Statistic, confidence_level: float) -> Shift |
     if found is None:
         return None
     pvalue, fair = found.pvalue, method.within_sessions()
+    # An adjusted shift holds the error of the slopes, so the measurements must show one too.
+    if data.unadjusted is not None and (measured := session_shift(data.unadjusted)):
+        pvalue = max(pvalue, measured.pvalue)
     shown = pvalue <= round(1 - confidence_level, 12)
     unshifted = (
         data.estimate(fair)
