@@ -215,6 +215,17 @@ def comparison(kind: str, method: str, name: str, trials: int) -> Rate:
     return rejects(pvalues(1, trials), pvalues(1.6, max(trials // 10, 1)))
 
 
+def false_shift(name: str, trials: int) -> Rate:
+    """The covariates change between sessions and do nothing."""
+    setting, rng, pvalues = WITH_COVARIATES[name], generator("shift", name), []
+    for _ in range(trials):
+        _, labels = setting.study(rng, [1])
+        with suppress(retest.NotApplicableError):
+            shift = retest.score(setting.design.draw(rng), **labels, transform="raw").shift
+            pvalues.append(shift.pvalue if shift else np.nan)
+    return rejects(pvalues)
+
+
 FEW = {
     "with covariates": ["Gaussian", "heavy tails", "8 covariates for 20 items, many features"],
     "with runs": ["Gaussian", "1 or 4 runs"],
@@ -247,4 +258,14 @@ CLAIMS = [
     for says, covered, limit, simulate in KINDS_OF_CLAIM
     for method in SCORED
 ]
+CLAIMS.append(
+    Claim(
+        "Equal sessions are said to differ, with covariates",
+        ("score.shift_pvalue",),
+        REJECTS,
+        ["age follows the sessions", "a scanner per measurement"],
+        false_shift,
+        quick_designs=["age follows the sessions"],
+    )
+)
 DESCRIPTIVE = ("score.measurements.run",)
