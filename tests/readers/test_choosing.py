@@ -231,6 +231,13 @@ def test_a_measurement_with_no_trial_left_counts_0_or_is_named(write, read):
         assert any("no trial of '{} {}',".format(*slowest.idxmin()) in n for n in found.notes)
 
 
+def test_a_group_counts_no_zeros_for_the_items_of_another(write, read):
+    path = write("t.csv", TRIALS.assign(site=np.repeat(list("xxy"), 40)).to_csv(index=False))
+    group = {"by": "site+kind", "by_group": "y_go"}
+    found = read(path, session="session", value="rt", aggregate="count", **group)
+    assert (list(found.items), found.values.ravel().tolist()) == (["c", "c"], [10, 10])
+
+
 def test_bids_events_are_trials(tmp_path, write, read):
     for (subject, session), rows in TRIALS.groupby(["subject", "session"]):
         stem = f"sub-{subject}/sub-{subject}_ses-{session}_task-go"

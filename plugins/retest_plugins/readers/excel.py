@@ -79,7 +79,7 @@ def _merged_down(rows: list[list[str]], sheet: Any) -> list[list[str]]:
     for letters, first, last in ranges:
         column, top = column_index_from_string(letters.decode()) - 1, int(first)
         label = "".join(rows[top - 1][column : column + 1]) if top <= len(rows) else ""
-        # No measurement is copied, and no heading: a row that is labelled has numbers to come.
+        # A decimal is no label, and a heading has no numbers to its right.
         if label and not ("." in label and is_number(label)):
             for number in range(top, min(int(last), len(rows))):
                 if (number, column) in filled:

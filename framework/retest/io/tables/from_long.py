@@ -114,7 +114,11 @@ def _steady(table: Table, by_label: Sequence[int], request: Request) -> list[str
     owners = _owners(table, by_label)
     first = _first_rows(owners)[owners]
     codes = {name: table.coded(table.find(name))[0] for name in asked}
-    return [name for name, own in codes.items() if np.array_equal(own, own[first])]
+    steady = [name for name, own in codes.items() if np.array_equal(own, own[first])]
+    crossed = [
+        name for part in (request.selection.by or "").split("+") for name in called(asked, part)
+    ]
+    return [*dict.fromkeys(steady + crossed)] if set(crossed) & set(steady) else steady
 
 
 def _left_with_trials(

@@ -307,7 +307,7 @@ class _Search:
     def below_a_summary(self, labels: Sequence[np.ndarray]) -> None:
         """The last few rows are hardly data, if a summary above them leaves them out."""
         flagged, size = self.sure | self.doubtful, len(self.values)
-        for start in np.flatnonzero(flagged | self.hinted):
+        for start in np.flatnonzero(flagged | self.hinted).tolist():
             if size - start > min(_MOST_AT_AN_END + 3, 2 * start) or flagged[start:].all():
                 continue
             above = np.flatnonzero(~flagged[:start])
