@@ -109,6 +109,14 @@ def test_the_list_has_every_data_set_with_its_credit(capsys):
     assert "Did you mean 'hedge_stroop'" in capsys.readouterr().err
 
 
+def test_each_page_fetches_the_data_that_it_uses(root):
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        text = page.read_text()
+        fetched = " ".join(re.findall(r"retest fetch ([a-z][\w ]+)", text)).split()
+        used = re.findall(r"(?<![\w/])data/(\w+)/", text)
+        assert set(used) <= set(fetched) <= set(published.DATA_SETS), page.name
+
+
 def test_a_study_caches_its_files_and_mends_a_damaged_cache(publish):
     content = (origin := publish(NAME)).read_bytes()
     Study().file(NAME).write_text("damaged")

@@ -97,7 +97,9 @@ def _columns(text: str, separator: str, labels: list[bool], n_rows: int) -> list
     from pyarrow import csv as arrow
 
     coded = pa.dictionary(pa.int32(), pa.large_string())
-    types = {str(at): coded if is_label else pa.large_string() for at, is_label in enumerate(labels)}
+    types = {
+        str(at): coded if is_label else pa.large_string() for at, is_label in enumerate(labels)
+    }
     options = (
         arrow.ReadOptions(column_names=list(types), use_threads=False, block_size=2**24),
         arrow.ParseOptions(delimiter=separator, newlines_in_values=(is_quoted := '"' in text)),
