@@ -10,6 +10,7 @@ user's would, with its report and MLflow. Quick first steps make it stop runs ea
 import argparse
 import contextlib
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -49,6 +50,7 @@ def measure(n_subjects: int, first_steps: float) -> None:
     options = ["subjects=subjects.txt", "ratio=0.3", "out=study", "conditions=[old,new]"]
     command = ["sh", "run.sh", "{subject}", "{out}", "{condition}", *pauses]
     ours = timed([[sys.executable, "-m", "retest", "reproduce", *options, "--", *command]])
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     full = timed(
         [["sh", "run.sh", s, f"{c}/{s}", c, *pauses] for s in subjects for c in CONDITIONS]
     )
@@ -59,6 +61,7 @@ def measure(n_subjects: int, first_steps: float) -> None:
         held += file.changed_low <= sum(old != new for old, new in pairs) <= file.changed_high
     found = json.loads(Path("study/result.json").read_text())
     print(f"\nreproduce {ours:.0f} s, full run {full:.0f} s: {ours / full:.0%}")
+    print(f"its CPU time {usage.ru_utime + usage.ru_stime:.0f} s")
     print(f"in the pipeline {found['seconds_spent'] / full:.0%}, said {found['share_of_time']:.0%}")
     print(f"{held} of {len(files)} ranges hold the truth")
 

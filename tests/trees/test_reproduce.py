@@ -55,6 +55,7 @@ def test_a_budget_is_a_share_of_the_time_whichever_step_is_slow(n_subjects, firs
     for runs, progress, ending in studies:
         assert runs.spent <= 0.32 * n_subjects * progress.costs.sum()
         assert (ending, bool(runs.controlled)) == ("budget", True)
+        assert len(progress.whole) >= 0.2 * n_subjects
         stopped_early = np.any((runs.lengths > 0) & (runs.lengths < 12))
         assert stopped_early == (first_file < 1)
 

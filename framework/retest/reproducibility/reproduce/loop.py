@@ -16,6 +16,8 @@ Round = list[tuple[Target, float]]
 """Subjects in a random order, each with the seconds that it should take."""
 
 _TOO_MANY_FAILURES = 3
+_WHOLE_FIRST, _FOR_WHOLE = 29, 2 / 3
+"""Only whole subjects reach the last files. So many come first, within that share of a budget."""
 _CRUMBS = 0.05
 """A share of the budget that is not worth a further round."""
 _CONTROLS_PER_FILE = 5
@@ -121,15 +123,17 @@ class Loop:
         return ran
 
     def _plan(self, held: float) -> Round:
-        if self._needed or self.aim.ratio == 1:
-            drawn = self._drawn(self._needed or len(self.subjects))
+        ratio, n_subjects = self.aim.ratio or 1, len(self.subjects)
+        first = min(_WHOLE_FIRST, int(_FOR_WHOLE * ratio * n_subjects + 1e-9))
+        drawn = self._drawn(self._needed or (n_subjects if ratio == 1 else first))
+        if drawn or self._needed or ratio == 1:
             return [(Target(subject), self._subject_cost) for subject in drawn]
-        if self._left - held <= _CRUMBS * self._budget or not self._drawn(len(self.subjects)):
+        if self._left - held <= _CRUMBS * self._budget or not self._drawn(n_subjects):
             return []
         known = self._progress.without_failed()
         plan = plan_round(
             known,
-            self.aim.ratio or 1,
+            ratio,
             costs=self._progress.costs,
             resumable=self.resumable,
             seconds=self._progress.seconds + held,
