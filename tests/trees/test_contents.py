@@ -44,6 +44,15 @@ KINDS = {
     "p-values": ("changed", *first(P_VALUES, 1e-9, 3e-6)),
     "p-values in singles": ("changed", *first(P_VALUES, 1e-9, 3e-6, "f4")),
     "p-values among effects": ("changed", *first(SIGNED, 1e-9, 3e-6, "f4")),
+    "p-values among zeros that are error": (
+        "changed",
+        np.array([1e-9, *SIGNED, *(1e-7 * RNG.normal(size=2000))], "f4"),
+        np.array([3e-6, *SIGNED, *(1e-7 * RNG.normal(size=2000))], "f4"),
+    ),
+    "one single of many": ("changed", *first(np.tile(SIGNED, 10), 1.5, 1.5002, "f4")),
+    "a small single among large ones": ("changed", *first(SIGNED * 1e5, 0.5, 0.6, "f4")),
+    "a small double among large ones": ("changed", *first(SIGNED * 1e12, 0.8, 0.9)),
+    "singles that were all scaled": ("changed", *(np.float32(SIGNED * k) for k in (1, 1.0001))),
     "tiny p-values": ("changed", *first(P_VALUES, 1e-30, 1e-20)),
     "positions": ("changed", *first([5], 200_000_000, 200_000_900, "i8")),
     "positions in singles": ("changed", *first([5], 200_000_000, 200_000_900, "f4")),
@@ -69,6 +78,11 @@ KINDS = {
 def test_what_is_rounding(tmp_path, name, case):
     kind, a, b = KINDS[case]
     assert judge(*saved(tmp_path, name, a, b)) == kind
+
+
+def test_large_singles_are_not_taken_for_counts(tmp_path):
+    a, b = (np.float32(1e8 * (P_VALUES + k)) for k in (1, 1.000002))
+    assert judge(*saved(tmp_path, "t.npy", a, b)) == "rounding"
 
 
 def regression(signal, design):
@@ -104,6 +118,10 @@ TEXTS = {
         ("changed", "x 0.5\n", "x 0.6\n"),
         ("changed", "0.5\n0.000000\n", "0.5\n0.000003\n"),
         ("changed", "0.5\n1e-9\n", "0.5\n2e-9\n"),
+        ("changed", "reads 1200000\nrate 0.8\n", "reads 1200000\nrate 0.9\n"),
+        ("changed", *(f"48.1\n49.2\n50.3\n51.{x}\n" for x in (1234, 1243))),
+        ("changed", *("".join(f"2.{i}{k}\n" for i in range(10, 70)) for k in (3, 4))),
+        ("rounding", *("2.345\n" * 60 + f"2.12{k}\n" for k in (3, 4))),
         ("changed", "007\n", "7\n"),
         ("changed", "1.5\n", "nan\n"),
         ("changed", "a\nb\n", "b\na\n"),
@@ -161,6 +179,10 @@ TEXTS = {
         ("same", '{"timestamp": 1709287200.5}', '{"timestamp": 1709287299.5}'),
         ("changed", '{"processed": 1709287200}', '{"processed": 1709287299}'),
         ("changed", '{"host_name": "Homo sapiens"}', '{"host_name": "Mus musculus"}'),
+        ("changed", '{"n": 20, "p": 0.001}', '{"n": 20, "p": 0.002}'),
+        ("changed", '{"host": "E.coli"}', '{"host": "S.aureus"}'),
+        ("changed", '{"host_name": "human"}', '{"host_name": "mouse"}'),
+        ("same", '{"host": "login.example.org"}', '{"host": "big-node"}'),
         ("changed", '{"a.b": 1}', '{"a": {"b": 1}}'),
         ("changed", '{"x": "1.5"}', '{"x": 1.5}'),
         ("changed", "[1, 2]", "1\n2"),

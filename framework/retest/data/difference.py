@@ -8,9 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from retest.data.file_matrix import CellState
+from retest.data.patterns import is_ignored
 from retest.errors import InputError
 
 GLIMPSE_LINES = 6
+
+
+class Tolerance(NamedTuple):
+    """For the columns, keys or datasets that a shell pattern names."""
+
+    pattern: str
+    atol: float = 0.0
+    rtol: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -31,11 +40,14 @@ class Criteria:
     """Shell patterns for the names of columns. Columns without names count from 1."""
     row_key: tuple[str, ...] = ()
     """The columns that name a table's rows."""
+    tolerances: tuple[Tolerance, ...] = ()
+    """The last that fits a name takes the place of `atol` and `rtol`."""
 
     def __post_init__(self) -> None:
-        for name, value in (("atol", self.atol), ("rtol", self.rtol)):
-            if not 0 <= value < math.inf:
-                raise InputError(f"{name} must be a finite number, 0 or more, not {value}.")
+        for own in (Tolerance("", self.atol, self.rtol), *self.tolerances):
+            for name, value in (("atol", own.atol), ("rtol", own.rtol)):
+                if not 0 <= value < math.inf:
+                    raise InputError(f"{name} must be a finite number, 0 or more, not {value}.")
         for pattern in self.ignore_lines:
             try:
                 re.compile(pattern.encode())
@@ -46,11 +58,24 @@ class Criteria:
 
     @property
     def exact(self) -> bool:
-        return not (self.atol or self.rtol)
+        return not (self.atol or self.rtol or self.tolerances)
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Every pattern that may name a column."""
+        return (*self.ignore_columns, *self.row_key, *(own.pattern for own in self.tolerances))
+
+    def for_name(self, name: str) -> "Criteria":
+        """With the one tolerance for a column, key or dataset."""
+        if not self.tolerances:
+            return self
+        fitting = [own for own in self.tolerances if is_ignored(name, [own.pattern])]
+        last = fitting[-1] if fitting else self
+        return replace(self, atol=last.atol, rtol=last.rtol, tolerances=())
 
     def for_geometry(self) -> "Criteria":
         """Narrowed to rounding error, so that a tolerance for intensities hides no shift."""
-        return replace(self, atol=min(self.atol, 1e-4), rtol=min(self.rtol, 1e-6))
+        return replace(self, atol=min(self.atol, 1e-4), rtol=min(self.rtol, 1e-6), tolerances=())
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def has_header(rows: Sequence[Row], criteria: Criteria) -> bool:
         return False
     names = [text(name) for name in rows[0]]
     words = [name for name in names if not NUMBER.fullmatch(name.encode())]
-    if any(is_ignored(name, criteria.ignore_columns + criteria.row_key) for name in words):
+    if any(is_ignored(name, criteria.named_columns) for name in words):
         return True
     worded = len(words) == len(names) or (names[0] == "" and names[1:2] in (["0"], ["1"]))
     numbers = any(NUMBER.fullmatch(value) for row in rows[1:] for value in row)
@@ -69,6 +69,7 @@ def table(
         name,
         lines,
         columns,
+        is_table=True,
         key=tuple(labels if given else labels[:n_labels]),
         positions=tuple(i for i, column in enumerate(columns) if _POSITION.fullmatch(column)),
     )

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import IO
 from xml.parsers import expat
 
-from retest.interfaces import CHUNK, is_provenance
+from retest.interfaces import CHUNK, is_ignored, is_provenance
 
 _HISTORY = re.compile(r"(?:Parent|Program)?Provenance|UniqueID|UserName|Date|gifticlib-version")
 
@@ -19,11 +20,12 @@ def xml_lines(stream: IO[bytes], skipped: tuple[str, ...] = ()) -> Iterator[byte
     lines: list[str] = []
     texts: list[str] = []
     above: list[str] = []
+    is_skipped = cache(lambda tag: is_ignored(tag, skipped))
 
     def add(line: str) -> None:
         text = "".join(texts)
         texts.clear()
-        if not any(tag in skipped for tag in above):
+        if not any(map(is_skipped, above)):
             text = text if "text" in above else text.strip()  # spaces show in SVG's text
             lines.extend([*(f" {part}" for part in text.splitlines()), line])
 

@@ -32,7 +32,6 @@ class Bytes(ContentComparator):
     structured: ClassVar[bool] = False
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
-        by_columns = bool(criteria.ignore_columns or criteria.row_key)
         with open_content(path) as stream:
             if plain_name(path.name.lower()).endswith(_SEQUENCES):
                 yield Records("text", text_lines(stream), measured=False)
@@ -40,7 +39,7 @@ class Bytes(ContentComparator):
                 yield from surface_parts(stream)
             elif is_stats(stream):
                 yield from stats_parts(stream, criteria)
-            elif by_columns and (mark := separator(stream, b"\t, ")):
+            elif criteria.named_columns and (mark := separator(stream, b"\t, ")):
                 yield from table_parts(stream, mark.strip(b" ") or None, criteria)
             elif separator(stream, b"\t") and is_table(stream, b"\t"):
                 yield from table_parts(stream, b"\t", criteria)

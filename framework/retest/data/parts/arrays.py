@@ -27,7 +27,7 @@ def compare_arrays(a: Numbers, b: Numbers, criteria: Criteria) -> Difference:
         found = Difference()
         for (field, x), (_, y) in pairs:
             each, x, y = x.size // len(one), x.ravel(), y.ravel()
-            where, gaps = beyond_tolerance(x, y, criteria)
+            where, gaps = beyond_tolerance(x, y, criteria.for_name(a.path(field)))
             found += sized(gaps, x.size)
             slight = np.zeros(len(where), bool)
             if x.dtype.kind in "iubf" and (len(where) or criteria.sizes):

@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,7 +40,8 @@ class Cells:
 
     def __init__(self, part: Records, criteria: Criteria) -> None:
         self._part, self._criteria = part, criteria
-        self._columns, self._tally = Columns(part), Tally()
+        self._columns, self._tally = Columns(part), Tally(part.printed)
+        self._named = lru_cache(_BATCH)(criteria.for_name)
         self._pairs: list[tuple[float, float, int]] = []
         self._unequal: list[tuple[float, ...]] = []
         self._weight, self._n_values, self._n_words = 1, 0, 0
@@ -73,10 +75,13 @@ class Cells:
         fingerprint = self._part.fingerprinted and a.pop() != b.pop()
         differing = []
         for place, (x, y) in enumerate(zip(a, b, strict=True)):
+            criteria = self._criteria
+            if criteria.tolerances and x != y:
+                criteria = self._named(self._part.path(a, place))
             if place in columns and (x == y or NUMBER.fullmatch(y)):
-                if self._numbers(x, y, columns[place], place in self._part.positions):
+                if self._numbers(x, y, columns[place], place in self._part.positions, criteria):
                     differing.append(place)
-            elif x != y and self._text(x, y, place):
+            elif x != y and self._text(x, y, place, criteria):
                 differing.append(place)
         if fingerprint and not differing:
             self._total += Difference(1, n_rounding=1)
@@ -106,7 +111,7 @@ class Cells:
         self.beyond_rounding += 1
         return True
 
-    def _text(self, x: bytes, y: bytes, place: int) -> bool:
+    def _text(self, x: bytes, y: bytes, place: int, criteria: Criteria) -> bool:
         """A record's cell may hold numbers among words, such as 'DP=3;AF=0.25'."""
         if (
             self._part.measured
@@ -117,17 +122,17 @@ class Cells:
         pairs = [(p, q) for p, q in zip(a, b, strict=True) if p != q]
         if not pairs or not all(NUMBER.fullmatch(p) and NUMBER.fullmatch(q) for p, q in pairs):
             return self._word()
-        return sum(self._numbers(p, q, place, False) for p, q in pairs) > 0
+        return sum(self._numbers(p, q, place, False, criteria) for p, q in pairs) > 0
 
-    def _numbers(self, x: bytes, y: bytes, column: int, position: bool) -> bool:
+    def _numbers(self, x: bytes, y: bytes, column: int, position: bool, criteria: Criteria) -> bool:
         p, q = float(x), float(y)
         if self._part.measured:
             self._pairs.append((p, q, column))
         if x == y:
             return False
         whole = x.lstrip(b"+-").isdigit() and y.lstrip(b"+-").isdigit()
-        exact = self._criteria.exact or position or (whole and not self._part.measured)
-        if not (exact or compare_numbers(Decimal(x.decode()), Decimal(y.decode()), self._criteria)):
+        exact = criteria.exact or position or (whole and not self._part.measured)
+        if not (exact or compare_numbers(Decimal(x.decode()), Decimal(y.decode()), criteria)):
             return False
         if not math.isfinite(p - q) or (whole and p == q):
             return self._word()
@@ -143,8 +148,9 @@ class Cells:
         if self._unequal:
             rows = np.array(self._unequal)
             self._total += sized(np.abs(rows[:, 0] - rows[:, 1]), 0)
-            a, b, columns, _, *steps = rows[rows[:, 3] == 0].T  # whole numbers are never rounded
-            self._tally.judge(a, b, columns.astype(int), _DOUBLE, steps)
+            # Whole numbers are never rounded.
+            a, b, columns, _, one, other = rows[rows[:, 3] == 0].T
+            self._tally.judge(a, b, columns.astype(int), _DOUBLE, (one, other))
         self._pairs, self._unequal = [], []
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from retest.data.difference import Criteria
 from retest.data.parts.kinds import Records
-from retest.data.parts.provenance import is_ignored, is_provenance
+from retest.data.parts.provenance import is_provenance
+from retest.data.patterns import is_ignored
 
 _EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
@@ -55,7 +56,7 @@ def _lines(
         above = "".join(f"{parent}/" for parent in parents if parent != "[]") if ignored else ""
         empty = True
         for key, item in sorted(pairs, key=itemgetter(0)):
-            if not (is_provenance(key, item, parents) or is_ignored(above + key, ignored)):
+            if not (is_ignored(above + key, ignored) or is_provenance(key, item, parents)):
                 name = cell(key)[1:-1] if key.isidentifier() else cell(key.replace('"', '""'))
                 yield from _lines(item, path + b"." + name, (*parents, key), ignored)
                 empty = False

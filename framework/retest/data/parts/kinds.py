@@ -10,6 +10,7 @@ import numpy as np
 NUMBER = re.compile(rb"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,4})?|nan|inf)", re.IGNORECASE)
 _BREAKS = rb"""\s,;:=|()\[\]{}<>"'"""
 _WORD = re.compile(rb"(?:(?! )[%s])+|[^%s]+" % (_BREAKS, _BREAKS))
+_KEYS = re.compile(r'\.(?:"((?:[^"]|"")*)"|(\w+))')
 _BLOCK = 1 << 14
 _MOST_COLUMNS = 64
 
@@ -48,6 +49,10 @@ class Numbers:
         """The columns of a tall matrix may have different units, so each is judged alone."""
         tall = len(self.shape) == 2 and 0 < self.shape[1] < min(self.shape[0], _MOST_COLUMNS)
         return self.shape[1] if tall and not self.fortran else 1
+
+    def path(self, field: str = "") -> str:
+        """The name by which a rule knows the array, or one of its fields."""
+        return self.name.removesuffix(".npy").lstrip("/") + field.replace(".", "/")
 
     def columns(self, size: int) -> np.ndarray | None:
         """The column of each value in a block, unless there is only one."""
@@ -96,11 +101,21 @@ class Records:
     """The lines to ignore are gone already: these are no longer as the file spells them."""
     named_values: bool = False
     """Each line is a name and a value, and the values of one name or list make a column."""
+    is_table: bool = False
+    """Its rows go by the criteria's `row_key`."""
     fingerprinted: bool = False
     """The last cell is a checksum of floats that hold more digits than the other cells show."""
 
     def split(self, line: bytes) -> list[bytes]:
         return line.split(b"\t", len(self.columns) - 1) if self.columns else words(line)
+
+    def path(self, cells: list[bytes], place: int) -> str:
+        """The name by which a rule knows a cell: its column, or its key as in 'a/b'."""
+        if self.named_values:
+            return "/".join(
+                "".join(key) for key in _KEYS.findall(cells[0].decode(errors="replace"))
+            )
+        return self.columns[place] if self.columns else ""
 
     def key_function(self) -> Callable[[bytes], Hashable]:
         last, key = max(self.key), self.key

@@ -4,9 +4,9 @@ A field is provenance only if both its name and the form of its value say so.
 """
 
 import re
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from functools import lru_cache
+
+from retest.data.patterns import is_ignored as is_ignored
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _CLOCK = r"\d\d?[:-]\d\d(?:[:-]\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?"
@@ -33,7 +33,7 @@ _NAMES = {  # the names that say it alone, and those that say it only at the top
         rf"{_WHEN}(?: utc)?|(?:start|end|finish) (?:time|time ?stamp)",
     ),
     "version": (r".+ version|software|generator|(?:generated|created) (?:by|with)", r"version"),
-    "host": (r"host ?name|sysname|cwd|work(?:ing)? ?dir(?:ectory)?", r"host|user ?name"),
+    "host": (r"hostname|sysname|cwd|work(?:ing)? ?dir(?:ectory)?", r"host(?: name)?|user ?name"),
     "command": (r"(?:the )?(?:cmd|command) ?line(?: was)?|argv", r"cmd|command"),
 }
 _BLOCK = re.compile(
@@ -46,17 +46,6 @@ _SETTING = re.compile(
 _COMMENT = re.compile(r"(?P<mark>[#%]+|//)[ \t]*(?P<key>[\w.-]{1,40})[ \t]+(?P<value>.*)")
 _CREDIT = re.compile(r"\b(?:produced|generated|created|written|started|program)\b", re.IGNORECASE)
 _SIGNED = re.compile(rf"(?<=reated by )\S+(?= on {_DATE.pattern})|(?<=; Command:).*")
-
-
-def is_ignored(name: str, patterns: Iterable[str]) -> bool:
-    """Whether a pattern matches a name such as 'a/b/c', its end, or a group that holds it."""
-    parts = name.split("/")
-    return any(
-        name == pattern or fnmatchcase("/".join(parts[start:end]), pattern.strip("/"))
-        for pattern in patterns
-        for end in range(1, len(parts) + 1)
-        for start in range(end)
-    )
 
 
 def is_provenance(key: str, value: object, parents: tuple[str, ...] = ()) -> bool:
@@ -78,7 +67,7 @@ def is_provenance(key: str, value: object, parents: tuple[str, ...] = ()) -> boo
     if kind == "version":
         return bool(_VERSION.fullmatch(text)) or text.startswith("$Id:")
     if kind == "host":
-        form = r"\S+|/.*" if plain or sure else r"[A-Za-z]\S*[\d.-]\S*"
+        form = r"\S+|/.*" if plain or sure else r"(?![A-Z]\.)[A-Za-z]\S*[\d.-]\S*"  # not E.coli
         return bool(re.fullmatch(form, text))
     if isinstance(value, list):
         return all(isinstance(word, str) for word in value)

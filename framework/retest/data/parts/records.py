@@ -9,7 +9,7 @@ from retest.data.parts.aligning import Key, align
 from retest.data.parts.cells import Cells
 from retest.data.parts.kinds import Records
 from retest.data.parts.own_paths import own_paths
-from retest.data.parts.provenance import is_ignored
+from retest.data.patterns import is_ignored
 from retest.utils.text import listing
 
 _FLOAT = re.compile(rb" +|[+-]?(?:\d*\.\d+|\d+(?=[eE][+-]\d)|\b0\b)(?:[eE][+-]?\d+)?")
@@ -20,7 +20,7 @@ _SHOWN, _WIDTH = 3, 100
 def by_the_rules(part: Records, criteria: Criteria) -> Records:
     """Without the trees' own paths, and the lines and columns that are to be ignored."""
     lines: Iterable[bytes] = own_paths(criteria.roots).hide_each(part.lines)
-    if not part.filtered:
+    if not (part.filtered or part.named_values):
         lines = kept_lines(lines, criteria)
     part = replace(part, lines=lines)
     if part.named_values:
