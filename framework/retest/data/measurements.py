@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.features import taken
 from retest.data.spaces import FeatureSpace, Grid
 from retest.errors import InputError, MeasurementError
 
@@ -18,7 +19,7 @@ class Measurements:
     """A row of `values` per measurement. Every label array has one entry a row."""
 
     values: Any
-    """A 2-D array, a SciPy sparse array, a 1-D array of strings, or distances."""
+    """A 2-D array, a SciPy sparse array, a table on disk, a 1-D array of strings, or distances."""
     items: np.ndarray
     sessions: np.ndarray | None = None
     strata: np.ndarray | None = None
@@ -68,18 +69,22 @@ class Measurements:
         size = len(self.items)
         if np.array_equal(rows, np.arange(size)):
             return self
-        taken: dict[str, Any] = {
+        labels: dict[str, Any] = {
             name: column[rows]
-            for name in ("values", "items", "sessions", "runs", "strata", "clusters", "ids")
+            for name in ("items", "sessions", "runs", "strata", "clusters", "ids")
             if (column := getattr(self, name)) is not None
         }
+        values = taken(self.values, rows, axis=0) if self.values is not None else None
         if self.precomputed and np.shape(self.values) == (size, size):
-            taken["values"] = taken["values"][:, rows]
+            values = taken(values, rows, axis=1)
         covariates = {name: column[rows] for name, column in self.covariates.items()}
-        return replace(self, **taken, origins=self.where[rows], covariates=covariates)
+        return replace(
+            self, values=values, **labels, origins=self.where[rows], covariates=covariates
+        )
 
     def take_features(self, features: np.ndarray) -> "Measurements":
-        return replace(self, values=self.values[:, features], space=self.space.take(features))
+        values = taken(self.values, features, axis=1)
+        return replace(self, values=values, space=self.space.take(features))
 
     def noted(self, *notes: str) -> "Measurements":
         return replace(self, notes=self.notes + notes)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.data.features import dense
+from retest.data.features import as_accepted
 from retest.data.measurements import Measurements
 from retest.data.spaces import Grid
 from retest.interfaces.component import Component
@@ -18,6 +18,8 @@ class Transform(Component):
 
     kind: ClassVar[str] = "transform"
     accepts_sparse: ClassVar[bool] = False
+    accepts_disk: ClassVar[bool] = False
+    """Whether `X` may be a table on disk, because it goes through `by_rows` or `by_columns`."""
     mixes_features: ClassVar[bool] = False
     """Whether a column may no longer be the feature that it was, though there are as many."""
 
@@ -46,8 +48,7 @@ class Transform(Component):
 
     def transformed(self, data: Measurements, fit_rows: np.ndarray | None = None) -> Measurements:
         """All the measurements. With `fit_rows`, whatever is learnt comes from those alone."""
-        if not self.accepts_sparse:
-            data = replace(data, values=dense(data.values, self.name))
+        data = replace(data, values=as_accepted(data.values, self))
         X = self._values(data, fit_rows)
         keeps_space = X.shape == data.values.shape and not self.mixes_features
         return replace(
@@ -90,6 +91,7 @@ class Chain(Transform):
 
     name: ClassVar[str] = "chain"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     steps: tuple[Transform, ...] = ()
 

@@ -12,7 +12,7 @@ from retest.data.measurements import Measurements
 from retest.data.spaces import Voxels
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
-from retest.interfaces import Array, Graph
+from retest.interfaces import Array, Graph, check_values
 from retest.io.options import ReadOptions
 from retest.io.request import Request
 from retest.io.scans.connectomes import from_graphs
@@ -49,6 +49,9 @@ def stacked(
     for name, kinds in _APPLIES_TO.items():
         if getattr(options, name) and kind not in kinds:
             raise InputError(f"{path} holds {kind}, and {name}= does not apply to that.")
+    if kind in ("edges", "series"):  # These are held in memory, wherever they waited.
+        held = (content.values.nbytes for content in contents if isinstance(content, Array))
+        check_values(path, sum(held) // 8)
     found = [
         _as_kind(path, origin, content, kind, options)
         for origin, content in zip(data.where, _in_one_order(contents), strict=True)

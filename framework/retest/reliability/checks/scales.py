@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.disk import spans
+from retest.data.features import taken
 from retest.errors import InputError
-from retest.interfaces import Dataset, Statistic, is_sparse
+from retest.interfaces import Dataset, Statistic, is_sparse, progress
 from retest.utils.text import FRAME, list_argument, listing
 
 _MANY_FEATURES = 10
@@ -46,12 +48,11 @@ def _dominant(X: Any, power: float) -> tuple[np.ndarray, float]:
     if X.shape[1] < _MANY_FEATURES:
         return none
     if X.shape[0] > 2 * _SCREENED_ROWS and not is_sparse(X):
-        sample = X[np.linspace(0, len(X) - 1, _SCREENED_ROWS).astype(int)]
-        spreads = _gaps(sample, power).sum(axis=0)
+        sample = taken(X, np.linspace(0, len(X) - 1, _SCREENED_ROWS).astype(int), axis=0)
+        spreads = _sums(sample, power)[0]
         if np.partition(spreads, -2)[-2:].sum() < 0.2 * spreads.sum():
             return none
-    gaps = _gaps(X, power)
-    spreads = gaps.sum(axis=0)
+    spreads, totals = _sums(X, power)
     if np.count_nonzero(spreads) < _MANY_FEATURES:
         return none
     largest = np.argsort(-spreads, kind="stable")[:2]
@@ -62,9 +63,19 @@ def _dominant(X: Any, power: float) -> tuple[np.ndarray, float]:
     second_takes_over = shares[1] - shares[0] > (1 - shares[0]) / 2
     columns = largest if shares[0] < _MOST_SHARE or second_takes_over else largest[:1]
     # One wild value decides only the distances of its own measurement.
-    if np.mean(gaps[:, columns].sum(axis=1) > gaps.sum(axis=1) / 2) < 0.5:
+    if np.mean(_gaps(X[:, columns], power).sum(axis=1) > totals / 2) < 0.5:
         return none
     return columns, float(shares[len(columns) - 1])
+
+
+def _sums(X: Any, power: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of the gaps of each column, and of each row."""
+    spreads, totals = np.zeros(X.shape[1]), np.zeros(X.shape[0])
+    for span in [slice(None)] if is_sparse(X) else progress(spans(X.shape, axis=1), "Scales"):
+        gaps = _gaps(X[:, span], power)
+        spreads[span] = gaps.sum(axis=0)
+        totals += gaps.sum(axis=1)
+    return spreads, totals
 
 
 def _gaps(X: Any, power: float) -> Any:
