@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from retest.data.design import Design
-from retest.data.features import dense, is_sparse
+from retest.data.features import as_accepted
 from retest.data.measurements import Measurements
 from retest.errors import InputError, NotApplicableError
 from retest.inference.estimate import Estimate
@@ -64,7 +64,7 @@ class Dataset:
     def distances(self) -> RowMatrix:
         X, distance = self.measurements.values, self.distance
         with self.measurements.locating():
-            source = distance.prepare(X if distance.accepts_sparse else dense(X, distance.name))
+            source = distance.prepare(as_accepted(X, distance))
 
         def checked(rows: np.ndarray) -> np.ndarray:
             block = np.require(source(rows), float, ["C", "W"])
@@ -109,8 +109,8 @@ class Dataset:
                 f"distance '{self.distance.name}'. Give features with the default distance, or "
                 "choose a statistic of distances, such as 'discriminability' or 'dbicc'."
             )
-        X = self.features if statistic.accepts_sparse else dense(self.features, statistic.name)
-        if not is_sparse(X):
+        X = as_accepted(self.features, statistic)
+        if isinstance(X, np.ndarray):
             X = X.view()
             X.flags.writeable = False
         return X

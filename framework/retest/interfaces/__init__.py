@@ -26,8 +26,11 @@ from retest.data.difference import Criteria as Criteria
 from retest.data.difference import Difference as Difference
 from retest.data.difference import DifferenceMap as DifferenceMap
 from retest.data.difference import Summary as Summary
+from retest.data.features import by_columns as by_columns
+from retest.data.features import by_rows as by_rows
 from retest.data.features import dense as dense
 from retest.data.features import first_cell as first_cell
+from retest.data.features import is_on_disk as is_on_disk
 from retest.data.features import is_sparse as is_sparse
 from retest.data.features import stored as stored
 from retest.data.file_matrix import CellState as CellState
@@ -121,5 +124,6 @@ from retest.utils.progress import progress as progress
 from retest.utils.text import count as count
 from retest.utils.text import is_number as is_number
 from retest.utils.text import listing as listing
+from retest.utils.threads import in_threads as in_threads
 from retest.utils.threads import map_threads as map_threads
 from retest.utils.threads import serial_blas as serial_blas

@@ -16,6 +16,8 @@ class Distance(Component):
 
     kind: ClassVar[str] = "distance"
     accepts_sparse: ClassVar[bool] = False
+    accepts_disk: ClassVar[bool] = False
+    """Whether the features may be a table on disk, which it then reads by blocks."""
     takes_text: ClassVar[bool] = False
     takes_distances: ClassVar[bool] = False
     """Whether the input is already the matrix of distances."""

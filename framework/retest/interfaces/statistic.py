@@ -22,6 +22,8 @@ class Statistic(Component):
 
     kind: ClassVar[str] = "statistic"
     needs: ClassVar[Literal["distances", "features"]] = "distances"
+    accepts_disk: ClassVar[bool] = False
+    """Whether the features may be a table on disk, which it then reads by blocks."""
     accepts_sparse: ClassVar[bool] = False
     takes_categories: ClassVar[bool] = False
     """Whether the features are categories. They then come as codes, with NaN for a gap."""

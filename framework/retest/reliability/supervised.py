@@ -39,6 +39,7 @@ class Bystander(Transform):
 
     name: ClassVar[str] = "unseen items"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     @property
     def is_supervised(self) -> bool:

@@ -36,10 +36,16 @@ def serial_blas() -> Iterator[int]:
 
 def map_threads(work: Callable[[Job], Answer], jobs: Sequence[Job], label: str) -> list[Answer]:
     """`work(job)` for each job in order, on the cores that BLAS would have used."""
+    return list(in_threads(work, jobs, label))
+
+
+def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job], label: str) -> Iterator[Answer]:
+    """As `map_threads`, for answers that are too large to keep. Use each as it comes."""
     with serial_blas() as allowed:
         if len(jobs) == 1:
-            return [work(jobs[0])]
-        if allowed == 1:
-            return [work(job) for job in progress(jobs, label)]
-        with ThreadPoolExecutor(min(allowed, available_cores(), MOST_THREADS)) as pool:
-            return list(progress(pool.map(work, jobs), label, len(jobs)))
+            yield work(jobs[0])
+        elif allowed == 1:
+            yield from (work(job) for job in progress(jobs, label))
+        else:
+            with ThreadPoolExecutor(min(allowed, available_cores(), MOST_THREADS)) as pool:
+                yield from progress(pool.map(work, jobs), label, len(jobs))

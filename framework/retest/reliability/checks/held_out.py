@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.disk import DiskTable
 from retest.errors import NotApplicableError
-from retest.interfaces import Dataset, Jackknife, Statistic, dense, split_by
+from retest.interfaces import Dataset, Jackknife, Statistic, dense, is_on_disk, split_by
 from retest.utils.text import natural_order
 
 FEWEST_UNITS = 6
@@ -48,17 +49,32 @@ def _folds(data: Dataset, rng: np.random.Generator) -> np.ndarray:
     return (np.argsort(order) * n_folds // len(order))[design.units]
 
 
-def _losses(data: Dataset, statistic: Statistic, folds: np.ndarray) -> np.ndarray:
-    """The value under the whole fit less that under the others': without each unit, then all."""
+def _unseen(data: Dataset, folds: np.ndarray, members: list[np.ndarray]) -> Any:
+    """Each fold's features under a fit to the other folds."""
     assert data.refit
-    members = split_by(folds)
+    others = [np.flatnonzero(folds != fold) for fold in range(len(members))]
+    if is_on_disk(data.features):  # Only transforms that keep their width leave it there.
+        table = DiskTable(data.features.shape, float)
+        for rows, fit_rows in zip(members, others, strict=True):
+            fitted = data.refit(fit_rows)
+            for row in rows:
+                table[row] = fitted[row]
+            del fitted  # Its file goes before the next is made.
+        return table
     pieces: list[Any] = [
-        dense(data.refit(np.flatnonzero(folds != fold))[rows], "held-out scoring")
-        for fold, rows in enumerate(members)
+        dense(data.refit(fit_rows)[rows], "held-out scoring")
+        for rows, fit_rows in zip(members, others, strict=True)
     ]
     unseen = np.zeros((len(folds), max(piece.shape[1] for piece in pieces)))
     for rows, piece in zip(members, pieces, strict=True):
         unseen[rows, : piece.shape[1]] = piece
+    return unseen
+
+
+def _losses(data: Dataset, statistic: Statistic, folds: np.ndarray) -> np.ndarray:
+    """The value under the whole fit less that under the others': without each unit, then all."""
+    members = split_by(folds)
+    unseen = _unseen(data, folds, members)
     strata = data.measurements.strata
     cells = folds if strata is None else folds + len(members) * np.unique_inverse(strata)[1]
     estimates = (
