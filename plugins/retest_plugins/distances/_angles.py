@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import MeasurementError, RowSource, is_sparse
+from retest.interfaces import MeasurementError, RowSource, by_rows, is_sparse
 from retest_plugins.distances._gram import holds_halves, products, squared_distances
+from retest_plugins.transforms._scaling import centred
 
 
 def angular(X: Any, name: str, *, centre: bool) -> RowSource:
@@ -21,10 +22,12 @@ def angular(X: Any, name: str, *, centre: bool) -> RowSource:
     whole = largest * width < 2**24 and holds_halves(X)
     if whole or is_sparse(X):
         return _from_products(X, centre, whole)
-    if centre:
-        X = X - X[:, :1]
-        X -= X.mean(axis=1, keepdims=True)
-    return squared_distances(X / np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]).then(_from_chords)
+
+    def directions(rows: np.ndarray) -> np.ndarray:
+        rows = centred(rows, axis=1) if centre else rows
+        return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+
+    return squared_distances(by_rows(directions, X)).then(_from_chords)
 
 
 def _from_chords(squares: np.ndarray) -> np.ndarray:

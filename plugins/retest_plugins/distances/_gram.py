@@ -5,16 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from retest.interfaces import Tiles, is_sparse, map_threads, stored
+from retest.interfaces import Tiles, in_threads, is_on_disk, is_sparse, stored
 
 Products = Callable[..., np.ndarray]
 
 _WHOLE_GRAM = 3000  # up to this many rows, one symmetric product beats many blocks
-_COLUMNS = 1024
+_MOST_DIRECT = 2**18  # products; so few are as quick without a matrix product
+_COLUMNS = 4096  # sums over more go by blocks, which bounds their rounding and their memory
+_FEWEST_FOR_SINGLE = 500  # rows; with fewer, finding that single precision is exact takes too long
 
 
 def holds_halves(X: Any) -> bool:
     """Whether all values are multiples of ½, as counts and average ranks are."""
+    if is_on_disk(X):
+        return all(map(holds_halves, X))
     values = stored(X).ravel()
     pieces = np.split(values, range(256, len(values), 2**18))
     return all(np.array_equal(np.rint(2 * piece), 2 * piece) for piece in pieces)
@@ -29,7 +33,7 @@ def products(X: Any, centre: np.ndarray | None = None) -> tuple[Products, np.nda
             return (X[rows] @ (transposed if columns is None else X[columns].T)).toarray()
 
         return of_sparse, X.multiply(X).sum(axis=1)
-    if len(X) > _WHOLE_GRAM:
+    if not _has_whole_gram(X):
         centred = X if centre is None else X - centre
 
         def of_dense(rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
@@ -39,6 +43,14 @@ def products(X: Any, centre: np.ndarray | None = None) -> tuple[Products, np.nda
         return of_dense, np.einsum("ij,ij->i", centred, centred)
     gram = whole_gram(X, centre)
     return lambda rows, columns=None: _rows(gram[rows].T, columns).T, gram.diagonal().copy()
+
+
+def _has_whole_gram(X: Any) -> bool:
+    return is_on_disk(X) or len(X) <= _WHOLE_GRAM
+
+
+def _spans(width: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, width, step)]
 
 
 def _rows(X: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
@@ -51,40 +63,40 @@ def _rows(X: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
 def whole_gram(X: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
     """(X − centre)(X − centre)ᵀ, the same with any number of threads."""
 
-    def partial(columns: tuple[int, int]) -> np.ndarray:
-        if centre is None:
-            piece = X[:, slice(*columns)]
-            return piece @ piece.T
-        total = np.zeros((len(X), len(X)))
-        for start in range(*columns, _COLUMNS):
-            some = slice(start, min(start + _COLUMNS, columns[1]))
-            piece = X[:, some] - centre[some]
-            total += piece @ piece.T
-        return total
+    def partial(span: slice) -> np.ndarray:
+        piece = X[:, span] if centre is None else X[:, span] - centre[span]
+        if _is_exact_in_single(piece):
+            piece = piece.astype(np.float32)
+        return piece @ piece.T
 
     width = X.shape[1]
-    halves = [(0, width // 2), (width // 2, width)] if width >= 512 else [(0, width)]
-    gram, *rest = map_threads(partial, halves, "Distances")
-    for other in rest:
-        gram += other
+    step = min(_COLUMNS, -(-width // 2) if width >= 512 else 512)
+    gram = np.zeros((len(X), len(X)))
+    for part in in_threads(partial, _spans(width, step), "Distances"):
+        gram += part
     return gram
+
+
+def _is_exact_in_single(X: np.ndarray) -> bool:
+    """Products of halves are quarters, and no partial sum exceeds the largest squared norm."""
+    if min(X.shape) < _FEWEST_FOR_SINGLE or not holds_halves(X[0]):
+        return False
+    return bool(np.einsum("ij,ij->i", X, X).max() < 2**22 and holds_halves(X))
 
 
 def squared_distances(X: Any) -> Tiles:
     """|a|² + |b|² − 2a·b; entries that rounding could misplace in their row are redone exactly."""
-    from scipy.spatial.distance import cdist
 
     def directly(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return _directly(X, rows, columns)
 
     size, width = X.shape
-    if not is_sparse(X) and (width <= 8 or size * size * width <= 2**18):
-        return Tiles(lambda rows: cdist(X[rows], X, "sqeuclidean"), directly, directly)
+    if not is_sparse(X) and (width <= 8 or size * size * width <= _MOST_DIRECT):
+        return Tiles(lambda rows: directly(rows, np.arange(size)), directly, directly)
     gram, norms = products(X, None if is_sparse(X) else _centre(X))
     exact = norms.max() < 2**48 and holds_halves(X)
     # The error of an entry is below `error` × (|a|² + |b|²), and |b|² ≤ 2|a|² + 2d².
-    terms = np.diff(X.indptr).max() * 2 if is_sparse(X) else width
-    error = 2 * (terms + 8) * np.finfo(float).eps
+    error = 2 * (_longest_sum(X) + 8) * np.finfo(float).eps
 
     def rough(rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
         block = gram(rows, columns)
@@ -113,6 +125,14 @@ def squared_distances(X: Any) -> Tiles:
     return Tiles(source, directly, rough, None if exact else margin)
 
 
+def _longest_sum(X: Any) -> int:
+    """The most additions that a term of a squared distance goes through."""
+    if is_sparse(X):
+        return int(np.diff(X.indptr).max()) * 2
+    width = X.shape[1]
+    return min(width, _COLUMNS + len(_spans(width, _COLUMNS))) if _has_whole_gram(X) else width
+
+
 def _centre(X: np.ndarray) -> np.ndarray | None:
     """A point amid the data and made of its own values, unless the origin is near enough."""
     sample = X[np.linspace(0, len(X) - 1, 5).astype(int)]
@@ -128,6 +148,9 @@ def _directly(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     if is_sparse(X):
         gaps = (X[columns] - X[np.full(len(columns), row)] for row in rows)
         return np.array([gap.multiply(gap) @ np.ones(X.shape[1]) for gap in gaps])
-    if 4 * len(columns) > len(X):
-        return cdist(X[rows], X, "sqeuclidean")[:, columns]
-    return cdist(X[rows], X[columns], "sqeuclidean")
+    # Copying many rows costs more than the distances to the others.
+    takes_all = 4 * len(columns) > len(X) and not is_on_disk(X)
+    others = slice(None) if takes_all else columns
+    spans = _spans(X.shape[1], _COLUMNS)
+    total = sum(cdist(X[rows, span], X[others, span], "sqeuclidean") for span in spans)
+    return np.asarray(total)[:, columns if takes_all else slice(None)]

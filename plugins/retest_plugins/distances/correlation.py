@@ -13,6 +13,7 @@ class Correlation(PreparedDistance):
 
     name: ClassVar[str] = "correlation"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
     gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:

@@ -13,6 +13,7 @@ class Cosine(PreparedDistance):
 
     name: ClassVar[str] = "cosine"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
     gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:

@@ -16,6 +16,7 @@ class Dice(PreparedDistance):
 
     name: ClassVar[str] = "dice"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     def prepare(self, X: Any) -> RowSource:
         return mismatch(X, self.name, shared_weight=2)

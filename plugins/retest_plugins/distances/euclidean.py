@@ -16,6 +16,7 @@ class Euclidean(PreparedDistance):
     name: ClassVar[str] = "euclidean"
     is_plain: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
     gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:
@@ -28,6 +29,7 @@ class SquaredEuclidean(PreparedDistance):
 
     name: ClassVar[str] = "sqeuclidean"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
     gap_power: ClassVar[float] = 2
 
     def prepare(self, X: Any) -> RowSource:

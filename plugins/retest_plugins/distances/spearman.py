@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.interfaces import PreparedDistance, RowSource, is_sparse
+from retest.interfaces import PreparedDistance, RowSource, by_rows, is_sparse
 from retest_plugins.distances._angles import angular
+from retest_plugins.transforms._ranks import average_ranks
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,13 @@ class Spearman(PreparedDistance):
 
     name: ClassVar[str] = "spearman"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     def prepare(self, X: Any) -> RowSource:
         from scipy.stats import rankdata
 
         if not is_sparse(X):
-            return angular(rankdata(X, axis=1), self.name, centre=True)
+            return angular(by_rows(average_ranks, X), self.name, centre=True)
         ranks = X.copy()  # shifted, which correlation ignores, so that zeros stay zeros
         for start, stop in pairwise(X.indptr):
             values = X.data[start:stop]

@@ -6,7 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.interfaces import Measurements, NotApplicableError, Transform, listing
+from retest.interfaces import (
+    Measurements,
+    NotApplicableError,
+    Transform,
+    by_rows,
+    listing,
+)
 
 _LOCUS = re.compile(r"([^:]+(?=:)|chr[^:_-]+)[:_-](\d[\d,]*)(?:[:_-].*)?")
 
@@ -21,6 +27,7 @@ class Bin(Transform):
 
     name: ClassVar[str] = "bin"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     width: int = 500_000
 
@@ -46,4 +53,5 @@ class Bin(Transform):
             (m[1], int(m[2].replace(",", "")) // self.width if self.width else 0) for m in loci if m
         )
         codes = [bins.setdefault(key, len(bins)) for key in keys]
-        return X @ csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+        members = csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+        return by_rows(lambda rows: rows @ members, X)

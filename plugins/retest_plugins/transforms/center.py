@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from retest.interfaces import Measurements, Transform
+from retest.interfaces import Measurements, Transform, by_rows
 from retest_plugins.transforms._scaling import centred
 
 
@@ -14,6 +14,7 @@ class Center(Transform):
     """Each measurement minus the mean of its features."""
 
     name: ClassVar[str] = "center"
+    accepts_disk: ClassVar[bool] = True
 
     def __call__(self, X: np.ndarray, about: Measurements) -> np.ndarray:
-        return centred(X, axis=1)
+        return by_rows(lambda rows: centred(rows, axis=1), X)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from retest.interfaces import MeasurementError, Measurements, Transform
+from retest.interfaces import MeasurementError, Measurements, Transform, by_rows
 from retest_plugins.transforms._scaling import divided_rows, require_above
 
 
@@ -13,10 +13,15 @@ class CPM(Transform):
 
     name: ClassVar[str] = "cpm"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     def __call__(self, X: Any, about: Measurements) -> Any:
-        require_above(X, 0, "The transform 'cpm' needs counts: apply it before any other.")
-        totals = X.sum(axis=1)
-        if not totals.all():
-            raise MeasurementError(totals.argmin(), "has no counts, so it has no CPM. Remove it.")
-        return divided_rows(X, totals) * 1e6
+        return by_rows(_per_million, X)
+
+
+def _per_million(X: Any) -> Any:
+    require_above(X, 0, "The transform 'cpm' needs counts: apply it before any other.")
+    totals = X.sum(axis=1)
+    if not totals.all():
+        raise MeasurementError(totals.argmin(), "has no counts, so it has no CPM. Remove it.")
+    return divided_rows(X, totals) * 1e6

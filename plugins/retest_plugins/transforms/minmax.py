@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from retest.interfaces import FittedTransform, Measurements
+from retest.interfaces import FittedTransform, Measurements, by_rows
 from retest_plugins.transforms._scaling import Scale
 
 
@@ -14,9 +14,11 @@ class MinMax(FittedTransform):
     """Each feature as (x − min)/(max − min). A constant feature becomes 0."""
 
     name: ClassVar[str] = "minmax"
+    accepts_disk: ClassVar[bool] = True
 
     def fit(self, X: np.ndarray, about: Measurements) -> Scale:
-        return Scale(X.min(axis=0), 0.0, np.ptp(X, axis=0))
+        low = X.min(axis=0)
+        return Scale(low, 0.0, X.max(axis=0) - low)
 
     def apply(self, fitted: Scale, X: np.ndarray, about: Measurements) -> np.ndarray:
-        return fitted(X)
+        return by_rows(fitted, X)

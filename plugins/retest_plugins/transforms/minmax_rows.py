@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from retest.interfaces import Measurements, Transform
+from retest.interfaces import Measurements, Transform, by_rows
 from retest_plugins.transforms._scaling import stretched
 
 
@@ -14,6 +14,7 @@ class MinMaxRows(Transform):
     """Each measurement as (x − min)/(max − min). A constant one becomes 0."""
 
     name: ClassVar[str] = "minmax_rows"
+    accepts_disk: ClassVar[bool] = True
 
     def __call__(self, X: np.ndarray, about: Measurements) -> np.ndarray:
-        return stretched(X, axis=1)
+        return by_rows(lambda rows: stretched(rows, axis=1), X)

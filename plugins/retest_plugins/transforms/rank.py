@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.interfaces import Measurements, Transform, dense, is_sparse
+from retest.interfaces import Measurements, Transform, by_rows, dense, is_sparse
+from retest_plugins.transforms._ranks import average_ranks
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,25 @@ class Rank(Transform):
 
     name: ClassVar[str] = "rank"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     plain: bool = False
 
     def __call__(self, X: Any, about: Measurements) -> Any:
-        from scipy.stats import rankdata
-
         if self.plain or X.min() < 0:
-            return rankdata(dense(X, self.label), axis=1)
+            return by_rows(average_ranks, dense(X, self.label) if is_sparse(X) else X)
+        if not is_sparse(X):
+            return by_rows(_above_zeros, X)
         ranked = X.astype(float)
-        rows = (ranked.data[a:b] for a, b in pairwise(X.indptr)) if is_sparse(X) else ranked
-        for row in rows:
-            if len(present := np.flatnonzero(row)):
-                ranks = rankdata(row[present])
-                row[present] = ranks / ranks.max()
+        for start, stop in pairwise(X.indptr):
+            if stop > start:
+                ranked.data[start:stop] = _above_zeros(ranked.data[None, start:stop])
         return ranked
+
+
+def _above_zeros(X: np.ndarray) -> np.ndarray:
+    ranks = average_ranks(X)
+    ranks -= np.count_nonzero(X == 0, axis=1, keepdims=True)
+    np.maximum(ranks, 0, out=ranks)  # The zeros' own average lies below their number.
+    ranks /= np.maximum(ranks.max(axis=1, keepdims=True), 1)
+    return ranks

@@ -13,6 +13,7 @@ class Raw(Transform):
     name = "raw"
     is_identity = True
     accepts_sparse = True
+    accepts_disk = True
 
     def __call__(self, X: Any, about: Measurements) -> Any:
         return X

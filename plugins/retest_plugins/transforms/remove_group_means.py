@@ -10,6 +10,7 @@ from retest.interfaces import (
     Measurements,
     NotApplicableError,
     Transform,
+    by_columns,
     split_by,
 )
 from retest_plugins.transforms._scaling import centred
@@ -23,6 +24,7 @@ class RemoveGroupMeans(Transform):
     """
 
     name: ClassVar[str] = "remove_group_means"
+    accepts_disk: ClassVar[bool] = True
 
     by: Literal["auto", "strata", "sessions"] = "auto"
 
@@ -41,13 +43,19 @@ class RemoveGroupMeans(Transform):
             raise NotApplicableError(
                 f"The transform '{self.name}' needs groups. Name the {wanted}."
             )
-        result = np.empty(X.shape)
-        for rows in split_by(np.unique_inverse(groups)[1]):
+        members = split_by(np.unique_inverse(groups)[1])
+        for rows in members:
             if len(rows) == 1:
                 raise MeasurementError(
                     rows[0],
                     f"is alone in its group '{groups[rows[0]]}', so removing the group's mean "
                     "would leave nothing of it. Remove it, or use groups that items share.",
                 )
-            result[rows] = centred(X[rows], axis=0)
-        return result
+        return by_columns(lambda columns: _centred_within(columns, members), X)
+
+
+def _centred_within(X: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
+    result = np.empty(X.shape)
+    for rows in members:
+        result[rows] = centred(X[rows], axis=0)
+    return result

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.interfaces import Measurements, Transform
+from retest.interfaces import Measurements, Transform, by_rows
 from retest_plugins.transforms._scaling import divided_rows
 
 
@@ -15,7 +15,12 @@ class Unit(Transform):
 
     name: ClassVar[str] = "unit"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
 
     def __call__(self, X: Any, about: Measurements) -> Any:
-        norms = np.sqrt((X * X).sum(axis=1))
-        return divided_rows(X, np.where(norms > 0, norms, 1))
+        return by_rows(_of_length_one, X)
+
+
+def _of_length_one(X: Any) -> Any:
+    norms = np.sqrt((X * X).sum(axis=1))
+    return divided_rows(X, np.where(norms > 0, norms, 1))

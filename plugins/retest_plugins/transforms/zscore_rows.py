@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from retest.interfaces import Measurements, Transform
+from retest.interfaces import Measurements, Transform, by_rows
 from retest_plugins.transforms._scaling import standardised
 
 
@@ -14,6 +14,7 @@ class ZScoreRows(Transform):
     """Each measurement as (x − mean)/SD over its features. A constant one becomes 0."""
 
     name: ClassVar[str] = "zscore_rows"
+    accepts_disk: ClassVar[bool] = True
 
     def __call__(self, X: np.ndarray, about: Measurements) -> np.ndarray:
-        return standardised(X, axis=1)
+        return by_rows(lambda rows: standardised(rows, axis=1), X)
