@@ -16,7 +16,7 @@ from retest.data.difference import Finding
 from retest.errors import InputError, PluginError
 from retest.interfaces import CellState, Comparator, Criteria, Difference
 from retest.registry import component, registry, resolve
-from retest.reproducibility.diff.rules import TOLERANCES, GivenRules, Rule, load_rules
+from retest.reproducibility.diff.rules import GivenRules, Rule, load_rules
 from retest.utils.processes import BATCHES_EACH, on_workers
 from retest.utils.progress import progress
 from retest.utils.text import listing
@@ -74,8 +74,8 @@ class Comparison:
 
     @property
     def has_tolerance(self) -> bool:
-        in_rules = (rule.settings.get(key) for rule in self.loaded_rules for key in TOLERANCES)
-        return not self.criteria.exact or any(in_rules)
+        in_rules = (rule.applied(Criteria()) for rule in self.loaded_rules)
+        return not all(criteria.exact for criteria in (self.criteria, *in_rules))
 
     def criteria_for(self, path: str, roots: Sequence[str]) -> Criteria:
         """With the rules for a file, whose path starts with one of the trees' folders."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from retest.data.comparing import plain_name
-from retest.data.difference import Criteria
+from retest.data.difference import Criteria, Tolerance
 from retest.errors import InputError
 from retest.reproducibility.diff.naming import SUBJECT
 from retest.reproducibility.diff.patterns import path_expression
@@ -43,6 +43,8 @@ class Rule:
             key: (*getattr(criteria, key), *value) if key.startswith("ignore_") else value
             for key, value in self.settings.items()
         }
+        named = settings.get("tolerances", {}).items()
+        settings["tolerances"] = (*criteria.tolerances, *(Tolerance(n, **own) for n, own in named))
         return replace(criteria, **settings)
 
 
@@ -83,10 +85,12 @@ def _rule(pattern: str, settings: Any) -> Rule:
     return rule
 
 
-def _value(key: str, value: Any) -> float | tuple[str, ...]:
-    known = (*_LISTS, *TOLERANCES)
+def _value(key: str, value: Any) -> Any:
+    known = (*_LISTS, *TOLERANCES, "tolerances")
     if key not in known:
         raise InputError(f"'{key}' is not one of {listing(known)}.{suggestion(key, known)}")
+    if key == "tolerances":
+        return _tolerances(value)
     if key in TOLERANCES:
         try:
             return float(value)
@@ -97,6 +101,18 @@ def _value(key: str, value: Any) -> float | tuple[str, ...]:
     if not (texts and all(isinstance(text, str | int) and text != "" for text in texts)):
         raise InputError(f"{key} must be a text or a list of texts, none of them empty.")
     return tuple(map(str, texts))
+
+
+def _tolerances(given: Any) -> dict[str, dict[str, float]]:
+    settings = given.values() if isinstance(given, Mapping) else ()
+    if not settings or not all(
+        isinstance(own, Mapping) and own and own.keys() <= set(TOLERANCES) for own in settings
+    ):
+        raise InputError(
+            "tolerances must give atol or rtol for each column or key, as in {beta: {atol: 1e-5}}."
+        )
+    _check_length(given, "tolerances has")
+    return {str(n): {key: _value(key, own[key]) for key in own} for n, own in given.items()}
 
 
 def _check_length(entries: Any, what: str) -> None:

@@ -22,6 +22,7 @@ from retest.reproducibility.diff.fingerprints import compare_fingerprints, finge
 from retest.reproducibility.diff.naming import SUBJECT
 from retest.reproducibility.diff.rules import TOLERANCES
 from retest.reproducibility.diff.sides import Location, Saved, Side, open_side, read_snapshot
+from retest.reproducibility.diff.unused import unused_settings
 from retest.utils.cores import available_cores
 from retest.utils.text import listing
 
@@ -64,7 +65,7 @@ class Session:
         exclude = [pattern for pattern in comparison.exclude if SUBJECT not in pattern]
         sides = [open_side(at, exclude, s) for at, s in zip(locations, snapshots, strict=True)]
         notes += arrange(sides, layout, comparison.exclude)
-        notes += check_rules(comparison, sides)
+        notes += check_rules(comparison, sides, whole=True)
         control_side = None if control is None else sides.pop()
         return cls(comparison, sides, control_side, checked_workers(workers), notes)
 
@@ -125,8 +126,11 @@ def checked_workers(workers: int | None) -> int:
     return workers or available_cores()
 
 
-def check_rules(comparison: Comparison, sides: Sequence[Side]) -> list[str]:
-    """Refuse a rule that none of its files can follow. Returns notes."""
+def check_rules(comparison: Comparison, sides: Sequence[Side], whole: bool = False) -> list[str]:
+    """Refuse a rule that none of its files can follow. Returns notes.
+
+    Unless the sides are `whole` runs, what a rule names may be in a file that they lack.
+    """
     notes = []
     for rule in comparison.loaded_rules:
         taken = {path for side in sides for path in side.listing.files if rule.takes(path)}
@@ -142,6 +146,10 @@ def check_rules(comparison: Comparison, sides: Sequence[Side]) -> list[str]:
                 )
             if deaf:
                 notes.append(f"The rule for '{rule.pattern}' cannot apply to {listing(deaf, 3)}.")
+            for sentence, is_sure in unused_settings(rule, comparison, sides):
+                if is_sure and whole:
+                    raise InputError(f"{sentence} Correct it, or remove it from the rule.")
+                notes.append(sentence)
     return notes
 
 

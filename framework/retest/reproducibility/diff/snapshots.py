@@ -57,7 +57,7 @@ def snapshot_tree(
         (found.excluded if is_out else paths).append(path)
     if not paths:
         raise InputError(f"{tree} holds no files. Check the path, and exclude=.")
-    notes = check_rules(comparison, [side])
+    notes = check_rules(comparison, [side], whole=True)
     if side.hidden:
         notes.append(f"Hidden folders were left out: {listing(sorted(side.hidden))}.")
     if found.excluded:
