@@ -34,6 +34,8 @@ def diff(layout=None, **options):
         (("trim/{}_R1.x", "trim/{}_R2.x", "qc/{}_all.y"), SAMPLES, "{step}/{subject}_*"),
         (("step1/{}/out.x", "step2/{}/out.y"), SAMPLES, "{step}/{subject}/*"),
         (("trim/{}.txt", "count/{}.txt"), ("sample1", "sample2"), "{step}/{subject}.*"),
+        (("mapped/{}.x", "sorted/{}.x"), SAMPLES, "{step}/{subject}.*"),
+        (("01_cut/{}.x", "02_sum/{}.x"), ("brain", "heart", "liver"), "{step}/{subject}.*"),
         (("qc/report_{}.x", "align/reads_{}.y"), SAMPLES, "{step}/*_{subject}.*"),
         (("out/trim/{}.x", "out/count/{}.y"), SAMPLES, "out/{step}/{subject}.*"),
     ],
@@ -67,6 +69,23 @@ def test_subjects_are_found_without_asking(trees, files, subjects):
     trees(files.split())
     found = diff().matrix.subjects
     assert " ".join(name.replace(" ", "-") for name in found) == subjects
+
+
+def test_an_id_that_holds_the_separator_is_found_by_its_form(trees):
+    files = ("qc/{}_1_fastqc.txt", "star/{}.markdup.x", "salmon/{}/quant.sf")
+    trees([file.format(s) for file in files for s in ("KO_rep1", "WT_rep1", "WT_rep2")])
+    matrix = diff("{step}/{subject:*_rep?}*").matrix
+    assert matrix.subjects == ("KO_rep1", "WT_rep1", "WT_rep2")
+    assert sorted(matrix.files) == sorted(file.format("{subject}") for file in files)
+
+
+@pytest.mark.parametrize(
+    ("file", "layout"), [("wf/_id_0{}/a.x", "wf/{subject}/*"), ("S{}_a.x", "{subject}_*")]
+)
+def test_one_subject_that_may_be_several_gets_a_hint_that_works(trees, file, layout):
+    trees([file.format(number) for number in (1, 2)])
+    assert f"'layout={layout}'" in diff().matrix.notes[0]
+    assert diff(layout).matrix.values.shape == (1, 2)
 
 
 def test_bids_derivatives(trees):

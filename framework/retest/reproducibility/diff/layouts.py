@@ -9,7 +9,7 @@ from itertools import chain, islice
 from retest.data.comparing import plain_name
 from retest.errors import InputError
 from retest.reproducibility.diff.naming import SUBJECT
-from retest.reproducibility.diff.patterns import path_expression
+from retest.reproducibility.diff.patterns import names_subject, path_expression
 from retest.utils.text import listing, natural_order
 
 PLAIN = "plain"
@@ -22,6 +22,11 @@ Folders = Mapping[str, Collection[str]]
 
 _BIDS_SUBJECT = re.compile(r"(?:^|/)(sub-[A-Za-z0-9+]+)(?=[/_.])")
 _USUAL_ID = re.compile(r"(?i)(s|p|sub|subj|subject|sample|patient|donor|[sed]rr|na|hg)[-_]?\d+")
+_USUAL_STEP = re.compile(
+    r"(?i)^\d\d?[_.-][a-z]{3}|(?<![a-z])(step|stage|raw|trim(med)?|map(ped|ping)?|sort(ed)?|"
+    r"align(ed|ment)?|call(ed)?|count|qc|filter(ed)?|dedup|merged|result|figure|plot|table|train|"
+    r"test|input|output)s?(?![a-z])"
+)
 _BY_STEP = (
     "{step}/{subject}.*",
     "{step}/{subject}_*",
@@ -29,7 +34,7 @@ _BY_STEP = (
     "{step}/{subject}/*",
     "**/{subject}.*",
 )
-_ENOUGH_FOLDERS = 20
+_ENOUGH_FOLDERS, _ENOUGH_FILES = 20, 2000
 
 
 def given_layout(pattern: str, folders: Folders) -> Layout:
@@ -38,7 +43,7 @@ def given_layout(pattern: str, folders: Folders) -> Layout:
         return _plain
     if pattern.rstrip("/") == SUBJECT:
         return _by_folder(folders)
-    if SUBJECT not in pattern:
+    if not names_subject(pattern):
         raise InputError(
             f"layout={pattern} does not say where the subject is. Write it as in "
             f"'layout={_BY_STEP[0]}', or give layout={PLAIN} for files without subjects."
@@ -64,7 +69,7 @@ def found_layout(folders: Folders, top_files: Collection[str]) -> tuple[Layout, 
         for only, names in filled.items():  # such as 'results', with the steps inside it
             if not _has_digit(only):
                 _ask_if_steps(_by_top_folder(names), f"{only}/")
-        return _by_folder(folders), []
+        return _by_folder(folders), _hint(filled, top_files)
     _ask_if_steps(filled)
     if not are_alike:
         if len({re.sub(r"\d+", "0", folder) for folder in filled}) == 1:
@@ -97,7 +102,7 @@ def _by_pattern(pattern: str) -> Layout:
 
     def place(path: str) -> Place | None:
         match = expression.fullmatch(path)
-        if not match:
+        if not (match and match["subject"]):
             return None
         start, end = match.span("subject")
         return match["subject"], (path[:start] + SUBJECT + path[end:]).removeprefix(f"{SUBJECT}/")
@@ -170,6 +175,7 @@ def _ask_if_steps(folders: Folders, above: str = "") -> None:
     masked = {plain_name(n).replace(f, SUBJECT) for f, names in folders.items() for n in names}
     cells = min(len(rows), len(masked)) * len(folders)
     paths = {f"{folder}/{plain_name(n)}" for folder, names in folders.items() for n in names}
+    sound_like_steps = 2 * sum(bool(_USUAL_STEP.search(name)) for name in folders) >= len(folders)
     rivals = []
     for pattern in _BY_STEP:
         places = [place for place in map(_by_pattern(pattern), paths) if place]
@@ -182,7 +188,9 @@ def _ask_if_steps(folders: Folders, above: str = "") -> None:
             continue
         table, left_over = len(set(kept)) * len(subjects), len(paths) - len(kept)
         is_fuller = table + left_over * len(folders) < cells and len(kept) >= 0.75 * table
-        if is_fuller or (len(kept) == table and all(map(_USUAL_ID.fullmatch, subjects))):
+        # With one ending in all steps the two tables are as full, and only the names can tell.
+        is_named_so = sound_like_steps or all(map(_USUAL_ID.fullmatch, subjects))
+        if is_fuller or (is_named_so and len(kept) >= 0.75 * table):
             rivals.append((table + left_over * len(folders), pattern, subjects))
     if rivals:
         _, pattern, subjects = min(rivals, key=lambda rival: rival[0])
@@ -190,8 +198,28 @@ def _ask_if_steps(folders: Folders, above: str = "") -> None:
             f"The folders {listing((above + f for f in folders), 4)} look like steps, not "
             f"subjects. If the subjects are {listing(sorted(subjects, key=natural_order), 4)}, "
             f"give 'layout={above}{pattern}'. If they are the folders, give "
-            f"'layout={above}{SUBJECT}', and if there are none, layout={PLAIN}."
+            f"'layout={above}{SUBJECT}', and if there are none, layout={PLAIN}. IDs that "
+            "hold '_' or '.' need their form, as in {subject:*_rep?}."
         )
+
+
+def _hint(folders: Folders, top_files: Collection[str]) -> list[str]:
+    """For a tree that is taken for one subject, a layout that would find several."""
+    above = "".join(f"{folder}/" for folder in folders)
+    if _has_digit(above):
+        return []
+    paths = [above + name for names in folders.values() for name in names] or top_files
+    for ending in ("/*", "_*", ".*"):
+        pattern, held = above + SUBJECT + ending, defaultdict(list)
+        for subject, name in filter(None, map(_by_pattern(pattern), sorted(paths)[:_ENOUGH_FILES])):
+            held[subject].append(name)
+        subjects = sorted(filter(_has_digit, _alike(held)), key=natural_order)
+        if len(subjects) > 1 and 2 * len(subjects) > len(held):
+            return [
+                f"All files were taken for one subject's. If {listing(subjects, 3)} are subjects, "
+                f"give 'layout={pattern}'."
+            ]
+    return []
 
 
 def _not_subjects(folders: Collection[str]) -> list[str]:
