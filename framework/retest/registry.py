@@ -53,8 +53,11 @@ _NOT_OPTIONS = (
 
 class _Hooks:
     @pluggy.HookspecMarker("retest")
-    def retest_components(self) -> Iterable[type[Component]]:
-        """Return the component classes that this plugin provides."""
+    def retest_components(self, task: str | None) -> Iterable[type[Component]]:
+        """Return the component classes that this plugin provides.
+
+        A plugin may take `task`. Unless that is None, no other task need be imported.
+        """
         raise NotImplementedError
 
 
@@ -78,15 +81,21 @@ class Registry:
         self._entries: dict[tuple[str, str], list[Entry]] = {}
         self.broken: list[str] = []
         found = entry_points()
-        self._waiting = {group: found.select(group=group) for group in (METHODS, TASKS, STUDIES)}
+        self._plugins = {g: list(found.select(group=g)) for g in (METHODS, TASKS, STUDIES)}
+        self._loaded: set[tuple[str, str | None]] = set()
         self.load(METHODS)
 
-    def load(self, group: str) -> None:
-        for plugin in self._waiting.pop(group, ()):
+    def load(self, group: str, task: str | None = None) -> None:
+        """With `task`, plugins may keep their other tasks back for later."""
+        if self._loaded & {(group, task), (group, None)}:
+            return
+        self._loaded.add((group, task))
+        for plugin in list(self._plugins[group]):
             package, version = (plugin.dist.name, plugin.dist.version) if plugin.dist else ("", "")
             try:
-                provided = _components_of(plugin)
+                provided = _components_of(plugin, task)
             except (Exception, SystemExit) as error:
+                self._plugins[group].remove(plugin)
                 self.broken.append(
                     f"The plugin '{plugin.name}' of the package '{package}' did not load: "
                     f"{type(error).__name__}: {error}"
@@ -117,7 +126,10 @@ class Registry:
 
     def entry(self, kind: str, name: str) -> Entry:
         if kind == "task":
-            self.load(STUDIES if name.startswith("study.") else TASKS)
+            group = STUDIES if name.startswith("study.") else TASKS
+            self.load(group, name)
+            if (kind, name) not in self._entries:
+                self.load(group)  # to say which there are
         found = self._entries.get((kind, name))
         if not found:
             if kind == "distance" and name in adapters.ALIASES:
@@ -146,7 +158,7 @@ def _clash(entries: list[Entry]) -> str:
     )
 
 
-def _components_of(plugin: EntryPoint) -> list[type[Component]]:
+def _components_of(plugin: EntryPoint, task: str | None) -> list[type[Component]]:
     # A manager each, so that a failure belongs to one plugin.
     manager = pluggy.PluginManager("retest")
     manager.add_hookspecs(_Hooks)
@@ -154,7 +166,8 @@ def _components_of(plugin: EntryPoint) -> list[type[Component]]:
     manager.check_pending()
     if not manager.hook.retest_components.get_hookimpls():
         raise PluginError("it has no function retest_components() marked with @hookimpl.")
-    return [check_class(cls) for classes in manager.hook.retest_components() for cls in classes]
+    provided = manager.hook.retest_components(task=task)
+    return [check_class(cls) for classes in provided for cls in classes]
 
 
 def check_class(given: object) -> type[Component]:

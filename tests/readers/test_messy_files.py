@@ -220,3 +220,13 @@ def test_read_table_keeps_text_and_row_numbers(write):
     pd.testing.assert_series_equal(costs, pd.Series([1.5, np.nan], [4, 5], name="Cost"))
     with pytest.raises(InputError, match="Did you mean 'Cost'"):
         table.find("costs")
+
+
+@pytest.mark.parametrize(("separator", "spelled"), [(",", "{}.{}%"), (";", "{},{} %")])
+def test_percentages_are_the_fractions_that_the_spreadsheet_held(write, read, separator, spelled):
+    shares = [spelled.format(*pair) for pair in ((40, 9), (7, 5), (-3, 25), (100, 0))]
+    rows = [("subject", "share", "x"), *zip("aabb", shares, "1357", strict=True)]
+    text = "\n".join(map(separator.join, rows))
+    assert read(write("t.csv", text)).values[:, 0] == pytest.approx([0.409, 0.075, -0.0325, 1])
+    with pytest.raises(InputError, match="is not a number"):
+        read(write("mixed.csv", text.replace(shares[1], "8")))

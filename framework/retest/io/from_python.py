@@ -9,11 +9,10 @@ from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from retest.data.categories import coded, order_of
 from retest.data.checks import checked, without_features
-from retest.data.features import is_text
+from retest.data.features import is_sparse, is_text
 from retest.data.measurements import Measurements
 from retest.data.names import find_column, texts_of
 from retest.data.runs import ONE_SESSION
@@ -211,8 +210,10 @@ def as_values(X: Any) -> Any:
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):
         X = _table_values(X.infer_objects())
-    if sparse.issparse(X):
-        X = sparse.csr_array(X.reshape(X.shape[0], -1), dtype=float, copy=True)
+    if is_sparse(X):
+        from scipy.sparse import csr_array
+
+        X = csr_array(X.reshape(X.shape[0], -1), dtype=float, copy=True)
         X.sum_duplicates()
         X.eliminate_zeros()
     else:
@@ -235,7 +236,7 @@ def as_values(X: Any) -> Any:
 
 
 def _as_categories(X: Any) -> Any:
-    if sparse.issparse(X) or np.ma.isMaskedArray(X):
+    if is_sparse(X) or np.ma.isMaskedArray(X):
         return as_values(X)
     cells = X if isinstance(X, np.ndarray) else np.asarray(X, object)
     if cells.dtype.kind not in "USO" or not cells.size or not cells.ndim:

@@ -15,7 +15,6 @@ from retest.errors import InputError
 from retest.interfaces import Chain, Task
 from retest.io.writing import jsonable
 from retest.registry import registry
-from retest.reproducibility.execute.pipeline import outline
 from retest.utils.text import listing
 
 
@@ -65,6 +64,8 @@ def as_saved(task: type[Task], settings: Config) -> Config:
     saved = dict(settings)
     for key, option in options_of(task).items():
         if option.command and (given := settings.get(key)):
+            from retest.reproducibility.execute.pipeline import outline
+
             words = given if isinstance(given, list) else [given]
             saved[key] = outline(list(map(str, words)), HIDDEN)
     return saved
