@@ -1,7 +1,7 @@
 """A table of features in a temporary file, which is read by blocks of rows or of columns."""
 
+import sys
 from collections.abc import Iterator
-from copy import copy
 from functools import reduce
 from math import prod
 from typing import Any
@@ -25,6 +25,8 @@ _BLOCK_CELLS = (2**19, 2**23)  # of rows, and of columns, which take a read for 
 
 
 def goes_to_disk(shape: tuple[int, ...]) -> bool:
+    if sys.platform == "win32":  # It has no `os.preadv`.
+        return False
     return len(shape) == 2 and prod(shape) > MOST_HELD_CELLS and shape[0] <= MOST_DISK_ROWS
 
 
@@ -107,16 +109,17 @@ class DiskTable(NDArrayOperatorsMixin):
 
     def astype(self, dtype: Any, **_: Any) -> "DiskTable":
         """The same file, which keeps its own precision. Blocks are converted as they are read."""
-        other = copy(self)
-        other.dtype = np.dtype(dtype)
+        return self._view(dtype=np.dtype(dtype))
+
+    def _view(self, **changes: Any) -> "DiskTable":
+        other = object.__new__(DiskTable)
+        vars(other).update(vars(self) | changes)
         return other
 
     def take(self, indices: np.ndarray, axis: int) -> Any:
         """Some rows, which share the file, or a copy of some columns."""
         if axis == 0:
-            other = copy(self)
-            other._rows = self._rows[indices]
-            return other
+            return self._view(_rows=self._rows[indices])
         table = empty_table((len(self), len(indices)), self.dtype)
         for place, row in enumerate(self):
             table[place] = row[indices]
@@ -151,6 +154,10 @@ class DiskTable(NDArrayOperatorsMixin):
         whole = np.asarray(self)
         whole.flags.writeable = False
         return getattr(whole, name)
+
+    def __reduce__(self) -> Any:
+        """A pickle or a copy is an array, since the file ends with this process."""
+        return np.asarray, (np.asarray(self),)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.loaded("This step"), dtype)

@@ -1,10 +1,10 @@
 """Temporary files for values that are too many for memory."""
 
 import mmap
+import os
 import shutil
 import tempfile
 import weakref
-from threading import Lock
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Scratch:
 
     def __init__(self, size: int) -> None:
         """`size` is the number of bytes that it is expected to take."""
-        self._folder, self._lock = tempfile.gettempdir(), Lock()
+        self._folder = tempfile.gettempdir()
         if size > (free := shutil.disk_usage(self._folder).free):
             raise TooLargeError(
                 f"The values need a temporary file of {size / 2**30:.1f} GiB in {self._folder}, "
@@ -30,10 +30,9 @@ class Scratch:
     def write(self, offset: int, values: np.ndarray) -> None:
         left = np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
         try:
-            with self._lock:
-                self._file.seek(offset)
-                while left:
-                    left = left[self._file.write(left) :]
+            while left:
+                size = os.pwrite(self._file.fileno(), left, offset)
+                left, offset = left[size:], offset + size
             return
         except OSError as error:
             cause = error.strerror
@@ -42,12 +41,10 @@ class Scratch:
 
     def read(self, offset: int, into: np.ndarray) -> None:
         left = into.view(np.uint8).data
-        with self._lock:
-            self._file.seek(offset)
-            while left:
-                if not (size := self._file.readinto(left)):
-                    raise EOFError("Values were read before they were written.")
-                left = left[size:]
+        while left:
+            if not (size := os.preadv(self._file.fileno(), [left], offset)):
+                raise EOFError("Values were read before they were written.")
+            left, offset = left[size:], offset + size
 
     def mapped(self) -> mmap.mmap:
         return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
