@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from retest.data.design import Design
+from retest.data.features import taken
 from retest.errors import InputError
 from retest.inference.row_matrix import RowMatrix
 from retest.utils.progress import progress
@@ -117,4 +118,4 @@ class Prepared:
 
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """The features or distances of some measurements."""
-    return data.take(rows) if isinstance(data, RowMatrix) else data[rows]
+    return data.take(rows) if isinstance(data, RowMatrix) else taken(data, rows, axis=0)

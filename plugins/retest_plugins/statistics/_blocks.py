@@ -1,13 +1,13 @@
 """The analysis of variance of a whole brain, a block of features at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from retest.interfaces import Design, map_threads
+from retest.interfaces import Design, in_threads
 from retest_plugins.statistics._anova import Anova, Squares
 from retest_plugins.statistics._run_anova import RunAnova
 
@@ -41,11 +41,14 @@ class Blocks:
         return Blocks(self.X, self._measured.take(rows), rows)
 
     def map(self, work: Callable[[Anova], T], narrowest: int = _NARROWEST) -> list[T]:
+        return list(self.each(work, narrowest))
+
+    def each(self, work: Callable[[Anova], T], narrowest: int) -> Iterator[T]:
         width = max(narrowest, _BLOCK_CELLS // len(self._measured))
         if len(self.columns) <= width:
-            return [work(self.whole)]
+            return iter([work(self.whole)])
         blocks = np.split(self.columns, range(width, len(self.columns), width))
-        return map_threads(lambda columns: work(self._anova(columns)), blocks, "Features")
+        return in_threads(lambda columns: work(self._anova(columns)), blocks, "Features")
 
     @cached_property
     def squares(self) -> Squares:
@@ -85,10 +88,13 @@ class LinearMean:
             scaled = anova.X * np.sqrt(slopes)
             return scaled @ scaled.T, slopes @ at_zero, int(defined.sum())
 
-        # Blocks as wide as they are long keep their Gram matrices no larger than the data.
-        grams, offsets, counts = zip(*blocks.map(terms, narrowest=4 * size), strict=True)
-        n_features = sum(counts) or np.nan
-        self._gram, self._offset = sum(grams[1:], grams[0]) / n_features, sum(offsets) / n_features
+        grams, offsets, n_features = np.zeros((size, size)), 0.0, 0
+        # In narrower blocks, adding up the Gram matrices would cost more than making them.
+        for gram, offset, n_defined in blocks.each(terms, narrowest=size):
+            grams += gram
+            offsets, n_features = offsets + offset, n_features + n_defined
+        divisor = n_features or np.nan
+        self._gram, self._offset = grams / divisor, offsets / divisor
 
     def __call__(self, orders: np.ndarray) -> np.ndarray:
         values = np.full(len(orders), -self._offset)

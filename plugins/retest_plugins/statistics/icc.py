@@ -66,6 +66,11 @@ class ICC(PreparedStatistic):
         return f"the {kind} intraclass correlation of {unit}"
 
     @property
+    def accepts_disk(self) -> bool:  # type: ignore[override]
+        """A median's jackknife keeps every feature's ICC without each item."""
+        return self.summary == "mean"
+
+    @property
     def uses_sessions(self) -> bool:
         return self.model in (2, 3)
 
@@ -91,7 +96,7 @@ class ICC(PreparedStatistic):
     def settle(self, data: np.ndarray, design: Design) -> tuple[Statistic, list[str]]:
         model = self.model or (2 if design.is_crossed else 1)
         kind = _Mean if self.summary == "mean" else _Summary
-        is_summary = np.count_nonzero((data != data[0]).any(axis=0)) > 1
+        is_summary = np.count_nonzero(data.min(axis=0) < data.max(axis=0)) > 1
         return (kind if is_summary else ICC)(model, self.average, self.summary), []
 
     def select(self, design: Design) -> tuple[np.ndarray, str]:
