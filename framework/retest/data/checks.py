@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from retest.data.design import Design
-from retest.data.features import is_sparse, stored
+from retest.data.features import by_columns, cells_where, is_on_disk, is_sparse, stored
 from retest.data.measurements import Measurements
 from retest.data.names import selected
 from retest.data.runs import repeat_names, with_repeats
@@ -152,7 +152,7 @@ def _odd_cells(data: Measurements) -> list[Any]:
             f"the data to lie between {1 / MOST_MAGNITUDE:g} and {MOST_MAGNITUDE:g}."
         )
     if not is_sparse(values):
-        return [np.nonzero(is_odd(values)) for is_odd in (np.isnan, np.isinf)]
+        return [cells_where(is_odd, values) for is_odd in (np.isnan, np.isinf)]
     cells = np.array(values.tocoo().coords)
     return [cells[:, is_odd(held)] for is_odd in (np.isnan, np.isinf)]
 
@@ -208,6 +208,9 @@ def _repaired(
 
 
 def _with_medians(values: Any, columns: np.ndarray) -> Any:
+    if is_on_disk(values):
+        wanted = np.isin(np.arange(values.shape[1]), columns)[None]
+        return by_columns(lambda X, own: _with_medians(X, np.flatnonzero(own)), values, wanted)
     if isinstance(values, np.ndarray):
         filled, part = values.copy(), values[:, columns]
         filled[:, columns] = np.where(np.isnan(part), np.nanmedian(part, axis=0), part)

@@ -73,6 +73,7 @@ def are_whole(numbers: np.ndarray) -> np.ndarray:
 def counts_rows(values: np.ndarray) -> np.ndarray:
     """Which columns run 0, 1, 2, ... or 1, 2, 3, ..."""
     found = np.isin(values[0], (0, 1)) & (len(values) > 3)
+    found &= values[-1] == values[0] + (len(values) - 1)
     found[found] = (values[1:, found] == values[:-1, found] + 1).all(axis=0)
     return found
 

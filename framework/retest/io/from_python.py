@@ -12,7 +12,11 @@ import pandas as pd
 
 from retest.data.categories import coded, order_of
 from retest.data.checks import checked, without_features
+<<<<<<< Updated upstream
 from retest.data.features import is_sparse, is_text
+=======
+from retest.data.features import is_on_disk, is_text
+>>>>>>> Stashed changes
 from retest.data.measurements import Measurements
 from retest.data.names import find_column, texts_of
 from retest.data.runs import ONE_SESSION
@@ -206,6 +210,8 @@ def _from_rows(
 
 def as_values(X: Any) -> Any:
     """Numbers with a row per measurement, dense or CSR; or a string or object for each."""
+    if is_on_disk(X):
+        return X
     if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):

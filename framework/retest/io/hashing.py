@@ -8,6 +8,7 @@ from pathlib import Path
 
 from retest.errors import InputError
 from retest.io.walking import visible_files
+from retest.utils.progress import progress
 
 
 def content_hash(path: Path) -> str:
@@ -26,7 +27,7 @@ def content_hash(path: Path) -> str:
 def folder_hash(folder: Path, names: Iterable[str]) -> str:
     """SHA-256 of the names and contents of some files under a folder."""
     digest = hashlib.sha256()
-    for name in names:
+    for name in progress(list(names), f"Hashing {folder.name}"):
         content = content_hash(folder / name) if (folder / name).is_file() else ""
         digest.update(os.fsencode(name) + b"\0" + content.encode())
     return digest.hexdigest()

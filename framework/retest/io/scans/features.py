@@ -1,12 +1,14 @@
 """A row of features from each file's matrix or values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
+from retest.data.disk import empty_table, goes_to_disk
+from retest.data.features import dense
 from retest.data.measurements import Measurements
 from retest.data.spaces import Edges, Grid, Names
 from retest.data.stray_labels import named_like_labels
@@ -17,9 +19,11 @@ from retest.io.scans.connectomes import DIRECTED, symmetric, used_nodes
 from retest.io.scans.images import in_common_mask
 from retest.io.scans.kinds import has_names
 from retest.io.scans.named import aligned, matched_names, with_maps_in_order, without_sample_names
+from retest.io.scans.shelf import release
 from retest.io.tables.gaps import uncode
 from retest.io.tables.programs import recognised
 from retest.io.tables.table import table_of_frame
+from retest.utils.progress import progress
 from retest.utils.text import MOST_NAMED, count, listing
 
 _FILES_FOR_TOTALS = 24
@@ -37,7 +41,7 @@ def from_matrices(data: Measurements, arrays: list[Array], request: Request) -> 
         used = used[~totals[used]]
     space = Edges(nodes, used, request.options.directed)
     values, places, lopsided = _empty_rows(data, arrays, space.size), space.ends(), []
-    for row, array in enumerate(arrays):
+    for row, array in _in_turn(arrays):
         own, matrix = nodes_of(array), array.values
         if own and array.columns and {*own} == {*array.columns}:
             matrix = aligned(matrix, array.columns, list(own), 1)
@@ -61,8 +65,8 @@ def from_values(data: Measurements, arrays: list[Array], request: Request) -> Me
     if first.rows or first.columns:
         return _from_named_values(*without_sample_names(data, arrays), request)
     values = _empty_rows(data, arrays, first.values.size)
-    for row, array in enumerate(with_maps_in_order(data, arrays)):
-        values[row].reshape(array.values.shape)[...] = array.values
+    for row, array in _in_turn(with_maps_in_order(data, arrays)):
+        values[row] = array.values.ravel()
     data = replace(data, values=values, space=first.space or Grid(first.values.squeeze().shape))
     is_volume = first.values.squeeze().ndim == 3 and min(first.values.squeeze().shape) > 4
     is_image = type(data.space) is not Grid or request.options.mask or is_volume
@@ -91,7 +95,7 @@ def _from_named_values(data: Measurements, arrays: list[Array], request: Request
         data, totals = _totals(data, rows, list(map(in_order, _some(arrays))), request)
         rows = list(compress(rows, ~totals)) if totals.any() else rows
     values = _empty_rows(data, arrays, len(rows) * len(columns))
-    for file in range(len(arrays)):
+    for file, _ in _in_turn(arrays):
         values[file] = in_order(file).ravel()
     if len(rows) == 1 and not arrays[0].rows:
         data = _uncoded(replace(data, values=values, space=Names(columns)), request)
@@ -99,6 +103,7 @@ def _from_named_values(data: Measurements, arrays: list[Array], request: Request
         _, request.export = recognised(header)
         return request.without_labels(data)
     if columns[1:]:
+        values = dense(values, "reading several columns, without value=")
         cube = values.reshape(len(values), len(rows), -1)
         kept, notes = value_columns(cube, columns, bool(arrays[0].rows), request)
         data, columns = data.noted(*notes), list(compress(columns, kept))
@@ -121,6 +126,12 @@ def _refuse_other_structures(data: Measurements, arrays: list[Array]) -> None:
     if len(origins) > 1:
         found = " and ".join(f"{origin} of {own}" for own, origin in origins.items())
         raise data.error(f"the files are of different structures: {found}. Choose by files=.")
+
+
+def _in_turn(arrays: list[Array]) -> Iterator[tuple[int, Array]]:
+    for row, array in enumerate(progress(arrays, "Lining up")):
+        yield row, array
+        release(array)
 
 
 def _some(arrays: list[Array]) -> range:
@@ -147,5 +158,6 @@ def _uncoded(data: Measurements, request: Request) -> Measurements:
 def _empty_rows(data: Measurements, arrays: list[Array], width: int) -> np.ndarray:
     """Room for a row of each array, in the least precision that holds them all."""
     dtype = np.result_type(np.float32, *{array.values.dtype for array in arrays})
-    check_values(data.source, len(arrays) * width, dtype.itemsize)
-    return np.empty((len(arrays), width), dtype)
+    shape = len(arrays), width
+    check_values(data.source, len(arrays) * width, 0 if goes_to_disk(shape) else dtype.itemsize)
+    return empty_table(shape, dtype)

@@ -13,7 +13,7 @@ import pandas as pd
 from retest.data.measurements import Measurements
 from retest.data.time_series import TimeSeries
 from retest.errors import InputError
-from retest.interfaces import Array, Graph, check_values
+from retest.interfaces import Array, Graph
 from retest.io.labels.finding import Labeller
 from retest.io.labels.patterns import as_columns
 from retest.io.options import ReadOptions
@@ -23,6 +23,7 @@ from retest.io.scans.contents import Contents, NoSuchLabelError
 from retest.io.scans.images import beside_mask, masking
 from retest.io.scans.parts import joined, part_names, shared_start
 from retest.io.scans.series import confound_files
+from retest.io.scans.shelf import Shelf
 from retest.io.scans.stacking import stacked
 from retest.io.selecting import GroupNeededError, Selection
 from retest.io.tables.table import table_of_frame
@@ -56,21 +57,14 @@ def folder_measurements(request: Request) -> Measurements | TimeSeries:
     folder = Folder(path, options)
     data, labels = _labelled_files(request, folder)
     reading = _Reading(folder, request.selection, labels)
-    contents: list[Array | Graph | str] = []
-    total = 0
+    shelf = Shelf(path, len(data.where))
     for name in progress(data.where, f"Reading {path.name}"):
-        contents.append(content := reading.scan(name))
-        if isinstance(content, str):
-            continue
-        values = content.values if isinstance(content, Array) else content.weights
-        if not total and isinstance(content, Array):  # the others are probably as large
-            check_values(path, values.size * len(data.where), values.itemsize)
-        check_values(path, total := total + values.size, values.itemsize)
+        shelf.add(reading.scan(name))
     if reading.groups:
         raise GroupNeededError.of(path, reading.groups, options.loose_ids)
-    if total and reading.contents.unused:
+    if shelf.n_values and reading.contents.unused:
         raise InputError(f"{path}: no file has {listing(reading.contents.unused)} of value=.")
-    found = stacked(data, contents, request)
+    found = stacked(data, shelf.contents(), request)
     if options.transpose and not isinstance(found, TimeSeries):
         raise InputError(f"{path} holds no time series, and transpose= turns only those.")
     return found

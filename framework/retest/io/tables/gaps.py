@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from retest.data.disk import spans
+from retest.data.features import row_blocks
 from retest.errors import InputError
 from retest.utils.text import list_argument, listing
 
@@ -31,11 +33,15 @@ def uncode(
     run asks about other nines that stand far from their column.
     """
     if given:
-        is_code = np.isin(values, np.array(declared_codes(given), values.dtype))
-        if not is_code.any():
+        declared = np.array(declared_codes(given), values.dtype)
+        has_code = np.zeros(values.shape[1], bool)
+        for rows, block in row_blocks(values):
+            if (is_code := np.isin(block, declared)).any():
+                block[is_code] = np.nan
+                values[rows] = block
+                has_code |= is_code.any(axis=0)
+        if not len(columns := np.flatnonzero(has_code)):
             return []
-        values[is_code] = np.nan
-        columns = np.flatnonzero(is_code.any(axis=0))
         return [f"Took {' and '.join(given)} as missing in {listing(names_of(columns))}."]
     low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
     coded = []
@@ -62,14 +68,21 @@ def _doubtful(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[tup
     for ends in (low, high):
         is_code = np.isin(ends, np.array(_POSSIBLE, values.dtype))
         columns = np.flatnonzero(is_code)
-        far = columns[_are_far(values[:, columns], ends[columns])]
+        far = columns[_far_among(values, columns, ends)]
         found += [(column, float(ends[column])) for column in far]
     if not found:
         return []
     for ends in (low, high):
         others = np.setdiff1d(np.flatnonzero(ends), [column for column, _ in found])[::step]
-        by_chance += step * int(_are_far(values[:, others], ends[others]).sum())
+        by_chance += step * int(_far_among(values, others, ends).sum())
     return found if len(found) > by_chance else []
+
+
+def _far_among(values: np.ndarray, columns: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    far = np.zeros(len(columns), bool)
+    for some in spans((len(values), len(columns)), axis=1):
+        far[some] = _are_far(values[:, columns[some]], ends[columns[some]])
+    return far
 
 
 def _are_far(values: np.ndarray, ends: np.ndarray) -> np.ndarray:
