@@ -12,11 +12,7 @@ import pandas as pd
 
 from retest.data.categories import coded, order_of
 from retest.data.checks import checked, without_features
-<<<<<<< Updated upstream
-from retest.data.features import is_sparse, is_text
-=======
-from retest.data.features import is_on_disk, is_text
->>>>>>> Stashed changes
+from retest.data.features import is_on_disk, is_sparse, is_text
 from retest.data.measurements import Measurements
 from retest.data.names import find_column, texts_of
 from retest.data.runs import ONE_SESSION
