@@ -13,6 +13,14 @@ from retest.utils.limits import TooLargeError
 _CURE = "Make room there, or set TMPDIR to a folder on a larger disk."
 
 
+class Pages(mmap.mmap):
+    """A temporary file, mapped for reading."""
+
+    def release(self) -> None:
+        """Give back the memory that reading has taken. It can be read again."""
+        self.madvise(mmap.MADV_DONTNEED)
+
+
 class Scratch:
     """A file that only its owner can read. It has no name, so it ends with the process."""
 
@@ -46,5 +54,5 @@ class Scratch:
                 raise EOFError("Values were read before they were written.")
             left, offset = left[size:], offset + size
 
-    def mapped(self) -> mmap.mmap:
-        return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+    def mapped(self) -> Pages:
+        return Pages(self._file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -71,8 +71,9 @@ def whole_gram(X: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
 
     width = X.shape[1]
     step = min(_COLUMNS, -(-width // 2) if width >= 512 else 512)
-    gram = np.zeros((len(X), len(X)))
-    for part in in_threads(partial, _spans(width, step), "Distances"):
+    parts = in_threads(partial, _spans(max(width, 1), step), "Distances")
+    gram = next(parts).astype(float, copy=False)
+    for part in parts:
         gram += part
     return gram
 
