@@ -1,6 +1,5 @@
 """Where the contents of a large folder's files wait, until all are read and can be lined up."""
 
-import mmap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from retest.data.disk import goes_to_disk
 from retest.interfaces import Array, Graph, check_values
-from retest.utils.scratch import Scratch
+from retest.utils.scratch import Pages, Scratch
 
 _ALIGNMENT = 64
 
@@ -59,14 +58,12 @@ class Shelf:
 
 
 def release(array: Array) -> None:
-    """Give back the memory that reading from its shelf has taken. It can be read again."""
+    """Give back the memory that reading from its shelf has taken."""
     owner = array.values
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    if isinstance(owner, mmap.mmap):
-        with memoryview(owner) as view:
-            if view.readonly:  # A reader's own map may hold changes.
-                owner.madvise(mmap.MADV_DONTNEED)
+    if isinstance(owner, Pages):
+        owner.release()
 
 
 def _shared(array: Array, last: Array) -> dict[str, Any]:
