@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pysam
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,6 +52,11 @@ KINDS = {
     ),
     "one single of many": ("changed", *first(np.tile(SIGNED, 10), 1.5, 1.5002, "f4")),
     "a small single among large ones": ("changed", *first(SIGNED * 1e5, 0.5, 0.6, "f4")),
+    "the same, while the large ones differ by rounding": (
+        "changed",
+        first(SIGNED * 1e5, 0.5, 0.6, "f4")[0],
+        first(SIGNED * 1.0000002e5, 0.5, 0.6, "f4")[1],
+    ),
     "a small double among large ones": ("changed", *first(SIGNED * 1e12, 0.8, 0.9)),
     "singles that were all scaled": ("changed", *(np.float32(SIGNED * k) for k in (1, 1.0001))),
     "tiny p-values": ("changed", *first(P_VALUES, 1e-30, 1e-20)),
@@ -122,6 +128,7 @@ TEXTS = {
         ("changed", *(f"48.1\n49.2\n50.3\n51.{x}\n" for x in (1234, 1243))),
         ("changed", *("".join(f"2.{i}{k}\n" for i in range(10, 70)) for k in (3, 4))),
         ("rounding", *("2.345\n" * 60 + f"2.12{k}\n" for k in (3, 4))),
+        ("rounding", "1 0.5\n0.5 0.99999994\n0.2 0.3\n", "0.99999994 0.5\n0.5 1\n0.2 0.3\n"),
         ("changed", "007\n", "7\n"),
         ("changed", "1.5\n", "nan\n"),
         ("changed", "a\nb\n", "b\na\n"),
@@ -163,6 +170,9 @@ TEXTS = {
         ("changed", "x\n1\n\n2\n", "x\n1\n2\n"),
         ("changed", 'k,x,y\n"a,b",c,1\n', 'k,x,y\na,"b,c",1\n'),
         ("changed", "id,date,x\na,2024-03-01,1\n", "id,date,x\na,2024-03-02,1\n"),
+        ("same", "id,p,ROOT/s.bam\na,1,2\n", "id,p,ROOT/s.bam\na,1,2\n"),
+        ("changed", "id,p,ROOT/s.bam\na,1,2\n", "id,p,ROOT/s.bam\na,1,3\n"),
+        ("changed", "id,p,ROOT/s.bam\na,1,2\n", "id,p,ROOT/t.bam\na,1,2\n"),
         ("same", "f,x\nROOT/a,1\nm,2\n", "f,x\nROOT/a,1\nm,2\n"),
     ],
     "t.json": [
@@ -295,3 +305,17 @@ def test_sorting_on_disk_matches_sorting_in_memory(lines):
         patch.setattr(sorting, "_RUN_BYTES", 200)
         patch.setattr(sorting, "_MOST_RUNS", 2)
         assert list(sorting.sorted_lines(lines)) == sorted(lines)
+
+
+def test_a_list_of_bgzip_blocks_counts_only_if_it_does_not_fit(tmp_path):
+    def write(path, header, shift=0):
+        data = path.with_suffix("")
+        with pysam.BGZFile(str(data), "wb", index=str(path)) as file:
+            file.write(header + RNG.bytes(150_000))
+        offsets = np.fromfile(path, "<u8")
+        offsets[2] += shift
+        offsets.tofile(path)
+
+    one, other = {"header": b"a"}, {"header": b"b" * 999}
+    assert judge(*pair(tmp_path, "t.gz.gzi", write, one, other)) == "same"
+    assert judge(*pair(tmp_path, "t.gz.gzi", write, one, other | {"shift": 1})) == "changed"

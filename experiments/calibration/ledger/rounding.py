@@ -20,6 +20,7 @@ DESIGNS = {
     **{f"{output} in doubles": (output, "f8", "") for output in ("t", "p")},
     "t in singles, printed with 4 decimals": ("t", "f4", "%.4f"),
     "p in singles, printed with 6 digits": ("p", "f4", "%.5e"),
+    "correlations in singles, as a table of 25 columns": ("table", "f4", "%.8g"),
 }
 N_TIMES, N_VOXELS = 120, 3000
 
@@ -39,6 +40,7 @@ def regression(output: str, signal: np.ndarray, design: np.ndarray) -> np.ndarra
         "p": 2 * stdtr(freedom, -np.abs(t)),
         "F": t**2,
         "correlations": scaled.T @ scaled / freedom,
+        "table": scaled[:, :25].T @ scaled[:, :25] / freedom,
     }[output]
     return np.asarray(values, signal.dtype)
 
@@ -62,7 +64,8 @@ def is_changed(a: np.ndarray, b: np.ndarray, form: str) -> bool:
     with TemporaryDirectory() as folder:
         one, other = (Path(folder, name + (".txt" if form else ".npy")) for name in "ab")
         for path, values in ((one, a), (other, b)):
-            np.savetxt(path, values, form) if form else np.save(path, values)
+            rows = values.reshape(25, 25) if values.size == 25**2 else values
+            np.savetxt(path, rows, form) if form else np.save(path, values)
         found = Comparison().comparator_for(one.name).compare(one, other, Criteria(sizes=True))
     return bool(found) and not found.rounding
 

@@ -14,7 +14,7 @@ from isal.igzip import IGzipFile
 from retest.data.difference import Criteria, Difference
 
 CHUNK = 1 << 18
-_COMPRESSED = {".gz": "", ".bgz": "", ".mgz": ".mgh", ".tgz": ".tar"}
+_COMPRESSED = {".gz": "", ".bgz": "", ".mgz": ".mgh", ".tgz": ".tar", ".svgz": ".svg"}
 _BGZF_FIELD = b"\x06\x00BC\x02\x00"
 _BGZF_END = _BGZF_FIELD + b"\x1b\x00\x03" + bytes(9)
 

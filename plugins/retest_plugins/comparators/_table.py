@@ -56,14 +56,15 @@ def table(
     rows = iter(rows)
     sample = list(islice(rows, SAMPLE))
     width = len(header) if header else max(map(len, sample), default=1)
-    names = header or [str(number + 1) for number in range(width)]
+    paths = own_paths(criteria.roots)
+    names = [*map(paths.hide_in_name, header or ())] or [str(i + 1) for i in range(width)]
     order = sorted(range(width), key=names.__getitem__) if header else list(range(width))
     columns = tuple(names[i] for i in order)
     if missing := [key for key in criteria.row_key if key not in names and sample]:
         raise InputError(f"The row key '{missing[0]}' is not among the columns: {listing(names)}.")
     given = [names.index(key) for key in criteria.row_key if key in names]
     labels = [order.index(i) for i in given or (_labels(names, sample, criteria) if header else ())]
-    lines = own_paths(criteria.roots).hide_each(_lines(chain(sample, rows), order))
+    lines = paths.hide_each(_lines(chain(sample, rows), order))
     n_labels, lines = _by_labels(lines, labels) if labels else (0, lines)
     return Records(
         name,

@@ -17,6 +17,7 @@ from retest.interfaces import (
     check_bgzip,
     read_chunks,
     read_exactly,
+    skip_bytes,
 )
 from retest_plugins.comparators._htslib import magic, unzipped
 
@@ -29,18 +30,18 @@ _REFERENCE_AT = {b"BAM\1": 4, b"BCF\2": 8}
 
 @dataclass(frozen=True)
 class HtsIndex(ContentComparator):
-    """BAI, CSI, TBI and CRAI: the references, and the count or the span of records on each.
+    """BAI, CSI, TBI, CRAI and GZI: the references, and the count or the span of records on each.
 
     Offsets move with the header and the compression of the data, so they are not compared but
     followed. An index whose offsets do not lead to records is compared as bytes.
     """
 
     name = "hts_index"
-    suffixes = (".bai", ".csi", ".tbi", ".crai")
+    suffixes = (".bai", ".csi", ".tbi", ".crai", ".gzi")
     ignores = "the offsets in an index that fits its BAM, CRAM, VCF or BCF"
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
-        read = _crai if path.suffix.lower() == ".crai" else _binned
+        read = {".crai": _crai, ".gzi": _gzi}.get(path.suffix.lower(), _binned)
         names = (path.with_suffix(""), path.with_suffix(".bam"), path.with_suffix(".cram"))
         why = "the file that it indexes is not beside it"
         if data := next((name for name in names if name.is_file()), None):
@@ -59,6 +60,8 @@ class HtsIndex(ContentComparator):
         with unzipped(path) as stream:
             if path.suffix.lower() == ".crai":
                 stream.read()
+            elif path.suffix.lower() == ".gzi":
+                skip_bytes(stream, 16 * _read(stream, "Q")[0])
             elif path.suffix.lower() == ".bai":  # the others end in bgzip's marker
                 _skim_bai(stream)
 
@@ -79,6 +82,25 @@ def _skim_bai(stream: IO[bytes]) -> None:
         for _ in range(*_read(stream, "I")):
             read_exactly(stream, 16 * _read(stream, "4xI")[0])
         read_exactly(stream, 8 * _read(stream, "I")[0])
+
+
+def _gzi(stream: IO[bytes], data: Path) -> Iterator[bytes]:
+    """bgzip's list of blocks says nothing that the file beside it does not."""
+    start = unpacked = 0
+    with data.open("rb") as file:
+        for _ in range(*_read(stream, "Q")):
+            listed = _read(stream, "2Q")
+            while start < listed[0]:
+                file.seek(start)
+                header = file.read(_BGZF_HEADER)
+                if header[12:14] != b"BC":
+                    raise _MisfitError
+                start += int.from_bytes(header[-2:], "little") + 1
+                file.seek(start - 4)
+                unpacked += int.from_bytes(file.read(4), "little")
+            if listed != (start, unpacked):
+                raise _MisfitError
+    yield b"blocks"
 
 
 def _binned(stream: IO[bytes], data: Path) -> Iterator[bytes]:

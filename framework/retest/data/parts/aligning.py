@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import zip_longest
 
+from retest.data.parts.kinds import NUMBER, words
+
 MOST_RECORDS, MOST_BYTES = 50_000, 1 << 23
 """How far to look ahead for the place where two streams agree again."""
 
@@ -18,7 +20,7 @@ def align(a: Iterable[bytes], b: Iterable[bytes], key: Key, keyed: bool) -> Iter
     for x, y in zip(*streams, strict=True):
         if x is None and y is None:
             return
-        if x == y or x is None or y is None or key(x) == key(y):
+        if x == y or x is None or y is None or key(x) == key(y) or (not keyed and _fit(x, y)):
             yield x, y
             continue
         ones, others = _skipped(([x], [y]), streams, backs, key)
@@ -27,6 +29,16 @@ def align(a: Iterable[bytes], b: Iterable[bytes], key: Key, keyed: bool) -> Iter
             yield from ((None, other) for other in others)
         else:
             yield from zip_longest(ones, others)
+
+
+def _fit(x: bytes, y: bytes) -> bool:
+    """Whether only measurements differ. Beside 0.9999, 1 is one, which a key cannot know."""
+    a, b = words(x), words(y)
+    return len(a) == len(b) and all(
+        NUMBER.fullmatch(p) and NUMBER.fullmatch(q) and not (p.isdigit() and q.isdigit())
+        for p, q in zip(a, b, strict=True)
+        if p != q
+    )
 
 
 def _resumable(lines: Iterable[bytes], back: deque[bytes]) -> Iterator[bytes | None]:

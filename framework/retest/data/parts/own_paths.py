@@ -46,6 +46,9 @@ class OwnPaths:
                 return self._pattern.sub(self._replace, text)
         return text
 
+    def hide_in_name(self, name: str) -> str:
+        return self.hide(name.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+
     def hide_each(self, lines: Iterable[bytes]) -> Iterable[bytes]:
         if not self._clues:
             return lines

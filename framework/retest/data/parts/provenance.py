@@ -6,8 +6,6 @@ A field is provenance only if both its name and the form of its value say so.
 import re
 from functools import lru_cache
 
-from retest.data.patterns import is_ignored as is_ignored
-
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _CLOCK = r"\d\d?[:-]\d\d(?:[:-]\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?"
 _CLOCK += r"(?:[ -]?(?:Z|UTC|[A-Z]{1,3}T)\b)?(?: ?[+-]\d\d:?\d\d)?"

@@ -19,10 +19,11 @@ _SHOWN, _WIDTH = 3, 100
 
 def by_the_rules(part: Records, criteria: Criteria) -> Records:
     """Without the trees' own paths, and the lines and columns that are to be ignored."""
-    lines: Iterable[bytes] = own_paths(criteria.roots).hide_each(part.lines)
+    paths = own_paths(criteria.roots)
+    lines: Iterable[bytes] = paths.hide_each(part.lines)
     if not (part.filtered or part.named_values):
         lines = kept_lines(lines, criteria)
-    part = replace(part, lines=lines)
+    part = replace(part, lines=lines, columns=tuple(map(paths.hide_in_name, part.columns)))
     if part.named_values:
         return part
     names = part.columns

@@ -18,14 +18,16 @@ _CROWD_MEAN, _CROWD_MOST, _OVER_MEAN = 2.5e-4, 5e-3, 40
 """Where most singles differ, the limits of the mean gap, the largest, and their ratio."""
 _THREE_DIGITS = 1e-3
 _NEGLIGIBLE = 1e-9
+_PLAIN = 0.02
+"""A gap that only a column of large values could excuse."""
 _DECADES = np.arange(-4, 6)
 """Of the gap over the smaller value."""
 _HELD = 1 << 16
 _TOTALS = "differing doubts gaps flips trend drift needs_sign needs_crowd not_single lost lost_gaps"
-_LARGEST = "single double single_alone double_alone flip leap"
+_LARGEST = "in_crowd single double single_alone double_alone flip leap"
 _SUMS = np.dtype(
     [(name, float) for name in f"{_TOTALS} {_LARGEST}".split()]
-    + [("ratios", float, len(_DECADES)), ("leaps", float, len(_DECADES))]
+    + [(name, float, len(_DECADES)) for name in ("ratios", "leaps", "plain")]
 )
 
 
@@ -100,11 +102,13 @@ class Rounding:
         for name, chosen in (("single", single & ~flip), ("double", ~single & ~flip)):
             np.maximum.at(self._sums[name], columns, size * chosen)
             np.maximum.at(self._sums[f"{name}_alone"], columns, np.where(poor, wary, size) * chosen)
+        in_crowd = np.where(flip, size, gap / np.maximum(larger, typical))
+        np.maximum.at(self._sums["in_crowd"], columns, in_crowd * ~flip)
         np.maximum.at(self._sums["flip"], columns, size * flip)
         zero = (smaller == 0) & (gap < np.where(single, 4 * SINGLE_EPS, _NEGLIGIBLE))
         for name, values in (
             ("doubts", None),
-            ("gaps", size),
+            ("gaps", in_crowd),
             ("flips", size * flip),
             ("trend", (a - b) * (a + b) / 2),
             ("drift", a - b),
@@ -117,7 +121,8 @@ class Rounding:
         told = (ratio >= _DECADES[0]) & ~flip & ~zero
         cells = columns * len(_DECADES) + np.minimum(ratio, _DECADES[-1]) - _DECADES[0]
         leap = told & (a > 0) & (b > 0) & (gap > _NEGLIGIBLE)
-        for name, chosen in (("ratios", told), ("leaps", leap)):
+        plain = told & poor & (wary > _PLAIN)
+        for name, chosen in (("ratios", told), ("leaps", leap), ("plain", plain)):
             counts = np.bincount(cells[chosen].astype(int), minlength=self._sums[name].size)
             self._sums[name] += counts.reshape(len(self._sums), -1)
         lost = told & (ratio >= 0) & (ratio < 3)
@@ -135,16 +140,17 @@ class Rounding:
         slope = (sums["trend"] - sums["drift"] * scales.mean) / scales.spread
         by_chance = 4 * np.sqrt(scales.gaps / scales.spread / n)
         crowd = (
-            (sums["differing"] >= np.maximum(n / 4, 30))
+            (sums["differing"] >= np.maximum(n / 4, 5))
+            & (sums["differing"].sum() >= 30)
             & (sums["not_single"] == 0)
             & (mean <= _CROWD_MEAN)
             & (np.abs(slope) <= _SINGLE_LIMIT + by_chance)  # else all were scaled
         )
-        others = (sums["gaps"] - sums["single"]) / n
-        widened = np.clip(crowd * _OVER_MEAN * others, _SINGLE_LIMIT, _CROWD_MOST)
+        others = (sums["gaps"] - sums["in_crowd"]) / n
+        blends_in = crowd & (sums["in_crowd"] <= np.minimum(_OVER_MEAN * others, _CROWD_MOST))
         # Few values cannot show that a gap stands alone.
         singles_fit = np.where(
-            alone, sums["single_alone"] <= _FEW_UNITS, sums["single"] <= widened
+            alone, sums["single_alone"] <= _FEW_UNITS, blends_in | (sums["single"] <= _SINGLE_LIMIT)
         ) & ((n > 2) | (sums["single_alone"] <= _SINGLE_LIMIT))
         doubles = np.where(alone | (n <= 2), sums["double_alone"], sums["double"])
         explained = (
@@ -155,6 +161,7 @@ class Rounding:
             & (crowd | (sums["flips"] <= _SINGLE_LIMIT * (n + 2)))
             & (crowd | (sums["needs_crowd"] == 0))
             & _is_gradual(sums["leaps"], sums["ratios"], 2)
+            & _is_gradual(sums["plain"], sums["ratios"], -2)
             & (sums["leap"] * sums["lost"] <= 10 * sums["lost_gaps"])
             & (
                 scales.signed
