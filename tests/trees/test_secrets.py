@@ -34,6 +34,19 @@ def test_only_the_program_the_placeholders_and_a_digest_are_saved(cli, store):
     assert other.result["config"]["command"][-1] != digest
 
 
+@pytest.mark.parametrize("file", ["settings.txt", "run.log"])
+def test_reproduce_quotes_no_output_that_holds_a_secret(cli, file, monkeypatch):
+    monkeypatch.setenv("KEY", SECRET)
+    given = f"--token={SECRET}" if file == "settings.txt" else ""
+    Path("subjects.txt").write_text("p")
+    Path("run.sh").write_text(f'echo "$2 with $KEY" > "$1/{file}"')
+    command = "sh", "run.sh", "{out}", "{condition}", given
+    run = cli("reproduce", "subjects=subjects.txt", "ratio=1", "out=study", "--", *command)
+    assert run.result["n_files_changed"] == 1
+    assert {path.parts[1] for path in holders()} == {"trees"}
+    assert SECRET not in run.stdout + run.stderr
+
+
 def test_logs_are_for_their_owner_and_are_not_uploaded(cli, store):
     command = ["sh", "-c", f"{WRITE}; echo {SECRET}", "sh", "{out}"]
     run = cli("execute", "plan.csv", "out=study", "tracking=mlflow", "--", *command)

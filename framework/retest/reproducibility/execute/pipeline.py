@@ -70,6 +70,11 @@ class Pipeline:
         first, second = self.commands
         return first == second and not any("{condition}" in word for word in first)
 
+    def is_quoted_in(self, text: str) -> bool:
+        """Whether a text holds the start of a word of the command, which may be a secret."""
+        command = _PLACEHOLDER.sub(" ", " ".join([*self.command, *self.command_b]))
+        return any(word[:4] in text for word in re.findall(r"[^\s=:,/@'\"]{3,}", command))
+
     def arguments(self, side: int, subject: str, out: Path) -> list[str]:
         """Placeholders are replaced in one pass: what a name holds is never looked at."""
         values = {"subject": subject, "out": str(out), "condition": self.conditions[side]}

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass, replace
 
+from retest.data.changes import is_log
 from retest.data.difference import Finding
 from retest.reproducibility.diff.comparing import Comparison
 from retest.reproducibility.diff.listing import list_files
@@ -15,6 +16,7 @@ from retest.reproducibility.execute.version import EditedError, Version
 from retest.reproducibility.execute.watching import Watch
 
 _CUT_OFF = "a process that outlived the command was still writing it"
+_WITHHELD = "(not shown: it may hold a secret)"
 
 
 @dataclass(frozen=True)
@@ -119,4 +121,11 @@ class SubjectJob:
             cut_off = {name for name, entry in run.entries.items() if entry.cut_off}
             listing.problems |= dict.fromkeys(cut_off.intersection(listing.files), _CUT_OFF)
         found = compare_subject(self.comparison, subject, folders, listings)
-        return {name: judged.finding if judged else None for name, judged in found.items()}
+        return {name: cell and self._discreet(name, cell.finding) for name, cell in found.items()}
+
+    def _discreet(self, name: str, finding: Finding) -> Finding:
+        """Results are shared, so they quote no log, and no line that repeats the command."""
+        glimpse = finding.difference.glimpse
+        if glimpse and (is_log(name) or self.pipeline.is_quoted_in(glimpse)):
+            return finding._replace(difference=replace(finding.difference, glimpse=_WITHHELD))
+        return finding
