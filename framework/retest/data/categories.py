@@ -22,7 +22,7 @@ def coded(data: Measurements, order: Sequence[str] = ()) -> Measurements:
     """The measurements with `levels`. Their values are numbers, texts or both, NaN for a gap."""
     if data.levels is not None:
         return data
-    values = data.values.toarray() if is_sparse(data.values) else data.values
+    values = data.values.toarray() if is_sparse(data.values) else np.asarray(data.values)
     places, found = pd.factorize(values.ravel())
     texts = [_spelled(cell) for cell in texts_of(found)]
     # A dash is a gap, but not beside '+'.
