@@ -131,6 +131,16 @@ def test_ties_and_offsets_keep_the_exact_order(tmp_path, both, step, offset):
     np.testing.assert_array_equal(rankdata(found, axis=1), exact)
 
 
+@pytest.mark.parametrize("most_held", [0, 100])
+@pytest.mark.parametrize(("name", "metric"), [("manhattan", "cityblock"), ("hamming", "hamming")])
+def test_sums_over_features(tmp_path, both, monkeypatch, most_held, name, metric):
+    monkeypatch.setattr(_gram, "_WHOLE_GRAM", most_held)
+    monkeypatch.setattr("retest_plugins.distances._summed._ROWS", 5)
+    X = counts() + 1e6
+    for found in both(saved(tmp_path, X), lambda data: dataset(data, distance=name).distances):
+        np.testing.assert_array_equal(found.whole(), cdist(X, X, metric))
+
+
 def test_more_rows_than_are_kept(tmp_path, both, monkeypatch):
     monkeypatch.setattr("retest.inference.row_matrix.KEPT_SIZE", 0)
     monkeypatch.setattr(_gram, "_WHOLE_GRAM", 0)
@@ -223,7 +233,7 @@ def test_refusals_name_the_same_place(tmp_path, both, cell, transform, said):
 
 
 @pytest.mark.parametrize(
-    "options", [{"statistic": "picc"}, {"distance": "manhattan"}, {"transform": np.sqrt}]
+    "options", [{"statistic": "picc"}, {"distance": "chebyshev"}, {"transform": np.sqrt}]
 )
 def test_what_needs_every_cell_is_loaded_up_to_a_limit(tmp_path, both, monkeypatch, options):
     def work(data):

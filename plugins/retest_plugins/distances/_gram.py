@@ -33,7 +33,7 @@ def products(X: Any, centre: np.ndarray | None = None) -> tuple[Products, np.nda
             return (X[rows] @ (transposed if columns is None else X[columns].T)).toarray()
 
         return of_sparse, X.multiply(X).sum(axis=1)
-    if not _has_whole_gram(X):
+    if not holds_all_pairs(X):
         centred = X if centre is None else X - centre
 
         def of_dense(rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
@@ -45,11 +45,12 @@ def products(X: Any, centre: np.ndarray | None = None) -> tuple[Products, np.nda
     return lambda rows, columns=None: _rows(gram[rows].T, columns).T, gram.diagonal().copy()
 
 
-def _has_whole_gram(X: Any) -> bool:
+def holds_all_pairs(X: Any) -> bool:
     return is_on_disk(X) or len(X) <= _WHOLE_GRAM
 
 
-def _spans(width: int, step: int) -> list[slice]:
+def column_spans(width: int, step: int = 0) -> list[slice]:
+    step = step or _COLUMNS
     return [slice(start, start + step) for start in range(0, width, step)]
 
 
@@ -71,7 +72,7 @@ def whole_gram(X: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
 
     width = X.shape[1]
     step = min(_COLUMNS, -(-width // 2) if width >= 512 else 512)
-    parts = in_threads(partial, _spans(max(width, 1), step), "Distances")
+    parts = in_threads(partial, column_spans(max(width, 1), step), "Distances")
     gram = next(parts).astype(float, copy=False)
     for part in parts:
         gram += part
@@ -131,7 +132,7 @@ def _longest_sum(X: Any) -> int:
     if is_sparse(X):
         return int(np.diff(X.indptr).max()) * 2
     width = X.shape[1]
-    return min(width, _COLUMNS + len(_spans(width, _COLUMNS))) if _has_whole_gram(X) else width
+    return min(width, _COLUMNS + len(column_spans(width))) if holds_all_pairs(X) else width
 
 
 def _centre(X: np.ndarray) -> np.ndarray | None:
@@ -152,6 +153,6 @@ def _directly(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     # Copying many rows costs more than the distances to the others.
     takes_all = 4 * len(columns) > len(X) and not is_on_disk(X)
     others = slice(None) if takes_all else columns
-    spans = _spans(X.shape[1], _COLUMNS)
+    spans = column_spans(X.shape[1])
     total = sum(cdist(X[rows, span], X[others, span], "sqeuclidean") for span in spans)
     return np.asarray(total)[:, columns if takes_all else slice(None)]

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from retest.interfaces import Distance, is_sparse
+from retest.interfaces import Distance, RowSource, is_sparse
+from retest_plugins.distances._summed import summed
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Manhattan(Distance):
 
     name: ClassVar[str] = "manhattan"
     accepts_sparse: ClassVar[bool] = True
+    accepts_disk: ClassVar[bool] = True
     gap_power: ClassVar[float] = 1
 
     def __call__(self, A: Any, B: Any) -> np.ndarray:
@@ -24,6 +26,9 @@ class Manhattan(Distance):
         from scipy.spatial.distance import cdist
 
         return cdist(A, B, "cityblock")
+
+    def prepare(self, X: Any) -> RowSource:
+        return super().prepare(X) if is_sparse(X) else summed(X, self)
 
 
 def _narrow_indices(X: Any) -> Any:
