@@ -97,11 +97,12 @@ def main() -> None:
             )
         ours = f"{bare:>7.2f}s{bare / peer:>7.2f}{whole:>8.2f}s{whole / peer:>7.2f}"
         print(f"{case:<36}{peer:>9.2f}s{ours}", flush=True)
-    for size in (megabytes / 50, megabytes * 2):
+    for size in (megabytes / 50, megabytes):
         with TemporaryDirectory() as name:
             for last, side in enumerate("ab"):
-                write_image(Path(name, side, "sub-0", "t.nii"), size, last)
-            peak = measure([*BARE, "measure=rmse"], Path(name), 1, status=1)[1]
+                for subject in range(2):
+                    write_image(Path(name, side, f"s{subject}", "t.nii"), size, last + 3 * subject)
+            peak = measure([*BARE, "workers=1"], Path(name), 1, status=1)[1]
         print(f"peak memory on an image of {size:g} MB whose last voxel differs: {peak:.0f} MB")
 
 
