@@ -134,8 +134,9 @@ class Reproduction(Result):
         if first["changed_low"] and not is_log(first["file"]):
             sentences.append(
                 f"'{first['file']}' changed in {first['n_changed']:,} of the "
-                f"{count(first['observed'], 'subject')} observed, so in {first['changed_low']:,} to "
-                f"{first['changed_high']:,} of all {n_subjects:,}, at 95%."
+                f"{count(first['observed'], 'subject')} observed, so in "
+                f"{first['changed_low']:,} to {first['changed_high']:,} of all {n_subjects:,}, "
+                "at 95%."
             )
         if most := unchanged["changed_high"].to_numpy().max(initial=0):
             sentences.append(
