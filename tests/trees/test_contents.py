@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pysam
 import pytest
+import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -129,6 +130,7 @@ TEXTS = {
         ("changed", *("".join(f"2.{i}{k}\n" for i in range(10, 70)) for k in (3, 4))),
         ("rounding", *("2.345\n" * 60 + f"2.12{k}\n" for k in (3, 4))),
         ("rounding", "1 0.5\n0.5 0.99999994\n0.2 0.3\n", "0.99999994 0.5\n0.5 1\n0.2 0.3\n"),
+        ("changed", *("".join(f"{x:.6g}\n" for x in SIGNED + k * SIGNED[::-1]) for k in (0, 1e-4))),
         ("changed", "007\n", "7\n"),
         ("changed", "1.5\n", "nan\n"),
         ("changed", "a\nb\n", "b\na\n"),
@@ -173,6 +175,8 @@ TEXTS = {
         ("same", "id,p,ROOT/s.bam\na,1,2\n", "id,p,ROOT/s.bam\na,1,2\n"),
         ("changed", "id,p,ROOT/s.bam\na,1,2\n", "id,p,ROOT/s.bam\na,1,3\n"),
         ("changed", "id,p,ROOT/s.bam\na,1,2\n", "id,p,ROOT/t.bam\na,1,2\n"),
+        ("rounding", "k;x\na;0,3\nb;2,5\n", "k;x\na;0,30000000000000004\nb;2,5\n"),
+        ("changed", "k;x\na;0,3\nb;2,5\n", "k;x\na;0,4\nb;2,5\n"),
         ("same", "f,x\nROOT/a,1\nm,2\n", "f,x\nROOT/a,1\nm,2\n"),
     ],
     "t.json": [
@@ -193,6 +197,8 @@ TEXTS = {
         ("changed", '{"host": "E.coli"}', '{"host": "S.aureus"}'),
         ("changed", '{"host_name": "human"}', '{"host_name": "mouse"}'),
         ("same", '{"host": "login.example.org"}', '{"host": "big-node"}'),
+        ("changed", '{"dose": {"started": "2024-03-01"}}', '{"dose": {"started": "2024-03-02"}}'),
+        ("same", '{"run": {"started": "2024-03-01"}}', '{"run": {"started": "2024-03-02"}}'),
         ("changed", '{"a.b": 1}', '{"a": {"b": 1}}'),
         ("changed", '{"x": "1.5"}', '{"x": 1.5}'),
         ("changed", "[1, 2]", "1\n2"),
@@ -319,3 +325,19 @@ def test_a_list_of_bgzip_blocks_counts_only_if_it_does_not_fit(tmp_path):
     one, other = {"header": b"a"}, {"header": b"b" * 999}
     assert judge(*pair(tmp_path, "t.gz.gzi", write, one, other)) == "same"
     assert judge(*pair(tmp_path, "t.gz.gzi", write, one, other | {"shift": 1})) == "changed"
+
+
+def test_the_order_of_a_factor_s_levels_counts(tmp_path):
+    def write(path, levels="abc", rows=9):
+        factor = pd.Categorical(list("cabbcc"), list(levels), ordered=True)
+        pd.DataFrame({"grade": factor}).to_parquet(path, row_group_size=rows)
+
+    assert judge(*pair(tmp_path, "t.parquet", write, {}, {"rows": 2})) == "same"
+    assert judge(*pair(tmp_path, "t.parquet", write, {}, {"levels": "bac"})) == "changed"
+
+
+def test_a_logical_is_not_an_integer(tmp_path):
+    def write(path, dtype):
+        scipy.io.savemat(path, {"mask": np.array([1, 0], dtype)})
+
+    assert judge(*pair(tmp_path, "t.mat", write, {"dtype": bool}, {"dtype": "u1"})) == "changed"

@@ -20,8 +20,11 @@ DESIGNS = {
     **{f"{output} in doubles": (output, "f8", "") for output in ("t", "p")},
     "t in singles, printed with 4 decimals": ("t", "f4", "%.4f"),
     "p in singles, printed with 6 digits": ("p", "f4", "%.5e"),
+    "t in singles, printed with 8 digits": ("t", "f4", "%.8g"),
     "correlations in singles, as a table of 25 columns": ("table", "f4", "%.8g"),
 }
+IN_FULL = tuple(name for name, (*_, form) in DESIGNS.items() if form in ("", "%.8g"))
+"""Fewer digits do not show that the numbers were singles, so they get a narrower limit."""
 N_TIMES, N_VOXELS = 120, 3000
 
 
@@ -99,10 +102,10 @@ _VERDICTS = (*named("diff", "*.kind n_files_rounding"), *named("reproduce", "n_f
 _QUICK = ("t in singles", "p in singles")
 CLAIMS = (
     Claim(
-        "A file that differs by the order of its sums is called changed",
+        "Floats, stored in full, that differ by the order of their sums are called changed",
         _VERDICTS,
         REJECTS,
-        tuple(DESIGNS),
+        IN_FULL,
         false_changes,
         quick_trials=10,
         quick_designs=_QUICK,

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ class Criteria:
                     f"The lines to ignore, {pattern!r}, are no regular expression: {error}."
                 ) from error
 
-    @property
+    @cached_property
     def exact(self) -> bool:
         return not (self.atol or self.rtol or self.tolerances)
 

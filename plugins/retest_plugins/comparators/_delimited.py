@@ -1,6 +1,7 @@
 """Tables that are written as text."""
 
 import csv
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ from retest.interfaces import (
 from retest_plugins.comparators._table import SAMPLE, Row, has_header, table, text
 
 _MOST_COMMENTS = 10_000
+_DECIMAL_COMMA = re.compile(rb"-?\d+,\d+(?:[eE][+-]?\d+)?")
 
 
 def separator(stream: IO[bytes], candidates: bytes) -> bytes | None:
@@ -82,6 +84,8 @@ def _rows(source: Iterable[bytes], mark: bytes | None, whole: bool) -> Iterator[
                 ]
             if b"\x1b" in line or (mark != b"\t" and b"\t" in line):
                 row = [escaped(value) for value in row]
+        if mark == b";" and b"," in line:
+            row = [x.replace(b",", b".") if _DECIMAL_COMMA.fullmatch(x) else x for x in row]
         if whole and even and len(row) < width and not line.endswith(b"\n"):
             raise EOFError("the file ends in the middle of a row")
         width = width or len(row)

@@ -81,6 +81,8 @@ def _variables(stream: IO[bytes], has_header: bool, criteria: Criteria) -> Itera
             value = loadmat(stream, variable_names=[name])[name]
             if kind == "double" and value.dtype.kind in "iu":  # MATLAB packs whole numbers
                 value = value.astype(float)
+            elif kind == "logical":
+                value = value.astype(bool)
             yield from _parts((name,), value, criteria)
 
 

@@ -72,6 +72,9 @@ def _cells(column: Any) -> list[bytes]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if pa.types.is_dictionary(column.type) and column.type.ordered:  # each level has a rank
+        pairs = zip(column.to_pylist(), column.indices.to_pylist(), strict=True)
+        return [b"%s (level %s)" % (cell(value), cell(rank)) for value, rank in pairs]
     if pa.types.is_floating(column.type):
         column = pc.add(column.cast(pa.float64()), 0.0)  # which turns −0 into 0
     elif not (pa.types.is_integer(column.type) or pa.types.is_temporal(column.type)):

@@ -15,6 +15,7 @@ from retest.data.parts.tally import Tally
 _BATCH = 1 << 13
 _MOST_COLUMNS = 1 << 15
 _INDEX = re.compile(rb"\[\d+\](?!$)|(?<!\])\[\d+\]$")  # any but a matrix's column
+_TINY = 1e-11
 _DOUBLE = float(np.finfo(float).eps)
 
 
@@ -73,10 +74,9 @@ class Cells:
         self._count(a, 1)
         columns = dict(self._columns.numbers(a))
         fingerprint = self._part.fingerprinted and a.pop() != b.pop()
-        differing = []
+        differing, criteria = [], self._criteria
         for place, (x, y) in enumerate(zip(a, b, strict=True)):
-            criteria = self._criteria
-            if criteria.tolerances and x != y:
+            if self._criteria.tolerances and x != y:
                 criteria = self._named(self._part.path(a, place))
             if place in columns and (x == y or NUMBER.fullmatch(y)):
                 if self._numbers(x, y, columns[place], place in self._part.positions, criteria):
@@ -129,6 +129,12 @@ class Cells:
         if self._part.measured:
             self._pairs.append((p, q, column))
         if x == y:
+            return False
+        gap, size = abs(p - q), abs(p)
+        if 0 < gap < _TINY * size and gap < 1 and criteria.exact:  # rounding, whatever its digits
+            self._unequal.append((p, q, column, False, 0.0, 0.0))
+            return True
+        if not position and b"." in x and gap + _TINY * size < criteria.atol + criteria.rtol * size:
             return False
         whole = x.lstrip(b"+-").isdigit() and y.lstrip(b"+-").isdigit()
         exact = criteria.exact or position or (whole and not self._part.measured)

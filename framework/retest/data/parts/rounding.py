@@ -23,7 +23,10 @@ _PLAIN = 0.02
 _DECADES = np.arange(-4, 6)
 """Of the gap over the smaller value."""
 _HELD = 1 << 16
-_TOTALS = "differing doubts gaps flips trend drift needs_sign needs_crowd not_single lost lost_gaps"
+_TOTALS = (
+    "differing doubts gaps flips trend drift needs_sign needs_crowd not_single unproven lost "
+    "lost_gaps"
+)
 _LARGEST = "in_crowd single double single_alone double_alone flip leap"
 _SUMS = np.dtype(
     [(name, float) for name in f"{_TOTALS} {_LARGEST}".split()]
@@ -80,16 +83,18 @@ class Rounding:
         one, other = (step[rest] if isinstance(step, np.ndarray) else step for step in steps)
         single = _fits_single(a, one) & _fits_single(b, other) & (gap < 0.25) | (eps == SINGLE_EPS)
         flip = gap <= 1.001 * np.minimum(one, other)
+        # Any number of seven digits fits a single.
+        proven = np.maximum(one, other) < larger * SINGLE_EPS
         whole = (a == np.rint(a)) & (b == np.rint(b))
         # Large singles are all whole, so they may not be counts.
         doubt = ~whole | ((eps == SINGLE_EPS) & (larger * eps > 1 / 16))
-        self._held.append(np.array([a, b, columns[rest], single, flip, whole])[:, doubt])
+        self._held.append(np.array([a, b, columns[rest], single, proven, flip, whole])[:, doubt])
 
     def weigh(self, scales: Scales) -> None:
         """Sum up the pairs that were held."""
-        a, b, places, *flags = np.hstack([np.empty((6, 0)), *self._held])
+        a, b, places, *flags = np.hstack([np.empty((7, 0)), *self._held])
         self._held = []
-        columns, (single, flip, whole) = places.astype(int), (flag > 0 for flag in flags)
+        columns, (single, proven, flip, whole) = places.astype(int), (flag > 0 for flag in flags)
         gap, larger = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
         smaller, typical = np.minimum(np.abs(a), np.abs(b)), scales.typical[columns]
         poor = (gap > _THREE_DIGITS * larger) & ~flip
@@ -114,6 +119,7 @@ class Rounding:
             ("drift", a - b),
             ("needs_sign", poor & ~zero),
             ("needs_crowd", whole),
+            ("unproven", ~proven & self._printed),
             ("not_single", ~single & ~flip),
         ):
             self._count(name, columns, values)
@@ -139,11 +145,12 @@ class Rounding:
         mean = sums["gaps"] / n
         slope = (sums["trend"] - sums["drift"] * scales.mean) / scales.spread
         by_chance = 4 * np.sqrt(scales.gaps / scales.spread / n)
+        proven = sums["unproven"] <= sums["doubts"] * 0.9
         crowd = (
             (sums["differing"] >= np.maximum(n / 4, 5))
             & (sums["differing"].sum() >= 30)
             & (sums["not_single"] == 0)
-            & (mean <= _CROWD_MEAN)
+            & (mean <= np.where(proven, _CROWD_MEAN, _SINGLE_LIMIT))
             & (np.abs(slope) <= _SINGLE_LIMIT + by_chance)  # else all were scaled
         )
         others = (sums["gaps"] - sums["in_crowd"]) / n
