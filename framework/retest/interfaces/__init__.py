@@ -51,6 +51,7 @@ from retest.data.parts.kinds import Records as Records
 from retest.data.parts.own_paths import own_paths as own_paths
 from retest.data.parts.provenance import is_provenance as is_provenance
 from retest.data.parts.provenance import without_provenance as without_provenance
+from retest.data.parts.provenance import without_stamps as without_stamps
 from retest.data.parts.records import kept_lines as kept_lines
 from retest.data.parts.sorting import sorted_lines as sorted_lines
 from retest.data.patterns import is_ignored as is_ignored
