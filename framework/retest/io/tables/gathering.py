@@ -92,7 +92,8 @@ def from_trials(
         values, given, used = first - second, given | ~either, given & either
         what = f"a difference in the {aggregate} of its trials, {name}"
     each = np.bincount(rows.owners[used], minlength=len(data.items))
-    notes = [f"Each value is {what}. A measurement has {each.min():,} to {each.max():,} of them."]
+    span = " to ".join(f"{n:,}" for n in np.unique([each.min(), each.max()]))
+    notes = [f"Each value is {what}. A measurement has {span} of them."]
     if not given.all():
         notes.append(f"Left out {count(np.sum(~given), 'trial')} with no value.")
     return replace(data, values=values, space=Names(rows.feature_names)).noted(*notes)
