@@ -26,6 +26,8 @@ DESIGNS = {
     "200 values, a control of B in 2 of 8 subjects": Design("white", 8, 2, repeats_b=True),
     "200 values that move as one, 8 subjects": Design("shared", 8),
     "200 values, noise that varies tenfold over 8 subjects": Design("uneven", 8),
+    "one noise on SDs that vary, a control in 2 of 8 subjects": Design("added", 8, 2),
+    "noise in proportion to SDs that vary, a control in 2 of 8": Design("scaled", 8, 2),
     "one value, 5 subjects": Design("single", 5),
     "a running time beside 3 stable values, 5 subjects": Design("timed", 5),
     "a running time, a control in 1 of 9 subjects": Design("timed", 9, 1),
@@ -49,7 +51,8 @@ def write_run(
     else:
         sd = 0.1 * (10 ** (subject / 7) if noise == "uneven" else 1)
         errors = rng.normal(size=1 if noise in ("shared", "single") else 200)
-        values = truth + sd * (errors + change)
+        gain = (1, 1.3, 0.2, 0.4, 0.7, 2, 3, 5)[subject] if noise in ("added", "scaled") else 1
+        values = gain * truth + sd * (errors + change) * (gain if noise == "scaled" else 1)
         np.save(path, values[:1] if noise == "single" else values)
 
 

@@ -14,8 +14,8 @@ Scale = Literal["subjects", "sd", "share", "bytes", ""]
 records or of bytes that differ. Empty where there is no size."""
 TOP = "(top level)"
 """Stands for the subject of files that have none."""
-TINY = 1e-5
-"""A size that rounding could explain."""
+TINY = 3e-4
+"""A size that rounding in single precision could explain."""
 
 _LOG = re.compile(r"(?i)(^|/)logs?/|(\.(log|err)|(^|[/.])std(err|out))(\.txt)?(\.gz)?$")
 

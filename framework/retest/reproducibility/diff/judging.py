@@ -100,7 +100,10 @@ def _within_noise(
     if not known:
         return np.zeros(len(differences), bool)
     sizes, noise = _measures(differences), _measures(control)
-    within = (sizes <= times[:, None] * np.nanmax(noise, axis=0)).all(axis=1)
+    # Noise may be the same for all subjects, or grow with the SD of each one's values.
+    within = np.zeros(len(differences), bool)
+    for own, its_noise in zip(_scaled(sizes, differences), _scaled(noise, control), strict=True):
+        within |= (own <= times[:, None] * np.nanmax(its_noise, axis=0)).all(axis=1)
     for own, its_noise in zip(sizes.T, noise.T, strict=True):
         if _is_steadily_larger(own, its_noise):
             within &= own <= its_noise
@@ -127,6 +130,17 @@ def _measures(differences: Sequence[Difference | None]) -> np.ndarray:
                 has_words,
             )
     return rows
+
+
+def _scaled(
+    measures: np.ndarray, differences: Sequence[Difference | None]
+) -> tuple[np.ndarray, np.ndarray]:
+    """With both gaps in the file's units, and with both in its SDs."""
+    sds = np.array([d.sd if d is not None and d.sd > 0 else 1.0 for d in differences])
+    in_units, in_sds = measures.copy(), measures.copy()
+    in_units[:, 1] *= sds
+    in_sds[:, 0] /= sds
+    return in_units, in_sds
 
 
 def _n_beyond_rounding(difference: Difference) -> int:
