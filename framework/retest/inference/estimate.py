@@ -56,7 +56,7 @@ class Estimate:
         retests = data if design.runs is None else take_rows(data, design.first_runs)
         self.statistic, self.notes = statistic.settle(retests, design.by_session)
         self._keep_sessions = keep_sessions or self.statistic.uses_sessions
-        self.parts = self._split(data, design, strata)
+        self.parts: list[Part] = self._split(data, design, strata)
         self.rows = np.sort(np.concatenate([part.rows for part in self.parts]))
         """The measurements that are used. With runs, the first stands for its session."""
         self.design = design if len(self.rows) == len(design) else design.take(self.rows)

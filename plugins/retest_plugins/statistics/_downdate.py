@@ -13,7 +13,7 @@ def leading_without(variances: np.ndarray, lost: np.ndarray) -> tuple[np.ndarray
     from the first few, which leaves a small problem. Its Rayleigh quotient is Newton's next μ.
     """
     if lost.shape[1] > lost.shape[2]:
-        lost = np.linalg.qr(lost, mode="r")
+        lost = np.asarray(np.linalg.qr(lost, mode="r"))
     rank = lost.shape[1]
     head, tail = np.split(lost, [rank + _HEAD], axis=2)
     first, others = np.diag(variances[: head.shape[2]]), variances[head.shape[2] :]

@@ -104,7 +104,7 @@ class Sweep:
             failure = Failure.of(error)
         shown_as = {"inputs": "input"}
         if (by := point.get("by")) not in (None, *varied, "input", "status", "reason", "folder"):
-            shown_as["by_group"] = by
+            shown_as["by_group"] = str(by)
         varied = {shown_as.get(key, key): value for key, value in varied.items()}
         varied, shown = redact([varied, as_saved(request.task, config)])
         slot = Slot(varied, shown, digest(shown), job=job)

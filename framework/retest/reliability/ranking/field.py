@@ -160,7 +160,7 @@ def _require_same_covariates(pipelines: Sequence[Pipeline]) -> None:
             raise InputError(f"'{first.name}' and '{other.name}' must have the same covariates.")
         for study, name in product(first.studies, first.covariates):
             data = first.studies[study]
-            differ = np.not_equal(*(p.studies[study].covariates.get(name) for p in (first, other)))
+            differ = data.covariates[name] != other.studies[study].covariates[name]
             if differ.any():
                 raise InputError(
                     f"Pipelines '{first.name}' and '{other.name}' disagree on the '{name}' of "
