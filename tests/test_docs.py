@@ -87,6 +87,7 @@ PUBLIC = {
     "retest.reproducibility": "forecast next_round evaluate_many synthetic_matrix",
     "retest.reproducibility.diff": "diff_trees diff_conditions snapshot_tree",
     "retest.reproducibility.execute": "execute_plan",
+    "retest.reproducibility.reproduce": "reproduce",
     "retest.reproducibility.verdicts": "predict_files",
 }
 
