@@ -153,6 +153,11 @@ TEXTS = {
         ("changed", "old/young\n", "newer/young\n"),
         ("changed", "old\n", "newer\n"),
     ],
+    "t.html": [
+        ("same", "<p>Report generated on 2024-03-01, 10:00", "<p>Report generated on 2024-03-02"),
+        ("changed", "<p>Generated on 2024-03-01: 5</p>", "<p>Generated on 2024-03-02: 6</p>"),
+        ("changed", "<p>Scanned on 2024-03-01</p>", "<p>Scanned on 2024-03-02</p>"),
+    ],
     "t.bin": [
         ("same", "\0ROOT/x\0\1", "\0ROOT/x\0\1"),
         ("changed", "\0ROOT/x\0\1", "\0ROOT/x\0\2"),

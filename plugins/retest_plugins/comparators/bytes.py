@@ -14,12 +14,14 @@ from retest.interfaces import (
     is_ignored,
     open_content,
     plain_name,
+    without_stamps,
 )
 from retest_plugins.comparators._delimited import is_table, separator, table_parts
 from retest_plugins.comparators._freesurfer import is_stats, is_surface, stats_parts, surface_parts
 from retest_plugins.comparators._shared import text_lines, text_or_bytes
 
 _KEY = re.compile(rb"[#\s]*([^:=\s][^:=]{0,80}?)\s*[:=]")
+_PAGES = (".html", ".htm")
 _SEQUENCES = (".fa", ".fasta", ".fna", ".fq", ".fastq")  # their numbers are parts of names
 
 
@@ -32,9 +34,12 @@ class Bytes(ContentComparator):
     structured: ClassVar[bool] = False
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
+        name = plain_name(path.name.lower())
         with open_content(path) as stream:
-            if plain_name(path.name.lower()).endswith(_SEQUENCES):
+            if name.endswith(_SEQUENCES):
                 yield Records("text", text_lines(stream), measured=False)
+            elif name.endswith(_PAGES):
+                yield Records("text", map(without_stamps, text_lines(stream)))
             elif is_surface(stream):
                 yield from surface_parts(stream)
             elif is_stats(stream):

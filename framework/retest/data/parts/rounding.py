@@ -194,9 +194,10 @@ def _is_gradual(counts: np.ndarray, ratios: np.ndarray, start: int) -> np.ndarra
 
     Near zero, each tenfold loss of agreement is ten times rarer. A changed p-value stands apart.
     """
-    first = start - _DECADES[0]
-    below = ratios[:, first - 2 : -2] + ratios[:, first - 1 : -1]
-    return (below >= 3 * counts[:, first:]).all(axis=1)
+    steps = _DECADES - _DECADES[:, None]
+    reach = np.where((_DECADES == 1) | (_DECADES == 2), 3, 2)  # squares thin out more slowly there
+    below = ratios @ ((steps > 0) & (steps <= reach))
+    return (below >= 3 * counts)[:, start <= _DECADES].all(axis=1)
 
 
 def _fits_single(values: np.ndarray, step: np.ndarray | float) -> np.ndarray:
