@@ -16,6 +16,7 @@ from scipy.stats import hypergeom
 from retest.io.records import read_record
 from retest.reproducibility.reproduce import Aim
 from retest.reproducibility.reproduce.loop import Loop
+from retest.results.plots import plot
 
 SCRIPT = r"""
 echo "$1 $3" >> starts
@@ -110,6 +111,9 @@ def test_one_command_tells_change_from_noise_rounding_and_its_own_folder(reprodu
     assert files["changed_high"].tolist()[1:] == [4, 4, 4]
     assert (run.status, run.result["goal_met"], run.result["n_runs"]) == (0, True, len(starts()))
     assert "The first change is at '{subject}_moved.txt'" in run.result["summary"]
+    assert run.result["summary"].startswith("'{subject}_moved.txt' changed in 4 of the 4 subjects")
+    bars = plot(read_record(run.folder), "divergence").axes[0].patches
+    assert [bar.get_width() for bar in bars] == [4, 0]
     page = (run.folder / "report.html").read_text()
     assert page.index("How much each file differs") < page.index("What it cost")
 

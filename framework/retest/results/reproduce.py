@@ -72,7 +72,7 @@ class Reproduction(Result):
             "changed_high": self.outcome.changed_high,
         }
         table = self.outcome.diff.files().join(pd.DataFrame(counts, list(matrix.files)), on="file")
-        last = ["glimpse", "between_subjects"]
+        last = ["n_differing", "glimpse", "between_subjects"]
         return table[[*table.columns.drop(last), *last]]
 
     def to_record(self) -> Record:
@@ -102,11 +102,11 @@ class Reproduction(Result):
             return replace(record, summary=summary, notes=self.execution.matrix.notes)
 
         diffed, predicted = self.outcome.diff.to_record(), self.outcome.verdicts.to_record()
-        sentences = [
-            diffed.summary,
-            self._extent(),
-            self._stop(record.number("seconds_spent"), share),
-        ]
+        # The ranges say what the unobserved cells leave open, so their number is only a note.
+        seen, mark, unseen = diffed.summary.partition(" Not observed:")
+        stop = self._stop(record.number("seconds_spent"), share)
+        sentences = [self._leading_change(), seen, self._unseen_change(), stop]
+        gaps = [(mark + unseen).strip()] if mark else []
         hidden = self.outcome.verdicts.predicted
         return replace(
             record,
@@ -119,31 +119,29 @@ class Reproduction(Result):
                 **diffed.arrays,
                 "cells": np.where(hidden, predicted.arrays["cells"], diffed.arrays["cells"]),
             },
-            notes=[*self._control_notes(self.outcome), *diffed.notes],
+            notes=[*gaps, *self._control_notes(self.outcome), *diffed.notes],
             methods=" ".join([self._design(), executed.methods, predicted.methods]),
             references=predicted.references,
         )
 
-    def _extent(self) -> str:
-        """How many of all subjects the largest change affects, and how many an unseen one may."""
-        files, n_subjects = self.files(), len(self.execution.matrix.subjects)
-        if self.ending == "every subject":
+    def _leading_change(self) -> str:
+        first, n_subjects = self.files().iloc[0], len(self.execution.matrix.subjects)
+        if not first["changed_low"] or is_log(first["file"]):
             return ""
-        sentences = []
-        first, unchanged = files.iloc[0], files[files["n_changed"] == 0]
-        if first["changed_low"] and not is_log(first["file"]):
-            sentences.append(
-                f"'{first['file']}' changed in {first['n_changed']:,} of the "
-                f"{count(first['observed'], 'subject')} observed, so in "
-                f"{first['changed_low']:,} to {first['changed_high']:,} of all {n_subjects:,}, "
-                "at 95%."
-            )
-        if most := unchanged["changed_high"].to_numpy().max(initial=0):
-            sentences.append(
-                f"A file with no change seen may still change in up to {most:,} of "
-                f"{count(n_subjects, 'subject')}, at 95%."
-            )
-        return " ".join(sentences)
+        text = f"'{first['file']}' changed in {first['n_changed']:,} of"
+        if first["observed"] == n_subjects:
+            return f"{text} {count(n_subjects, 'subject')}."
+        return (
+            f"{text} the {count(first['observed'], 'subject')} observed, so in "
+            f"{first['changed_low']:,} to {first['changed_high']:,} of all {n_subjects:,}, at 95%."
+        )
+
+    def _unseen_change(self) -> str:
+        most = self.files().query("n_changed == 0")["changed_high"].to_numpy().max(initial=0)
+        if not most:
+            return ""
+        subjects = count(len(self.execution.matrix.subjects), "subject")
+        return f"A file with no change seen may change in up to {most:,} of {subjects}, at 95%."
 
     def _stop(self, seconds: float, share: float) -> str:
         took = f"The runs took {seconds:,.1f} s, {share:.0%} of the time of a full run"

@@ -37,7 +37,7 @@ def weigh(study: Study, execution: Execution, controls: Sequence[ControlState]) 
         order="times",
         judged=[weighing.judged[pair] for pair in pairs],
         changes=changes,
-        empty=grid.spread(~findings.stats["sizes"].any(axis=1), False) & (matrix.values == 0),
+        empty=grid.spread(findings.stats["sizes"].sum(axis=1) == 0, False) & (matrix.values == 0),
         maps=weighing.maps(changes),
         control=control.label if control else None,
         is_estimated=False,
@@ -82,5 +82,6 @@ def _cells(study: Study, execution: Execution, a: Side, b: Side) -> tuple[Grid, 
             sizes.append([entry.stamp.size if entry and entry.stamp else 0 for entry in entries])
     stats = np.zeros(len(names), STATS)
     stats["sizes"] = sizes
-    grid = Grid(matrix.subjects, matrix.files, names, paths, *np.transpose(places), notes=())
+    in_row, in_column = np.transpose(places)
+    grid = Grid(matrix.subjects, matrix.files, names, paths, in_row, in_column, notes=())
     return grid, Findings(found, stats)

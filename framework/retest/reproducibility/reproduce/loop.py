@@ -70,7 +70,7 @@ class Loop:
 
     def _is_failing(self) -> bool:
         n_failed = len(self._progress.failed)
-        n_seen = np.count_nonzero(self._progress.without_failed().files_done)
+        n_seen = int(np.count_nonzero(self._progress.without_failed().files_done))
         return n_failed >= _TOO_MANY_FAILURES and n_failed > n_seen
 
     def _ending(self) -> Ending:

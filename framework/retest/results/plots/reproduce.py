@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from retest.results.plots import diff
 from retest.results.plots.execute import compute_panel
+from retest.results.plots.file_matrices import divergence_panel
 from retest.results.plots.predict import ranges_panel
 from retest.results.plots.style import Panel
 from retest.results.record import Record
@@ -23,8 +24,18 @@ def panels(record: Record) -> list[Panel]:
     ranges = ranges_panel(
         replace(record, tables={"verdicts": in_order.rename(columns=_AS_VERDICTS)}), "changed"
     )
-    # A first change is always observed, and the matrix has predicted cells.
-    observed = {**tables, "subjects": tables["subjects"].drop(columns="source")}
-    drawn = diff.panels(replace(record, task="predict", tables=observed))
+    drawn = diff.panels(replace(record, task="predict"))  # the matrix has predicted cells
     place = [panel.name for panel in drawn].index("matrix")
-    return [*drawn[:place], ranges, *drawn[place:], compute_panel(record)]
+    origins = [_origins(record, panel) for panel in drawn[place + 1 :]]
+    return [*drawn[:place], ranges, drawn[place], *origins, compute_panel(record)]
+
+
+def _origins(record: Record, panel: Panel) -> Panel:
+    """Without the subjects that stopped, or never ran, before any change."""
+    subjects = record.tables["subjects"]
+    is_whole = subjects["files_done"] == record.figures["n_files"]
+    known = subjects[is_whole | (subjects["first_changed"] != "")]
+    known = known.assign(first_divergence=known["first_changed"]).drop(columns="source")
+    figure = divergence_panel(replace(record, tables={**record.tables, "subjects": known})).figure
+    caption = f"{panel.caption} Subjects that were not run far enough to tell are left out."
+    return replace(panel, figure=figure, caption=caption)
