@@ -346,3 +346,22 @@ def test_a_logical_is_not_an_integer(tmp_path):
         scipy.io.savemat(path, {"mask": np.array([1, 0], dtype)})
 
     assert judge(*pair(tmp_path, "t.mat", write, {"dtype": bool}, {"dtype": "u1"})) == "changed"
+
+
+@pytest.mark.parametrize(
+    ("kind", "one", "other"),
+    [
+        ("same", "/job/1/s1/reads.bam", "/home/me/out/s1/reads.bam"),
+        ("same", "ROOT/s1/reads.bam", "/home/me/out/s1/reads.bam"),
+        ("same", "file:///job/old/t.txt", "file:///job/newer/t.txt"),
+        ("changed", "/job/1/s1/reads.bam 5", "/job/2/s1/reads.bam 6"),
+        ("changed", "/data/1/s1/input.bam", "/data/2/s1/input.bam"),
+        ("changed", "/data/1/t.txt", "/data/2/t.txt"),
+    ],
+)
+def test_a_tree_that_was_moved_may_name_its_old_place(tmp_path, kind, one, other):
+    files = pair(tmp_path, "t.txt", None, one, other)
+    for file in files:
+        (file.parent / "s1").mkdir()
+        (file.parent / "s1/reads.bam").touch()
+    assert judge(*files) == kind

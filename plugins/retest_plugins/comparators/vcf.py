@@ -18,6 +18,7 @@ from retest.interfaces import (
     check_bgzip,
     is_ignored,
     is_provenance,
+    read_chunks,
     read_exactly,
 )
 from retest_plugins.comparators._htslib import GZIP, Htslib, quiet_pysam, unzipped
@@ -30,6 +31,7 @@ _PROVENANCE = re.compile(
 _PASS = b'##FILTER=<ID=PASS,Description="All filters passed"'  # htslib adds it unasked
 _PACKAGING = re.compile(rb",IDX=\d+(?=>$)|(?<=^##contig=)(<.*),URL=[^,>]*")
 _ID = re.compile(rb"##(?:INFO|FORMAT)=<ID=([^,>]*)")
+_SIZES = struct.Struct("<2I")
 _INFO, _FORMAT = 7, 8
 
 
@@ -123,8 +125,18 @@ def _decoded(path: Path) -> Iterator[bytes]:
 
 
 def _stored(stream: IO[bytes]) -> Iterator[bytes]:
-    while sizes := stream.read(8):
-        yield read_exactly(stream, sum(struct.unpack("<2I", sizes)))
+    """BCF's records, cut from large reads: gzip is slow to give a few bytes."""
+    data, start = b"", 0
+    for chunk in read_chunks(stream):
+        data, start = data[start:] + chunk, 0
+        while start + _SIZES.size <= len(data):
+            end = start + _SIZES.size + sum(_SIZES.unpack_from(data, start))
+            if end > len(data):
+                break
+            yield data[start + _SIZES.size : end]
+            start = end
+    if start < len(data):
+        raise EOFError("the file is cut short")
 
 
 def _with_checksums(lines: Iterable[bytes], stream: IO[bytes]) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ from pathlib import Path
 _HIDDEN = b"{root}"
 _START = rb"(?:(?<![\w./+~-])|(?<=file://))"
 _END = rb"(?![\w+~\x80-\xff-]|\.\w)"
+_ABSOLUTE = re.compile(rb"/(?:(?<![\w./+~}-]/)|(?<=file:///))[\w.+-]+(?:/[\w.+-]+){2,40}")
 _LONGEST = 4096
 
 
@@ -43,8 +44,9 @@ class OwnPaths:
     def hide(self, text: bytes) -> bytes:
         for clue in self._clues:
             if clue in text:
-                return self._pattern.sub(self._replace, text)
-        return text
+                text = self._pattern.sub(self._replace, text)
+                break
+        return _ABSOLUTE.sub(self._replace_former, text) if self._clues else text
 
     def hide_in_name(self, name: str) -> str:
         return self.hide(name.encode(errors="surrogatepass")).decode(errors="surrogatepass")
@@ -71,6 +73,21 @@ class OwnPaths:
         inside = found["inside"].decode()
         there = any((root / inside).exists() for root in self._folders[found["name"]])
         return _HIDDEN if there and re.search("[A-Za-z]", inside) else found[0]
+
+    def _replace_former(self, found: re.Match[bytes]) -> bytes:
+        """A tree that was moved names its old place: a path that ends as one of its files does."""
+        names = found[0].decode().split("/")
+        for start in range(2, len(names)):
+            inside = "/".join(names[start:])
+            for name, roots in self._folders.items():
+                is_telling = "/" in inside or name == names[start - 1].encode()
+                if is_telling and ".." not in names and any(_holds(r, inside) for r in roots):
+                    return b"%s/%s" % (_HIDDEN, inside.encode())
+        return found[0]
+
+
+def _holds(root: Path, name: str) -> bool:
+    return os.path.isfile(f"{root}/{name}")  # noqa: PTH113  (a name that is too long is no error)
 
 
 _SLASH = ord("/") if os.sep == "/" else b""
