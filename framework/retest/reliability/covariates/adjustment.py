@@ -23,7 +23,7 @@ _ROUNDING = 1e-7
 _FEWEST_LEFT = 3
 _STANDS_OUT = 8  # times the square of a shift by chance
 _MOST_OF_A_SHIFT = 0.2  # the share that covariates may explain, unless chance gives more
-_FEWEST_TO_WEIGH = 10  # fewer features cannot tell a noisy measurement from an unusual one
+_FEWEST_TO_WEIGH = 3  # fewer features cannot tell a noisy measurement from an unusual one
 
 
 class Adjustment:
@@ -207,7 +207,7 @@ def _weights(residuals: np.ndarray, design: Design) -> np.ndarray:
     """A column that is 1, or less for an item with a wild measurement, which a fit would spread."""
     squares = np.einsum("ij,ij->i", residuals, residuals)
     first, middle, third = np.quantile(squares, [0.25, 0.5, 0.75])
-    fence, worst = max(middle + 6 * (third - first), 2 * middle), np.zeros(design.n_items)
+    fence, worst = max(middle + 4 * (third - first), 2 * middle), np.zeros(design.n_items)
     np.maximum.at(worst, design.items, squares)
     if residuals.shape[1] < _FEWEST_TO_WEIGH or fence <= 1e-12 * worst.max():
         return np.ones((len(design), 1))
