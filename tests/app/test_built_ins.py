@@ -150,7 +150,8 @@ def alone(retest, kind, name):
     pytest.fail(f"No input suits the {kind} '{name}':\n" + "".join(refusals))
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "task"])
+# A writer is no option: the input chooses it.
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("task", "writer")])
 def test_every_component_works_alone_swept_and_listed(retest, kind):
     found = {name: alone(retest, kind, name) for name in registry().names(kind)}
     usual, _ = next(iter(found.values()))

@@ -27,7 +27,7 @@ def test_the_demos_next_commands_work(cli):
 @pytest.mark.parametrize(
     "table",
     [
-        "id,visit,x,y\na,1,1,5\na,2,2,4.5\nb,1,4,1\nb,2,6,2\nc,1,3,7\nc,2,2.5,8",
+        "id,order,x,y\na,1,1,5\na,2,2,4.5\nb,1,4,1\nb,2,6,2\nc,1,3,7\nc,2,2.5,8",
         "id,Age (y),x,y\na,31,1,5\na,31,2,4.5\nb,44,4,1\nb,44,6,2\nc,20,3,7\nc,20,2.5,8",
         "id,Ann's,Bo Li\na,1,2\nb,4,6\nc,3,2.5",
     ],

@@ -84,12 +84,17 @@ def test_labels_for_each_pipeline():
     [
         (frame(POOR).assign(subject=ITEMS + 50), {"sessions": "visit"}, "share no measurement"),
         (frame(POOR).assign(visit=0), {"sessions": "visit"}, "given more than once"),
-        (frame(POOR).assign(visit=1 - VISITS), {"strata": "visit"}, "different strata"),
     ],
 )
 def test_what_cannot_be_matched_is_refused(other, options, message):
     with pytest.raises(retest.InputError, match=message):
         retest.rank({"a": frame(GOOD), "b": other}, "subject", **options)
+
+
+def test_pipelines_must_agree_on_the_strata():
+    a, b = frame(GOOD).assign(site=ITEMS % 2), frame(POOR).assign(site=1 - ITEMS % 2)
+    with pytest.raises(retest.InputError, match="different strata"):
+        retest.rank({"a": a, "b": b}, "subject", sessions="visit", strata="site")
 
 
 def test_a_missing_row_without_sessions_cannot_be_matched():

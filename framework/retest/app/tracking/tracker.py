@@ -30,7 +30,8 @@ _waiting: ContextVar["subprocess.Popen[bytes] | None"] = ContextVar("tracker", d
 @contextmanager
 def started_early() -> Iterator[None]:
     """Within this block, `track` uses a process that has had a head start."""
-    command = [sys.executable, "-P", "-m", __name__]  # -P: the user's folder shadows no module
+    # With -P, no file in the user's folder shadows a module.
+    command = [sys.executable, "-P", "-m", __name__, str(os.getpid())]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         token = _waiting.set(process)
         try:
@@ -76,7 +77,10 @@ def _log(folder: Path, tracking: "Tracking") -> None:
         mirror(store.client, store.experiment(tracking.experiment), folder)
 
 
-def _serve() -> None:
+def _serve(command: int) -> None:
+    from retest.utils.processes import exit_with
+
+    exit_with(command)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command answers Ctrl-C, and ends this
     said, failure, answers = StringIO(), "", sys.stdout.buffer
     with collecting_rarely(), redirect_stdout(said), showing_progress():
@@ -100,4 +104,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]))

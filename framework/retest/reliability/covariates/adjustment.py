@@ -211,7 +211,10 @@ def _weights(residuals: np.ndarray, design: Design) -> np.ndarray:
     np.maximum.at(worst, design.items, squares)
     if residuals.shape[1] < _FEWEST_TO_WEIGH or fence <= 1e-12 * worst.max():
         return np.ones((len(design), 1))
-    return np.sqrt(np.clip(fence / np.maximum(worst, fence), 1e-6, 1))[design.items, None]
+    by_item = np.bincount(design.items, squares) / design.sizes
+    usual = np.median(by_item)
+    shares = np.where(worst > fence, usual / np.maximum(by_item, usual), 1)
+    return np.sqrt(np.clip(shares, 1e-6, 1))[design.items, None]
 
 
 def _set_aside(fitted: np.ndarray, design: Design) -> np.ndarray:
