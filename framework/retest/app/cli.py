@@ -3,7 +3,6 @@
 import signal
 import sys
 import threading
-from contextlib import nullcontext
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -11,7 +10,6 @@ import retest
 from retest.app import console
 from retest.app.commands import COMMANDS
 from retest.app.faults import Failure
-from retest.app.tracking.tracker import started_early
 from retest.app.usage import usage
 from retest.utils.collector import collecting_rarely
 from retest.utils.progress import showing_progress
@@ -27,8 +25,13 @@ def main(arguments: list[str] | None = None) -> int:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     arguments = sys.argv[1:]
-    with collecting_rarely(), started_early() if _may_track(arguments) else nullcontext():
-        return _run(arguments)
+    with collecting_rarely():
+        if not _may_track(arguments):
+            return _run(arguments)
+        from retest.app.tracking.tracker import started_early
+
+        with started_early():
+            return _run(arguments)
 
 
 def _may_track(arguments: list[str]) -> bool:

@@ -177,11 +177,11 @@ class Estimate:
         step = max(1, _BATCH_CELLS // size)
         # Each batch may cost a pass over all pairs, so a large matrix gets few and large ones.
         streams = isinstance(prepared.data, RowMatrix) and not prepared.data.fits
-        batch = step * (_STREAMED_BATCHES if streams else 1)
-        for start in progress(range(0, n_resamples, batch), "Permutations"):
-            orders = np.empty((min(batch, n_resamples - start), size), np.int32 if streams else int)
-            for some in np.split(orders, range(step, len(orders), step)):
-                some[:] = random_orders(rng, len(some), blocks)
+        sizes = [min(step, n_resamples - start) for start in range(0, n_resamples, step)]
+        together = _STREAMED_BATCHES if streams else 1
+        for first in progress(range(0, len(sizes), together), "Permutations"):
+            drawn = (random_orders(rng, n, blocks) for n in sizes[first : first + together])
+            orders = np.vstack([own.astype(np.int32) for own in drawn]) if streams else next(drawn)
             values.append(prepared.permuted(orders))
         return np.concatenate(values)
 

@@ -15,6 +15,9 @@ Answer = TypeVar("Answer")
 MOST_THREADS = 4  # each holds a block of distances
 
 
+_cores = cache(available_cores)  # asking reads several files
+
+
 @cache
 def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own)
@@ -47,5 +50,5 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job], label: str) -
         elif allowed == 1:
             yield from (work(job) for job in progress(jobs, label))
         else:
-            with ThreadPoolExecutor(min(allowed, available_cores(), MOST_THREADS)) as pool:
+            with ThreadPoolExecutor(min(allowed, _cores(), MOST_THREADS)) as pool:
                 yield from progress(pool.map(work, jobs), label, len(jobs))
