@@ -49,7 +49,8 @@ def _dominant(X: Any, power: float) -> tuple[np.ndarray, float]:
         return none
     if X.shape[0] > 2 * _SCREENED_ROWS and not is_sparse(X):
         sample = taken(X, np.linspace(0, len(X) - 1, _SCREENED_ROWS).astype(int), axis=0)
-        spreads = _sums(sample, power)[0]
+        # About the mean, which is quicker to find, a spread is within twice that about the median.
+        spreads = np.sum(np.abs(sample - sample.mean(axis=0)) ** power, axis=0)
         if np.partition(spreads, -2)[-2:].sum() < 0.2 * spreads.sum():
             return none
     spreads, totals = _sums(X, power)
