@@ -45,7 +45,7 @@ class Adjustment:
             """The measurements that are left to score."""
             self._require_enough(design)
             self.design, self._items = design.take(self.rows), design.items
-            self._weights = _weights(_beside(X - X[0], np.hstack([groups, fitted])), design)
+            self._weights = _weights(_beside(X - X[0], np.hstack([groups, fitted])))
             self._prepare(*(self._weights * own for own in (table, means, shifts, fitted)))
 
     def _prepare(
@@ -203,18 +203,15 @@ def _require_apart(
         )
 
 
-def _weights(residuals: np.ndarray, design: Design) -> np.ndarray:
-    """A column that is 1, or less for an item with a wild measurement, which a fit would spread."""
+def _weights(residuals: np.ndarray) -> np.ndarray:
+    """A column that is 1, or less for a wild measurement, which a fit would spread."""
     squares = np.einsum("ij,ij->i", residuals, residuals)
     first, middle, third = np.quantile(squares, [0.25, 0.5, 0.75])
-    fence, worst = max(middle + 4 * (third - first), 2 * middle), np.zeros(design.n_items)
-    np.maximum.at(worst, design.items, squares)
-    if residuals.shape[1] < _FEWEST_TO_WEIGH or fence <= 1e-12 * worst.max():
-        return np.ones((len(design), 1))
-    by_item = np.bincount(design.items, squares) / design.sizes
-    usual = np.median(by_item)
-    shares = np.where(worst > fence, usual / np.maximum(by_item, usual), 1)
-    return np.sqrt(np.clip(shares, 1e-6, 1))[design.items, None]
+    fence = max(middle + 4 * (third - first), 2 * middle)
+    if residuals.shape[1] < _FEWEST_TO_WEIGH or middle <= 1e-12 * squares.max():
+        return np.ones((len(squares), 1))
+    shares = np.where(squares > fence, middle / np.maximum(squares, fence), 1)
+    return np.sqrt(np.maximum(shares, 1e-6))[:, None]
 
 
 def _set_aside(fitted: np.ndarray, design: Design) -> np.ndarray:
