@@ -39,7 +39,9 @@ COMMANDS = {
     "variance a.csv facets=[visit,rater] covariates=[age]": 1,
     f"power a.csv {ALONE} threshold=0.6": 2,
     f"power a.csv {ALONE} correlation=0.3": 1,
-    "effect a.csv b.csv session=visit phenotype=age exclude=[rater] transform=raw,rank": 2,
+    # It takes 3,000 measurements at most.
+    "effect a.csv b.csv session=visit phenotype=age where=subject:<1500 exclude=[rater] "
+    "transform=raw,rank": 2,
     "evaluate matrix.csv repetitions=2": 1,
     "plan partial.csv ratio=0.6": 1,
     "predict partial.csv": 1,
