@@ -222,11 +222,6 @@ def test_read_table_keeps_text_and_row_numbers(write):
         table.find("costs")
 
 
-@pytest.mark.parametrize(("separator", "spelled"), [(",", "{}.{}%"), (";", "{},{} %")])
-def test_percentages_are_the_fractions_that_the_spreadsheet_held(write, read, separator, spelled):
-    shares = [spelled.format(*pair) for pair in ((40, 9), (7, 5), (-3, 25), (100, 0))]
-    rows = [("subject", "share", "x"), *zip("aabb", shares, "1357", strict=True)]
-    text = "\n".join(map(separator.join, rows))
-    assert read(write("t.csv", text)).values[:, 0] == pytest.approx([0.409, 0.075, -0.0325, 1])
-    with pytest.raises(InputError, match="is not a number"):
-        read(write("mixed.csv", text.replace(shares[1], "8")))
+def test_percentages_are_refused_with_a_cure(write, read):
+    with pytest.raises(InputError, match="save every percentage as a plain number"):
+        read(write("t.csv", "subject,share\na,60.5\na,62.5%\nb,20\nb,22\nc,40\nc,44\n"))

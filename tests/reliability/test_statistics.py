@@ -126,13 +126,20 @@ def test_blocks_threads_and_sparse_input_change_nothing(statistic, monkeypatch):
 
 @pytest.mark.parametrize("distance", ["euclidean", "sqeuclidean", "correlation"])
 @pytest.mark.parametrize("width", [3, 60])
-@pytest.mark.parametrize("kind", ["whole", "tenths", "far off", "copies"])
+@pytest.mark.parametrize("kind", ["whole", "tenths", "far off", "copies", "parallel"])
 def test_counting_by_tiles_keeps_the_ties_of_a_sort(distance, width, kind, monkeypatch):
     rng = np.random.default_rng(0)
     items = rng.permutation(np.repeat(np.arange(60), (1, 2, 2, 3, 5) * 12))
     X = rng.integers(3, size=(len(items), width)) + 3.0 * (np.arange(width) == 0)
     copies = rng.normal(size=(20, width))[rng.integers(20, size=len(X))]
-    X = {"whole": X, "tenths": X / 10, "far off": X / 10 + 1e6, "copies": copies}[kind]
+    parallel = np.outer(rng.uniform(1, 2, len(X)), rng.normal(size=width))
+    X = {
+        "parallel": parallel,
+        "whole": X,
+        "tenths": X / 10,
+        "far off": X / 10 + 1e6,
+        "copies": copies,
+    }[kind]
 
     def run():
         result = retest.score(X, items, strata=items % 2, distance=distance, transform="raw")
@@ -145,9 +152,16 @@ def test_counting_by_tiles_keeps_the_ties_of_a_sort(distance, width, kind, monke
     monkeypatch.setattr(row_matrix, "KEPT_SIZE", 0)
     monkeypatch.setattr(_gram, "_WHOLE_GRAM", 0)
     monkeypatch.setattr(_counted, "_TILE", 20)
+    monkeypatch.setattr(_counted, "_MOST_CLOSE", 1)
     has_tiles = dataset(X, items, distance=distance).distances.tiles is not None
     assert has_tiles or (distance, kind) == ("correlation", "whole")
     assert run() == pytest.approx(by_sorting, abs=1e-13, nan_ok=True)
+
+
+def test_hidden_ties_are_sorted_and_not_settled_one_by_one():
+    X, design = np.random.default_rng(0).normal(size=(900, 14)), Design.of(np.arange(900) // 3)
+    assert _counted.suits_counting(_gram.squared_distances(X), design)
+    assert not _counted.suits_counting(_gram.squared_distances(X.round() / 10), design)
 
 
 @pytest.mark.parametrize("sizes", [(30,) * 8, (60, 45, 1, 2, 2, 3, 30), (20, 15, 15), (2, 3) * 9])

@@ -1,7 +1,7 @@
 """Distances by tiles, for work that only asks which of two is the larger."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,8 +33,9 @@ class Tiles:
             margin and (lambda rows, values: margin(kept[rows], values)),
         )
 
-    def then(self, finish: Callable[[np.ndarray], np.ndarray]) -> "Tiles":
-        """After a change that keeps the order, and joins only values within the margin."""
+    def then(self, finish: Callable[[np.ndarray], np.ndarray], joins: float = 0.0) -> "Tiles":
+        """After a change that keeps the order. It may join values within `joins` or the margin."""
+        margin = self.margin
 
         def exact(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
             return finish(self.exact(rows, columns))
@@ -43,4 +44,5 @@ class Tiles:
             values = self.rough(rows, columns)
             return values if self.margin else finish(values)
 
-        return replace(self, rows=lambda rows: finish(self.rows(rows)), exact=exact, rough=rough)
+        wider = margin and (lambda rows, values: margin(rows, values) + joins)
+        return Tiles(lambda rows: finish(self.rows(rows)), exact, rough, wider)

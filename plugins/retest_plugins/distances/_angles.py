@@ -8,6 +8,8 @@ from retest.interfaces import MeasurementError, RowSource, by_rows, is_sparse
 from retest_plugins.distances._gram import holds_halves, products, squared_distances
 from retest_plugins.transforms._scaling import centred
 
+_PARALLEL = 1e-28
+
 
 def angular(X: Any, name: str, *, centre: bool) -> RowSource:
     """With `centre`, each row's mean is removed first."""
@@ -27,12 +29,12 @@ def angular(X: Any, name: str, *, centre: bool) -> RowSource:
         rows = centred(rows, axis=1) if centre else rows
         return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
 
-    return squared_distances(by_rows(directions, X)).then(_from_chords)
+    return squared_distances(by_rows(directions, X)).then(_from_chords, joins=4 * _PARALLEL)
 
 
 def _from_chords(squares: np.ndarray) -> np.ndarray:
     block = squares / 2
-    block[block < 1e-28] = 0  # parallel and opposite rows, up to rounding
+    block[block < _PARALLEL] = 0  # parallel and opposite rows, up to rounding
     block[block > 2 - 1e-14] = 2
     return block
 

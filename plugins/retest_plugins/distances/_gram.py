@@ -71,8 +71,8 @@ def whole_gram(X: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         return piece @ piece.T
 
     width = X.shape[1]
-    n_spans = 2 * -(-width // (2 * _COLUMNS)) if width >= 512 else 1  # even, for two cores
-    step = _COLUMNS if is_on_disk(X) else -(-width // n_spans)
+    n_spans = 2 * -(-width // (2 * _COLUMNS)) if width >= min(512, _COLUMNS) else 1  # for two cores
+    step = -(-width // n_spans)
     parts = in_threads(partial, column_spans(max(width, 1), step), "Distances")
     gram = next(parts).astype(float, copy=False)
     for part in parts:

@@ -10,9 +10,24 @@ import numpy as np
 
 from retest.interfaces import Design, Tiles, map_threads
 
-MOST_REPEATS = 16  # each is a pass over every tile; beyond this, sorting is quicker
+_MOST_REPEATS = 16  # each is a pass over every tile; beyond this, sorting is quicker
 _TILE = 768
 _CHUNK = 48
+_MOST_CLOSE = 0.05  # close calls for each anchor and tile; each is settled alone
+
+
+def suits_counting(tiles: Tiles, design: Design) -> bool:
+    """Whether it beats a sort: there are few repeats, and few ties that rounding hides."""
+    if design.sizes.max() > _MOST_REPEATS:
+        return False
+    band = _Band(tiles, 0, design.members[-1][:_CHUNK])
+    others = np.setdiff1d(np.linspace(0, len(design) - 1, _TILE, dtype=int), band.rows)
+    if not (tiles.margin and len(others)):
+        return True
+    band.find_limits()
+    tile = tiles.rough(band.rows, others)
+    is_close = (band.low[..., None] <= tile) & (tile <= band.high[..., None])
+    return bool(is_close.any(axis=2).mean() <= _MOST_CLOSE)
 
 
 def counted_scores(tiles: Tiles, design: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ from retest.interfaces import (
     within_sums,
 )
 from retest_plugins.statistics._across_runs import AcrossRuns
-from retest_plugins.statistics._counted import MOST_REPEATS, counted_scores
+from retest_plugins.statistics._counted import counted_scores, suits_counting
 from retest_plugins.statistics._ranks import doubled_ranks
 from retest_plugins.statistics._same_session import SameSession
 from retest_plugins.statistics._triples import Triples
@@ -130,7 +130,7 @@ class _Ranked(Triples):
     @cached_property
     def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         tiles = self.data.tiles
-        if tiles and self.design.sizes.max() <= MOST_REPEATS:
+        if tiles and suits_counting(tiles, self.design):
             return counted_scores(tiles, self.design)
         items, size = self.design.items, len(self.design)
         repeats, group = np.unique(self.design.sizes[items], return_inverse=True)

@@ -78,7 +78,8 @@ class _HeldOutScores(_Scores):
         return self._widened(self.anova.without(self.design.items))
 
     def without_measurements(self) -> np.ndarray:
-        return self._widened(self.anova.without_measurements())
+        with np.errstate(divide="ignore", invalid="ignore"):  # an item may have no repeat
+            return self._widened(self.anova.without_measurements())
 
     def _widened(self, squares: Squares) -> np.ndarray:
         return self.value + 1.6 * (squares.icc(1)[:, 0] - self.value)

@@ -38,7 +38,7 @@ def started_early() -> Iterator[None]:
             yield
         finally:
             _waiting.reset(token)
-            process.kill()
+            process.terminate()
 
 
 def dismiss() -> None:
@@ -95,10 +95,12 @@ def _serve(command: int) -> None:
         os.chdir(directory)
         os.environ.update(environment)
         secrets.GUARDED.update(guarded)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # which leaves no half-made store
         try:
             _log(folder, tracking)
         except InputError as error:
             failure = str(error)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         pickle.dump((said.getvalue(), failure), answers)
         answers.flush()
 

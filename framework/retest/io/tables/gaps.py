@@ -42,7 +42,7 @@ def uncode(
                 has_code |= is_code.any(axis=0)
         if not len(columns := np.flatnonzero(has_code)):
             return []
-        return [f"Took {' and '.join(given)} as missing in {listing(names_of(columns))}."]
+        return [f"Took {' and '.join(map(str, given))} as missing in {listing(names_of(columns))}."]
     low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
     coded = []
     for column in np.flatnonzero(np.isin(low, _USUAL)):

@@ -24,13 +24,15 @@ MISSING = frozenset(
 _BLOCK, _SAMPLE = 2**16, 2**12
 _PLAIN = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
 _FULL_WIDTH = "^\uff0d?[\uff10-\uff19]+(\uff0e[\uff10-\uff19]+)?$"
-_PERCENT = "^(.*[0-9])[ \u00a0\u202f]?%$"
 _IN_DOUBT = "^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def why_not_a_number(cell: str) -> str:
     if re.match(_IN_DOUBT, cell):
         return f"'{cell}' could hold decimals or thousands (say decimal=point or decimal=comma)"
+    if cell.endswith("%") and NUMBER.match(cell[:-1].rstrip()):
+        # Beside a bare number, in any column or file, 40.9% could be 40.9 or 0.409.
+        return f"'{cell[:40]}' is not a number (save every percentage as a plain number)"
     return f"'{cell[:40]}' is not a number"
 
 
@@ -45,43 +47,20 @@ def parse_numbers(
     """
     size = sum(map(len, pieces))
     numbers, words = np.empty(size), np.zeros(size, bool)
-    has_commas, start = False, 0
+    has_commas, start, samples = False, 0, []
+    sampled = np.linspace(0, size, min(size, _SAMPLE), False, dtype=int)
     for piece in pieces:
         end = start + len(piece)
         has_commas |= _fill(piece, numbers[start:end], words[start:end])
+        samples.append(piece.take(sampled[(start <= sampled) & (sampled < end)] - start))
         start = end
     shape = n_columns, size // max(n_columns, 1)
-    numbers, words = numbers.reshape(shape), words.reshape(shape)
-    some = _cells_at(pieces, np.linspace(0, size, min(size, _SAMPLE), False, dtype=int))
+    numbers, words, some = numbers.reshape(shape), words.reshape(shape), as_text(samples)
     in_doubt = _matches(some, _IN_DOUBT)
     only_thousands = in_doubt.any() and not (_matches(some, r"^[-+]?\d*\.") & ~in_doubt).any()
     if has_commas or "comma" in (usual, chosen) or (usual is None and only_thousands):
         _settle_marks(as_text(pieces), numbers, words, usual, chosen)
-    for column in _percent_columns(pieces, numbers, words):
-        cells = _cells_at(pieces, np.arange(shape[1]) + column * shape[1])
-        bare = pc.replace_substring_regex(cells, _PERCENT, r"\1")
-        percents, wrong = parse_numbers([bare], 1, usual, chosen)
-        numbers[column], words[column] = percents[:, 0] / 100, wrong[:, 0]
     return numbers.T, words.T
-
-
-def _cells_at(pieces: Sequence[pa.Array], places: np.ndarray) -> pa.Array:
-    """`places` rise."""
-    starts = np.cumsum([0, *map(len, pieces)])
-    parts = np.split(places, np.searchsorted(places, starts[1:-1]))
-    return as_text([p.take(own - s) for p, own, s in zip(pieces, parts, starts, strict=False)])
-
-
-def _percent_columns(
-    pieces: Sequence[pa.Array], numbers: np.ndarray, words: np.ndarray
-) -> np.ndarray:
-    """A spreadsheet saves 0.409 as 40.9%. Beside a bare number, the unit is in doubt."""
-    columns = np.flatnonzero(words.any(axis=1))
-    if not len(columns):
-        return columns
-    first = _cells_at(pieces, columns * words.shape[1] + words[columns].argmax(axis=1))
-    columns = columns[_matches(first, _PERCENT)]
-    return columns[np.isnan(numbers[columns]).all(axis=1)]
 
 
 def as_text(pieces: Sequence[pa.Array]) -> pa.Array:
