@@ -137,3 +137,18 @@ def test_the_command_line(named, cli, tmp_path):
     ranked = pd.read_csv(cli("rank", "a.csv", "b.csv", *named).folder / "results.csv")
     assert scored["value"][0] == pytest.approx(expected)
     assert ranked.set_index("pipeline")["value"]["a.csv"] == pytest.approx(expected)
+
+
+def test_the_test_across_runs_streams_a_matrix_that_does_not_fit(monkeypatch):
+    items, sessions, runs = np.indices((8, 2, 3)).reshape(3, -1)
+    X = np.random.default_rng(0).normal(size=(len(items), 3))
+
+    def null():
+        options = {"sessions": sessions, "runs": runs, "n_resamples": 19, "rng": 0}
+        return retest.permutation_test(X, items, **options).null_distribution
+
+    held = null()
+    monkeypatch.setattr("retest.inference.row_matrix.KEPT_SIZE", 0)
+    monkeypatch.setattr("retest.inference.row_matrix.MOST_HELD_BYTES", 0)
+    monkeypatch.setattr("retest.inference.row_matrix.RowMatrix.whole", None)
+    assert null() == pytest.approx(held)

@@ -58,14 +58,14 @@ class AcrossRuns(Triples):
         return min(float(self._mean(np.bincount(group, self._scores[0]), repeats)), 1.0)
 
     @cached_property
-    def _cell_ranks(self) -> np.ndarray:
+    def _cell_ranks(self) -> RowMatrix:
         """[A, B]: the mean doubled rank of B among the cells, as seen from A, which has rank 0."""
         cells = self._runs.cells
 
         def source(rows: np.ndarray) -> np.ndarray:
             return 1 + self._below(self.ranks.rows(rows), cells[rows, None] != cells)
 
-        return between_cells(RowMatrix(len(cells), source), self._runs).whole()
+        return between_cells(RowMatrix(len(cells), source), self._runs)
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
         return self._from_ranks(within_sums(self._cell_ranks, self.design, orders, symmetric=False))
