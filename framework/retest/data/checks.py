@@ -143,6 +143,8 @@ def _odd_cells(data: Measurements) -> list[Any]:
     if values.ndim == 1:  # In a table, an empty cell is no string.
         return [np.nonzero((values == "")[:, None]) if data.source else none, none]
     held = stored(values)
+    if _is_plainly_usable(held):
+        return [none, none]
     largest = max(-float(held.min(initial=0)), float(held.max(initial=0)))
     if largest == 0 or 1 / MOST_MAGNITUDE <= largest <= MOST_MAGNITUDE:
         return [none, none]
@@ -155,6 +157,14 @@ def _odd_cells(data: Measurements) -> list[Any]:
         return [cells_where(is_odd, values) for is_odd in (np.isnan, np.isinf)]
     cells = np.array(values.tocoo().coords)
     return [cells[:, is_odd(held)] for is_odd in (np.isnan, np.isinf)]
+
+
+def _is_plainly_usable(values: Any) -> bool:
+    """The sum of squares bounds the largest value both ways, and takes one pass."""
+    if not (isinstance(values, np.ndarray) and values.dtype == float and values.flags.forc):
+        return False
+    flat = values.ravel("K")
+    return bool(flat.size / MOST_MAGNITUDE**2 <= np.einsum("i,i", flat, flat) <= MOST_MAGNITUDE**2)
 
 
 def _features(data: Measurements, columns: np.ndarray, most: int = MOST_NAMED) -> str:

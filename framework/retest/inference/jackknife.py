@@ -87,11 +87,15 @@ def _below(value: Any, margin: Any, top: float) -> Any:
     return top * np.where(z > 0, np.tanh(z), z)
 
 
+def _sum_of_squares(values: np.ndarray) -> Any:
+    return np.einsum("i...,i...->...", values, values)
+
+
 def _effective_df(deviations: np.ndarray, df: float) -> Any:
     """Satterthwaite's, from the kurtosis: an SE that rests on a few units is itself unsure."""
     size, squares = np.float64(len(deviations)), deviations**2
     with np.errstate(divide="ignore", invalid="ignore"):
-        kurtosis = size * np.sum(squares**2, axis=0) / np.sum(squares, axis=0) ** 2
+        kurtosis = size * _sum_of_squares(squares) / np.sum(squares, axis=0) ** 2
         return np.fmin(df, 2 * size / (kurtosis - (size - 3) / (size - 1)))
 
 
@@ -106,8 +110,9 @@ def ratio_interval(
     from scipy.special import stdtrit
 
     level = (1 + confidence_level) / 2
-    error = np.sqrt(np.sum(deviations**2, axis=0))
-    margin = error * stdtrit(_effective_df(deviations, df), level)
+    error = np.sqrt(_sum_of_squares(deviations))
+    dfs, places = np.unique_inverse(_effective_df(deviations, df))  # many are `df` itself
+    margin = error * stdtrit(dfs, level)[places]
     unseen = _NEXT_OUTLIER * deviations.max(axis=0)
     with_unseen = _below(value - unseen, np.hypot(error, unseen) * stdtrit(df, level), top)
     low = np.maximum(

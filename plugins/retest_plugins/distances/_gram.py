@@ -116,13 +116,17 @@ def squared_distances(X: Any) -> Tiles:
         block[np.arange(len(rows)), rows] = 0
         if exact:
             return block
-        ordered, own = np.sort(block, axis=1), norms[rows, None]
-        close = ordered[:, 1:] * (1 - 4 * error) - ordered[:, :-1] <= 6 * error * own
-        close |= ordered[:, 1:] < 1e-4 * own  # too few digits are left
-        for row in np.flatnonzero(close.any(axis=1)):
-            doubtful = np.append(close[row], False) | np.append(False, close[row])
-            columns = np.argsort(block[row])[doubtful]
-            block[row, columns] = directly(rows[row : row + 1], columns)[0]
+        ordered, least = np.sort(block, axis=1), 1e-4 * norms[rows]  # below, few digits are left
+        gaps = np.diff(ordered, axis=1)
+        unsure = gaps.min(axis=1, initial=np.inf) <= margin(rows, ordered[:, -1])
+        unsure |= (ordered[:, 1:2] < least[:, None]).any(axis=1)
+        for row in np.flatnonzero(unsure):
+            larger = ordered[row, 1:]
+            close = (gaps[row] <= margin(rows[row], larger)) | (larger < least[row])
+            if close.any():
+                doubtful = np.append(close, False) | np.append(False, close)
+                columns = np.argsort(block[row])[doubtful]
+                block[row, columns] = directly(rows[row : row + 1], columns)[0]
         return block
 
     return Tiles(source, directly, rough, None if exact else margin)

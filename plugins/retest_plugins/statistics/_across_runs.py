@@ -29,16 +29,17 @@ class AcrossRuns(Triples):
         """Each run's total as anchor, and as other by the anchor's number of sessions."""
         items, cells = self._runs.items, self._runs.cells
         repeats, group = np.unique(self.design.sizes[items], return_inverse=True)
+        as_anchor = np.empty(len(items))
 
-        def work(rows: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def work(rows: np.ndarray, ranks: np.ndarray) -> np.ndarray:
             same = items[rows, None] == items
             beaten = self._below(ranks, same & (cells[rows, None] != cells))
             beaten[same] = 0
             anchors = (group[rows] == np.arange(len(repeats))[:, None]) * self._weights[rows]
-            return beaten @ self._weights, anchors @ beaten
+            as_anchor[rows] = beaten @ self._weights
+            return anchors @ beaten
 
-        as_anchor, as_other = zip(*self.ranks.scan(work), strict=True)
-        return np.concatenate(as_anchor), np.sum(as_other, axis=0)
+        return as_anchor, self.ranks.total(work)
 
     @cached_property
     def ranks(self) -> RowMatrix:

@@ -42,16 +42,20 @@ class Squares:
     def variances(self, model: int) -> tuple[Any, Any]:
         """The variance between items, and all the variance that the model counts."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            between, error, _ = self.mean_squares(model)
-            total = between + (self.k - 1) * error
-            if model == 2:
-                total = total + self.k * (self.sessions / (self.k - 1) - error) / self.items
-            return (between - error) / self.k, total / self.k
+            between, total = self._times_k(model)
+            return between / self.k, total / self.k
+
+    def _times_k(self, model: int) -> tuple[Any, Any]:
+        k, (between, error, _) = self.k, self.mean_squares(model)
+        total = between + (k - 1) * error
+        if model == 2:
+            total = total + k / self.items * (self.sessions / (k - 1) - error)
+        return between - error, total
 
     def icc(self, model: int) -> np.ndarray:
         """Of a single measurement."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.divide(*self.variances(model))
+            return np.divide(*self._times_k(model))
 
     def stepped_up(self, single: np.ndarray) -> np.ndarray:
         """The Spearman–Brown formula, for the mean of k measurements."""
@@ -139,6 +143,12 @@ class Anova:
         between = _beyond_rounding(np.hstack(map_threads(work, starts, "Features")), total)
         return replace(squares, between=between, within=_beyond_rounding(total - between, total))
 
+    @cached_property
+    def without_units(self) -> Squares:
+        """A row per cluster, or per item if there are none."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.without(self.design.units)
+
     def without(self, units: np.ndarray) -> Squares:
         """A row per unit, which is one whole item or several. `units` has a code per row."""
         design, squares = self.design, self.squares
@@ -147,7 +157,9 @@ class Anova:
         rows = squares.rows - group_sums(sizes, of_item)
         items = squares.items - np.bincount(of_item)[:, None]
         sums = sizes * self.means
-        lost = group_sums(sums * self.means, of_item) + group_sums(sums, of_item) ** 2 / rows
+        lost = group_sums(sums, of_item) ** 2
+        lost /= rows
+        lost += group_sums(sums * self.means, of_item)
         between = _beyond_rounding(squares.between - lost, total)
         within = squares.within - group_sums(self.residuals**2, units)
         within = _beyond_rounding(within, squares.within)

@@ -16,6 +16,10 @@ _BLOCK_CELLS = 2**18
 _NARROWEST = 64
 
 
+def _squares(anova: Anova) -> Squares:
+    return anova.squares
+
+
 class Blocks:
     """The columns of `X` that vary. `design` is that of `rows`, if those are given."""
 
@@ -24,6 +28,8 @@ class Blocks:
         self.design, self._measured = design.by_session, design
         varies = X.min(axis=0) < X.max(axis=0)
         self.columns = np.flatnonzero(varies) if varies.any() else np.arange(1)
+        self._expected: list[Callable[[Anova], Any]] = [_squares]
+        self._answers: dict[Callable[[Anova], Any], list[Any]] = {}
 
     @cached_property
     def whole(self) -> Anova:
@@ -33,15 +39,26 @@ class Blocks:
     def _anova(self, columns: np.ndarray) -> Anova:
         span = self.X[self._rows, columns[0] : columns[-1] + 1]
         kind = Anova if self._measured.runs is None else RunAnova
-        return kind(span.take(columns - columns[0], axis=1), self._measured)
+        if len(columns) < span.shape[1]:
+            span = span.take(columns - columns[0], axis=1)
+        return kind(span, self._measured)
 
     def of(self, used: np.ndarray) -> "Blocks":
         """The same for a mask over the rows of `self.design`."""
         rows = np.flatnonzero(used[self._measured.cells])
         return Blocks(self.X, self._measured.take(rows), rows)
 
-    def map(self, work: Callable[[Anova], T], narrowest: int = _NARROWEST) -> list[T]:
-        return list(self.each(work, narrowest))
+    def expect(self, work: Callable[[Anova], Any]) -> None:
+        """Work that will be asked for, and can share the next pass over the features."""
+        self._expected.append(work)
+
+    def map(self, work: Callable[[Anova], T]) -> list[T]:
+        if work not in self._answers:
+            works = [w for w in dict.fromkeys([work, *self._expected]) if w not in self._answers]
+            found = list(self.each(lambda anova: [own(anova) for own in works], _NARROWEST))
+            self._answers |= {own: [row[i] for row in found] for i, own in enumerate(works)}
+            self._expected = []
+        return self._answers.pop(work)
 
     def each(self, work: Callable[[Anova], T], narrowest: int) -> Iterator[T]:
         width = max(narrowest, _BLOCK_CELLS // len(self._measured))
@@ -52,7 +69,7 @@ class Blocks:
 
     @cached_property
     def squares(self) -> Squares:
-        each = self.map(lambda anova: anova.squares)
+        each = self.map(_squares)
         names = ("between", "within", "sessions")[: 3 if self.design.is_crossed else 2]
         joined = {name: np.concatenate([getattr(own, name) for own in each]) for name in names}
         return replace(each[0], **joined)

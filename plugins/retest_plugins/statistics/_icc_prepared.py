@@ -53,22 +53,23 @@ class Features(Prepared):
     def _summary(self, squares: Squares) -> np.ndarray:
         return self._stepped(self.statistic.summarise(squares.icc(self._model)), squares)
 
-    def _summaries(self, varied: Callable[[Anova], Squares]) -> np.ndarray:
-        """The value for each row of the squares that `varied` gives for a block."""
-        is_mean = self.statistic.summary == "mean"
+    def _terms(self, squares: Squares) -> tuple[np.ndarray, Squares]:
+        """What one block adds to the value of each row of its squares, and their counts."""
+        values = squares.icc(self._model)
+        if self.statistic.summary == "mean":
+            defined = ~np.isnan(values)
+            values = np.array([values.sum(axis=1, where=defined), defined.sum(axis=1)])
+        return values, replace(squares, between=0.0, within=0.0, sessions=0.0)
 
-        def work(anova: Anova) -> tuple[np.ndarray, Squares]:
-            squares = varied(anova)
-            values = squares.icc(self._model)
-            if is_mean:
-                defined = ~np.isnan(values)
-                values = np.array([values.sum(axis=1, where=defined), defined.sum(axis=1)])
-            return values, replace(squares, between=0.0, within=0.0, sessions=0.0)
+    def _terms_without_units(self, anova: Anova) -> tuple[np.ndarray, Squares]:
+        return self._terms(anova.without_units)
 
-        values, counts = zip(*self.blocks.map(work), strict=True)
+    def _summaries(self, terms: Callable[[Anova], tuple[np.ndarray, Squares]]) -> np.ndarray:
+        values, counts = zip(*self.blocks.map(terms), strict=True)
+        if self.statistic.summary != "mean":
+            return self._stepped(_medians(values), counts[0])
         with np.errstate(invalid="ignore"):
-            single = np.divide(*np.sum(values, axis=0)) if is_mean else _medians(values)
-        return self._stepped(single, counts[0])
+            return self._stepped(np.divide(*np.sum(values, axis=0)), counts[0])
 
     @cached_property
     def value(self) -> float:
@@ -98,15 +99,17 @@ class Features(Prepared):
     def without_items(self) -> np.ndarray:
         if self.design.n_items == 2:
             return np.full(2, np.nan)
-        return self._summaries(lambda anova: anova.without(self.design.items))
+        if self.design.clusters is None:
+            return self._summaries(self._terms_without_units)
+        return self._summaries(lambda anova: self._terms(anova.without(self.design.items)))
 
     def without_clusters(self) -> np.ndarray:
-        return self._summaries(lambda anova: anova.without(self.design.units))
+        return self._summaries(self._terms_without_units)
 
     def without_measurements(self) -> np.ndarray:
         if self._model > 1 or 1 in self.design.sizes:
             return super().without_measurements()
-        return self._summaries(Anova.without_measurements)
+        return self._summaries(lambda anova: self._terms(anova.without_measurements()))
 
     def interval(self, confidence_level: float) -> OwnInterval | None:
         if self.statistic.is_summary and self.statistic.summary == "median":
@@ -126,7 +129,7 @@ class Features(Prepared):
     @cached_property
     def _median_pulls(self) -> tuple[np.ndarray, np.ndarray]:
         """Without each unit: the median ICC, and the mean change of the features' ICCs."""
-        left = self.blocks.map(lambda anova: anova.without(self.design.units).icc(self._model))
+        left = self.blocks.map(lambda anova: anova.without_units.icc(self._model))
         single = self.blocks.squares.icc(self._model)
         rows = (np.concatenate(row) for row in zip(*left, strict=True))
         with catch_warnings(action="ignore", category=RuntimeWarning):
@@ -149,6 +152,8 @@ class Features(Prepared):
         return OwnInterval((float(low), float(high)), "jackknife, widened to allow for bias")
 
     def details(self, confidence_level: float, feature_names: np.ndarray | None) -> Details:
+        if self.statistic.summary == "mean":
+            self.blocks.expect(self._terms_without_units)
         report = Report(self.statistic, self.blocks, confidence_level, feature_names, self.averages)
         return report.details()
 

@@ -12,8 +12,8 @@ from retest_plugins.statistics._icc_table import (
     Columns,
     FeatureTable,
     feature_columns,
-    feature_frame,
     for_the_mean,
+    form_columns,
     form_name,
     has_clusters,
 )
@@ -109,7 +109,7 @@ class Report:
         for blocks in dict.fromkeys(listed.values()):
             models = [model for model, own in listed.items() if own is blocks]
             df = degrees_of_freedom(self.icc, blocks.design)
-            found |= feature_columns(blocks, models, df, self.level)
+            found |= feature_columns(blocks, models, self.model, df, self.level)
         return found
 
     @cached_property
@@ -124,12 +124,18 @@ class Report:
     def _table(self, names: np.ndarray) -> "pd.DataFrame":
         import pandas as pd
 
-        frames = [
-            feature_frame(names, columns, self._by_model[model].squares, model, average)
+        forms = {
+            form_name(model, average): form_columns(
+                columns, self._by_model[model].squares, model, average
+            )
             for average in (self.averages if self.lists_all_forms else (self.icc.average,))
             for model, columns in self._columns.items()
-        ]
-        return pd.concat(frames, ignore_index=True)
+        }
+        form, feature = np.divmod(np.arange(len(forms) * len(names)), len(names))
+        labels = {"feature": pd.Index(names).take(feature), "form": pd.Index(forms).take(form)}
+        own = forms[self.form]
+        cells = {name: np.concatenate([each[name] for each in forms.values()]) for name in own}
+        return pd.DataFrame(labels | cells, copy=False)
 
     def _maps(self, own: Columns) -> dict[str, np.ndarray]:
         between, total = map(self.blocks.everywhere, self.blocks.squares.variances(self.model))

@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from retest.interfaces import Design, group_sums, ratio_interval
 from retest_plugins.statistics._anova import Anova, Squares
 from retest_plugins.statistics._blocks import Blocks
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FEWEST_APART = 10
 Columns = dict[str, np.ndarray]
@@ -38,18 +34,13 @@ class FeatureTable:
         self.anova, self.squares, self.df, self.level = anova, anova.squares, df, confidence_level
 
     @cached_property
-    def _left_out(self) -> Squares:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self.anova.without(self.anova.design.units)
-
-    @cached_property
     def _too_tied(self) -> np.ndarray:
         """Features whose floor or ceiling holds half of the values, and that few items leave."""
         X, units = self.anova.given, self.anova.design.units
         found = np.zeros(X.shape[1], bool)
         for end in (X.min(axis=0), X.max(axis=0)):
             apart = end != X
-            crowded = np.flatnonzero(2 * apart.sum(axis=0) <= len(X))
+            crowded = np.flatnonzero(2 * apart.sum(axis=0, dtype=np.int32) <= len(X))
             n_apart = np.count_nonzero(group_sums(apart[:, crowded], units), axis=0)
             found[crowded[n_apart < _FEWEST_APART]] = True
         return found
@@ -62,28 +53,37 @@ class FeatureTable:
         found[found] = (means[1:] == means[:-1]).any(axis=0)
         return found
 
-    def columns(self, model: int) -> Columns:
+    def columns(self, model: int, with_robust_test: bool = False) -> Columns:
         """For a single measurement. The interval spans the F interval and the jackknife's."""
-        from scipy.special import stdtr
-
-        left, value = self._left_out.icc(model), self.squares.icc(model)
+        left, value = self.anova.without_units.icc(model), self.squares.icc(model)
         with np.errstate(divide="ignore", invalid="ignore"):
-            deviations = (left - left.mean(axis=0)) * np.sqrt((len(left) - 1) / len(left))
+            deviations = np.subtract(left, left.mean(axis=0), out=left)
+            deviations *= np.sqrt((len(left) - 1) / len(left))
             low, high = ratio_interval(value, deviations, self.df, self.level)
-            error = np.sqrt(np.einsum("ij,ij->j", deviations, deviations))
-            t = np.arctanh(value) * (1 - value**2) / error
         f_low, f_high = self.squares.f_interval(model, self.level)
         ends = np.array([np.minimum(low, f_low), np.maximum(high, f_high)])
         ends[:, self._too_tied | self._agree_by_luck | np.isnan(ends).any(axis=0)] = np.nan
-        ratio, pvalues = self._test(model)
+        ratio, pvalues = self._test(model) if model == 1 else self._two_way_test
+        names = "value", "low", "high", "F", "pvalue", "F_low", "F_high"
+        found = dict(zip(names, (value, *ends, ratio, pvalues, f_low, f_high), strict=True))
         # Far out, where a correction for many tests looks, skew and relatives mislead the F test.
+        if (are_related := has_clusters(self.anova.design)) or with_robust_test:
+            found["pvalue_robust"] = np.maximum(pvalues, self._jackknife_test(value, deviations))
+            found["pvalue"] = found["pvalue_robust"] if are_related else pvalues
+        return found
+
+    def _jackknife_test(self, value: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+        from scipy.special import stdtr
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            error = np.sqrt(np.einsum("ij,ij->j", deviations, deviations))
+            t = np.arctanh(value) * (1 - value**2) / error
         unanimous = np.where(value > 0, 0.5 ** (self.df + 1), 1)
-        robust = np.maximum(pvalues, np.where(np.abs(value) >= 1, unanimous, stdtr(self.df, -t)))
-        if has_clusters(self.anova.design):
-            pvalues = robust
-        found = (value, *ends, ratio, pvalues, f_low, f_high, robust)
-        names = "value", "low", "high", "F", "pvalue", "F_low", "F_high", "pvalue_robust"
-        return dict(zip(names, found, strict=True))
+        return np.where(np.abs(value) >= 1, unanimous, stdtr(self.df, -t))
+
+    @cached_property
+    def _two_way_test(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._test(2)
 
     def _test(self, model: int) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import fdtrc
@@ -98,13 +98,13 @@ class FeatureTable:
 
 
 def feature_columns(
-    blocks: Blocks, models: Sequence[int], df: float, level: float
+    blocks: Blocks, models: Sequence[int], mapped: int, df: float, level: float
 ) -> dict[int, Columns]:
-    """For each model, `FeatureTable.columns` of every feature."""
+    """For each model, `FeatureTable.columns` of every feature. Maps hold a robust test."""
 
     def work(anova: Anova) -> dict[int, Columns]:
         table = FeatureTable(anova, df, level)
-        return {model: table.columns(model) for model in models}
+        return {model: table.columns(model, model == mapped) for model in models}
 
     each = blocks.map(work)
     return {
@@ -122,15 +122,10 @@ def for_the_mean(columns: Columns, squares: Squares) -> Columns:
     return columns | {name: squares.stepped_up(columns[name]) for name in stepped}
 
 
-def feature_frame(
-    names: np.ndarray, columns: Columns, squares: Squares, model: int, average: bool
-) -> "pd.DataFrame":
-    """One form, with a row per feature."""
-    import pandas as pd
-
+def form_columns(columns: Columns, squares: Squares, model: int, average: bool) -> Columns:
+    """One form's share of the table of features."""
     _, df1, df2 = squares.f_test(model)
     own = for_the_mean(columns, squares) if average else columns
     cells = own | {"df1": df1, "df2": df2, "n_items": int(squares.items)}
     order = "value", "low", "high", "F", "df1", "df2", "pvalue", "n_items", "F_low", "F_high"
-    labels = {"feature": names, "form": form_name(model, average)}
-    return pd.DataFrame(labels | {name: cells[name] for name in order})
+    return {name: np.broadcast_to(cells[name], len(own["value"])) for name in order}

@@ -23,6 +23,8 @@ from retest_plugins.statistics._ranks import doubled_ranks
 from retest_plugins.statistics._same_session import SameSession
 from retest_plugins.statistics._triples import Triples
 
+_MOST_FOLDED = 3000  # measurements
+
 
 @dataclass(frozen=True)
 class Discriminability(PreparedStatistic):
@@ -125,7 +127,18 @@ class _Ranked(Triples):
         return float(self._mean(np.bincount(group, self._scores[0]), repeats))
 
     def permuted(self, orders: np.ndarray) -> np.ndarray:
-        return self._from_ranks(within_sums(self.ranks, self.design, orders, symmetric=False))
+        design = self.design
+        if len(orders) > 1 and len(design) <= _MOST_FOLDED and design.n_pairs >= 3 * len(design):
+            return self._from_ranks(
+                within_sums(self._both_ways, design, orders, symmetric=True) / 2
+            )
+        return self._from_ranks(within_sums(self.ranks, design, orders, symmetric=False))
+
+    @cached_property
+    def _both_ways(self) -> np.ndarray:
+        """A pair's two ranks added, which halves the lookups of items with several repeats."""
+        ranks = self.ranks.whole()
+        return np.add(ranks, ranks.T, dtype=np.uint16)
 
     @cached_property
     def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
