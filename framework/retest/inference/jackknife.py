@@ -158,6 +158,11 @@ class Jackknife:
         return float(np.linalg.norm(self.deviations))
 
     @property
+    def df_of_error(self) -> float:
+        """How well the standard error itself is known: less, if it rests on a few units."""
+        return float(_effective_df(self.deviations, self.df))
+
+    @property
     def is_testable(self) -> bool:
         return bool(np.isfinite(self.value) and np.isfinite(self.standard_error) and self.df > 0)
 
@@ -212,7 +217,7 @@ class Jackknife:
         if high and not low:
             ends = ratio_interval(self.value, self.deviations, self.df, level, self.bounds[1])
             return Interval(*map(float, ends))
-        df = _effective_df(self.deviations, self.df) if low != high else self.df
+        df = self.df_of_error if low != high else self.df
         return t_interval(self.value, self.standard_error, df, self.bounds, level)
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":

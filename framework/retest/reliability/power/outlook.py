@@ -1,6 +1,6 @@
 """Interval width and power of future studies, each with the range that the pilot leaves open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,18 +26,18 @@ class Outlook:
     bounds: Bounds
     precision: Precision
     pilot_df: float
-    """Infinite if the value is assumed."""
+    """Of its standard error. Infinite if the value is assumed."""
     items: np.ndarray
     repeats: np.ndarray
     confidence_level: float
+    error_factor: float = 1.0
 
     def width(self) -> Ranged:
         """The range joins two doubts: where the value lies, and how large its variance is."""
         width, *ends = (self._width(value) for value in self._values)
         if np.isinf(self.pilot_df):
             return width, width, width
-        tail = (1 - self.confidence_level) / 2
-        down, up = np.log(chdtri(self.pilot_df, [tail, 1 - tail]) / self.pilot_df) / 2
+        down, up = self._log_doubts
         less, more = np.log(np.sort([width, *ends], axis=0)[[0, -1]] / width)
         widest = np.maximum(width, self.bounds[1] - max(self.bounds[0], -1))
         high = np.minimum(width * np.exp(np.hypot(more, up)), widest)
@@ -55,7 +55,17 @@ class Outlook:
         return _ranged(*map(power, self._values))
 
     def power_above(self, threshold: float) -> Ranged:
-        """The chance that the whole interval lies above the threshold."""
+        """The chance that the whole interval lies above the threshold.
+
+        Near the top, power stops rising with the value, so a smaller error than the pilot's counts.
+        """
+        planned, low, high = _ranged(*self._powers_above(threshold))
+        if np.isinf(self.pilot_df):
+            return planned, low, high
+        steadier = replace(self, error_factor=np.exp(-self._log_doubts[0]))
+        return planned, low, np.max([high, *steadier._powers_above(threshold)], axis=0)
+
+    def _powers_above(self, threshold: float) -> list[np.ndarray]:
         designs = range(len(self.items))
         needed = _stretched(
             np.array([self._lowest_to_clear(threshold, d) for d in designs]), self.bounds
@@ -67,7 +77,7 @@ class Outlook:
             found = self._passes((_stretched(value, self.bounds) - needed) / error)
             return found + self._perfect_share(value) * (perfect_clears - found)
 
-        return _ranged(*map(power, self._values))
+        return list(map(power, self._values))
 
     def power_nonzero(self) -> Ranged:
         """Of the two-sided t test of a difference."""
@@ -88,9 +98,15 @@ class Outlook:
         values = [self.value, low, high, *np.clip(between, low, high)]
         return np.clip(values, self.bounds[0] + _INSIDE, top - _INSIDE)
 
+    @property
+    def _log_doubts(self) -> np.ndarray:
+        """Of the pilot's standard error over the true one: the most, and the least."""
+        tail = (1 - self.confidence_level) / 2
+        return np.log(chdtri(self.pilot_df, [tail, 1 - tail]) / self.pilot_df) / 2
+
     @cached_property
     def _error(self) -> np.ndarray:
-        return self.precision.standard_error(self.items, self.repeats)
+        return self.error_factor * self.precision.standard_error(self.items, self.repeats)
 
     @cached_property
     def _critical(self) -> np.ndarray:

@@ -101,7 +101,7 @@ def from_pilots(
                 error = np.fmax(twice[index], jackknife.standard_error)
                 anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
             law = replace(law, anchors=tuple(anchors))
-        beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df))
+        beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df_of_error))
     if values[0] != honest[0].value:
         again = replace(beliefs[0].precision, flawless=0.5 ** (1 / sizes.sum()))
         beliefs[0] = replace(beliefs[0], value=values[0], precision=again)
