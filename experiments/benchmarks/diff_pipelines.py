@@ -1,6 +1,6 @@
 """`retest diff` against diffoscope, on the outputs of the genomics and imaging pipelines.
 
-    python experiments/benchmarks/diff_pipelines.py [--samples 20] [--subjects 8] [--keep FOLDER]
+    python experiments/benchmarks/diff_pipelines.py [small] [large] [--keep FOLDER]
 
 Needs diffoscope, bwa, samtools and bcftools. Times are CPU seconds of the whole command and its
 children. retest runs on one core, without MLflow or the report, as diffoscope writes plain text.
@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 EXPERIMENTS = Path(__file__).resolve().parents[1]
 RETEST = [sys.executable, "-m", "retest", "diff", "tracking=off", "report=false", "workers=1"]
@@ -23,9 +24,20 @@ PAIRS = {
 }
 
 
-def make_trees(folder: Path, n_samples: int, n_subjects: int) -> None:
+class Size(NamedTuple):
+    samples: int
+    read_pairs: int
+    subjects: int
+    zoom: int
+
+
+SIZES = {"small": Size(20, 1500, 8, 1), "large": Size(3, 50_000, 2, 4)}
+
+
+def make_trees(folder: Path, size: Size) -> None:
     genomics, inputs = EXPERIMENTS / "genomics_pipeline", folder / "inputs"
-    simulate = [sys.executable, genomics / "simulate.py", inputs, f"--samples={n_samples}"]
+    simulate = [sys.executable, genomics / "simulate.py", inputs, f"--samples={size.samples}"]
+    simulate.append(f"--pairs={size.read_pairs}")
     subprocess.run(simulate, check=True, capture_output=True)
     for run, quality in (("first", "0"), ("again", "0"), ("raised", "20")):
         for reads in sorted(inputs.glob("*_1.fq")):
@@ -33,11 +45,12 @@ def make_trees(folder: Path, n_samples: int, n_subjects: int) -> None:
             out = folder / "genomics" / run / sample
             command = ["bash", genomics / "pipeline.sh", inputs, sample, out, quality]
             subprocess.run(command, check=True, capture_output=True)
-    subjects = [f"sub-{number:02}" for number in range(1, n_subjects + 1)]
+    subjects = [f"sub-{number:02}" for number in range(1, size.subjects + 1)]
     for kernel in ("Haswell", "Nehalem"):
         script, out = EXPERIMENTS / "imaging_pipeline/functional.py", folder / "imaging" / kernel
         environment = os.environ | {"OPENBLAS_CORETYPE": kernel}
-        subprocess.run([sys.executable, script, out, *subjects], check=True, env=environment)
+        command = [sys.executable, script, out, *subjects, f"--zoom={size.zoom}"]
+        subprocess.run(command, check=True, env=environment)
 
 
 def cpu_seconds(command: list[str], folder: Path) -> float:
@@ -50,22 +63,22 @@ def cpu_seconds(command: list[str], folder: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=20)
-    parser.add_argument("--subjects", type=int, default=8)
+    parser.add_argument("sizes", nargs="*", default=list(SIZES))
     parser.add_argument("--keep", type=Path, help="keep the trees here, or reuse those that are")
     options = parser.parse_args()
     with TemporaryDirectory() as name:
-        folder = (options.keep or Path(name)).resolve()
-        if not (folder / "imaging").exists():
-            make_trees(folder, options.samples, options.subjects)
         for side in "ab":
             Path(name, side).write_text("")
         start_up = cpu_seconds([*RETEST, "a", "b"], Path(name))
         print(f"retest takes {start_up:.2f} s on two empty files.")
-        print(f"{'':<36}{'diffoscope':>11}{'retest':>9}{'times as fast':>15}")
-        for case, trees in PAIRS.items():
-            peer, ours = (cpu_seconds([*tool, *trees], folder) for tool in (DIFFOSCOPE, RETEST))
-            print(f"{case:<36}{peer:>10.2f}s{ours:>8.2f}s{peer / ours:>15.1f}", flush=True)
+        for size in options.sizes:
+            folder = (options.keep or Path(name)).resolve() / size
+            if not (folder / "imaging").exists():
+                make_trees(folder, SIZES[size])
+            print(f"{size:<36}{'diffoscope':>11}{'retest':>9}{'times as fast':>15}")
+            for case, trees in PAIRS.items():
+                peer, ours = (cpu_seconds([*tool, *trees], folder) for tool in (DIFFOSCOPE, RETEST))
+                print(f"{case:<36}{peer:>10.2f}s{ours:>8.2f}s{peer / ours:>15.1f}", flush=True)
 
 
 if __name__ == "__main__":

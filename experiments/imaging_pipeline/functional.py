@@ -1,14 +1,14 @@
 """A small functional MRI pipeline on simulated scans, with one unstable step.
 
-    OPENBLAS_CORETYPE=Haswell python functional.py OUT SUBJECT...
+    OPENBLAS_CORETYPE=Haswell python functional.py OUT SUBJECT... [--zoom 1]
 
 Writes OUT/SUBJECT/. Another BLAS kernel, such as Nehalem, adds in another order, which moves most
 files in their last digits. FastICA is asked for more components than there are sources, so it does
 not converge, and turns those digits into other components.
 """
 
+import argparse
 import json
-import sys
 import warnings
 import zlib
 from datetime import datetime
@@ -21,16 +21,15 @@ from scipy import io, ndimage
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
-SHAPE, N_VOLUMES, N_SOURCES, N_COMPONENTS = (12, 12, 10), 80, 4, 12
+SHAPE, N_VOLUMES, N_SOURCES, N_COMPONENTS, N_REGIONS = (12, 12, 10), 80, 4, 12, 12
 AFFINE = np.diag([4.0, 4.0, 4.0, 1.0])
 TASK = np.sin(np.arange(N_VOLUMES) / 3)
-REGIONS = np.arange(np.prod(SHAPE)) // 120
 
 
-def simulate(subject: str) -> tuple[np.ndarray, np.ndarray]:
+def simulate(subject: str, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A scan as volumes × voxels, and the head's motion. No BLAS is used."""
     rng = np.random.default_rng(zlib.crc32(subject.encode()))
-    sources = ndimage.gaussian_filter(rng.normal(size=(N_SOURCES, *SHAPE)), (0, 1.5, 1.5, 1.5))
+    sources = ndimage.gaussian_filter(rng.normal(size=(N_SOURCES, *shape)), (0, 1.5, 1.5, 1.5))
     courses = rng.normal(size=(N_SOURCES, N_VOLUMES))
     courses[0] += TASK
     signal = np.einsum("st,sv->tv", courses, sources.reshape(N_SOURCES, -1))
@@ -39,15 +38,15 @@ def simulate(subject: str) -> tuple[np.ndarray, np.ndarray]:
     return scan.round(), motion
 
 
-def process(subject: str, out: Path) -> None:
+def process(subject: str, out: Path, shape: np.ndarray) -> None:
     def path(name: str) -> Path:
         return out / f"{subject}_{name}"
 
     def save_maps(name: str, maps: np.ndarray, dtype: type = np.float64) -> None:
-        nib.save(nib.Nifti1Image(maps.T.reshape(*SHAPE, -1).astype(dtype), AFFINE), path(name))
+        nib.save(nib.Nifti1Image(maps.T.reshape(*shape, -1).astype(dtype), AFFINE), path(name))
 
     out.mkdir(parents=True, exist_ok=True)
-    scan, motion = simulate(subject)
+    scan, motion = simulate(subject, shape)
     save_maps("bold.nii.gz", scan, np.int16)
     pd.DataFrame(motion).add_prefix("motion").to_csv(path("confounds.tsv"), sep="\t", index=False)
 
@@ -57,7 +56,7 @@ def process(subject: str, out: Path) -> None:
     quality = {"dvars": np.diff(cleaned, axis=0).std(), "date": datetime.now().isoformat()}
     path("quality.json").write_text(json.dumps(quality))
 
-    membership = np.eye(REGIONS.max() + 1)[REGIONS]
+    membership = np.eye(N_REGIONS).repeat(shape.prod() // N_REGIONS, axis=0)
     series = pd.DataFrame(cleaned @ membership / membership.sum(axis=0)).add_prefix("region")
     series.to_csv(path("series.tsv"), sep="\t", index=False)
     series.to_parquet(path("series.parquet"))
@@ -77,5 +76,10 @@ def process(subject: str, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:]:
-        process(name, Path(sys.argv[1], name))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("subjects", nargs="+")
+    parser.add_argument("--zoom", type=int, default=1, help="4 is a brain in voxels of 4 mm")
+    options = parser.parse_args()
+    for name in options.subjects:
+        process(name, options.out / name, options.zoom * np.array(SHAPE))

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from retest.errors import InputError, NotApplicableError, PluginError
+from retest.utils.lazy import imported
 
 if TYPE_CHECKING:
     from retest.app.config.groups import register_configs
@@ -52,10 +53,7 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("retest")
     if name == "sklearn":
         return import_module("retest.sklearn")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(home), name)
-    raise AttributeError(f"module 'retest' has no attribute {name!r}")
+    return imported(__name__, name, _HOMES)
 
 
 def __dir__() -> list[str]:

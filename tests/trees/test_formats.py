@@ -6,7 +6,9 @@ import tracemalloc
 from pathlib import Path
 
 import h5py
+import nibabel as nib
 import numpy as np
+import pysam
 import pytest
 
 from retest.testing import check_comparator
@@ -159,6 +161,9 @@ def test_a_cram_without_its_reference_is_compared_as_bytes(tmp_path, monkeypatch
     monkeypatch.setenv("REF_PATH", str(tmp_path))
     a, b = made(tmp_path, "t.cram")
     (b.parent / "genome.fa").unlink()
+    assert not difference(a, b)  # the stored reads are equal, and so are the references' checksums
+    a, b = made(tmp_path, "t.cram", value=31)
+    (b.parent / "genome.fa").unlink()
     assert difference(a, b)
     assert "REF_PATH" in difference(a, b).as_bytes
 
@@ -220,6 +225,35 @@ def test_only_the_subject_whose_value_changed_differs(data, case):
     a, b = (data.parent / "cases" / case / side for side in "ab")
     files = sorted(path for path in a.rglob("*") if path.is_file())
     assert [judge(path, b / path.relative_to(a)) for path in files] == ["same", "changed"]
+
+
+def test_crams_with_equal_edits_of_other_references_differ(tmp_path):
+    def write(path, bases):
+        (reference := path.parent / "genome.fa").write_text(f">c\n{bases * 50}\n")
+        header = {"SQ": [{"SN": "c", "LN": 200}]}
+        with pysam.AlignmentFile(path, "wc", header=header, reference_filename=reference) as file:
+            line = f"r\t0\tc\t1\t9\t4M\t*\t0\t0\t{bases}\tIIII"
+            file.write(pysam.AlignedSegment.fromstring(line, file.header))
+
+    assert (
+        judge(*pair(tmp_path, "t.cram", write, {"bases": "ACGT"}, {"bases": "ACGA"})) == "changed"
+    )
+
+
+def test_a_gifti_series_is_read_an_array_at_a_time(tmp_path):
+    def write(path, last):
+        series = np.zeros((200, 20_000), "f4")
+        series[-1, -1] = last
+        arrays = [nib.gifti.GiftiDataArray(row, encoding="GIFTI_ENCODING_B64BIN") for row in series]
+        nib.GiftiImage(darrays=arrays).to_filename(path)
+
+    a, b = pair(tmp_path, "t.func.gii", write, {"last": 0}, {"last": 1})
+    tracemalloc.start()
+    found = difference(a, b)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (found.glimpse, found.n_numbers) == ("array 199[19999]: 0.0 → 1.0", 4_000_000)
+    assert peak < 12e6
 
 
 def test_a_large_dataset_is_read_in_slabs(tmp_path):

@@ -57,13 +57,13 @@ class Htslib(ContentComparator):
     """Binary records that are equal byte for byte, under equal headers, need no decoding."""
 
     @abstractmethod
-    def binary_header(self, stream: IO[bytes]) -> list[bytes] | None:
+    def binary_header(self, path: Path, stream: IO[bytes]) -> list[bytes] | None:
         """Read up to the first record and return what counts, or None for another form."""
 
     def compare(self, a: Path, b: Path, criteria: Criteria) -> Difference:
         with unzipped(a) as x, unzipped(b) as y:
-            header = self.binary_header(x)
-            alike = header is not None and header == self.binary_header(y)
+            header = self.binary_header(a, x)
+            alike = header is not None and header == self.binary_header(b, y)
             if alike and not compare_bytes(x, y, Criteria()):
                 return Difference()
         return super().compare(a, b, criteria)

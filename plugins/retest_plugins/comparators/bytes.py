@@ -49,20 +49,21 @@ class Bytes(ContentComparator):
             elif separator(stream, b"\t") and is_table(stream, b"\t"):
                 yield from table_parts(stream, b"\t", criteria)
             else:
-                yield _without_keys(text_or_bytes("", stream), criteria.ignore_keys)
+                part = text_or_bytes("", stream)
+                yield _whole_text(part, criteria.ignore_keys) if isinstance(part, Records) else part
 
     def check(self, path: Path) -> None:
         with open_content(path):
             pass
 
 
-def _without_keys(part: Part, patterns: tuple[str, ...]) -> Part:
+def _whole_text(part: Records, patterns: tuple[str, ...]) -> Records:
     """Without the lines `key: value` and `key = value` whose keys are to be ignored."""
-    if not (patterns and isinstance(part, Records)):
-        return part
 
     def counts(line: bytes) -> bool:
         found = _KEY.match(line)
         return not (found and is_ignored(found[1].decode(errors="replace"), patterns))
 
-    return replace(part, lines=filter(counts, part.lines))
+    return replace(
+        part, lines=filter(counts, part.lines) if patterns else part.lines, is_whole=True
+    )

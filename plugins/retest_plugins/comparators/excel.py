@@ -1,9 +1,10 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -46,14 +47,15 @@ class Excel(ContentComparator):
         with (
             open_content(path) as stream,
             closing(_workbook(stream, False)) as formulas,
-            closing(_workbook(stream, True)) as values,
             ZipFile(stream) as archive,
+            ExitStack() as later,
         ):
+            values = cache(lambda: later.enter_context(closing(_workbook(stream, True))))
             defined = {name: one.value for name, one in formulas.defined_names.items()}
             yield fields("defined names", defined, criteria)
             for name in sorted(sheet.title for sheet in formulas.worksheets):
                 if not is_ignored(name, criteria.ignore_keys):
-                    rows = _rows(formulas[name], values[name])
+                    rows = _rows(formulas[name], _results(values, name))
                     sample = list(islice(rows, SAMPLE))
                     named = has_header(sample, criteria)
                     header = [text(value) for value in sample.pop(0)] if named else None
@@ -77,12 +79,20 @@ def _workbook(stream: IO[bytes], values: bool) -> Any:
         return load_workbook(stream, read_only=True, data_only=values)
 
 
-def _rows(formulas: Any, values: Any) -> Iterator[Row]:
+def _cells(sheet: Any, **options: bool) -> Iterator[Any]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    return sheet.iter_rows(**options)
+
+
+def _results(values: Callable[[], Any], sheet: str) -> Iterator[Any]:
+    """The workbook is loaded again for them, but only if a formula turns up."""
+    yield from _cells(values()[sheet], values_only=True)
+
+
+def _rows(formulas: Any, results: Iterator[Any]) -> Iterator[Row]:
     """Without the empty cells and rows at the ends."""
-    for sheet in (formulas, values):
-        sheet.reset_dimensions()  # some programs state them wrongly
-    results, n_read, n_empty = values.iter_rows(values_only=True), 0, 0
-    for number, row in enumerate(formulas.iter_rows(), 1):
+    n_read = n_empty = 0
+    for number, row in enumerate(_cells(formulas), 1):
         cells = [b"" if one.value is None else cell(one.value) for one in row]
         if places := [i for i, one in enumerate(row) if one.data_type == "f"]:
             result, n_read = next(islice(results, number - n_read - 1, None)), number

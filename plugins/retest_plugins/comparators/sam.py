@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -50,8 +51,12 @@ class Sam(Htslib):
             header = str(file.header).encode().splitlines()
             yield from _parts(header, _decoded(file, form == b"CRAM"), criteria)
 
-    def binary_header(self, stream: IO[bytes]) -> list[bytes] | None:
-        if stream.read(4) != b"BAM\1":
+    def binary_header(self, path: Path, stream: IO[bytes]) -> list[bytes] | None:
+        if (form := stream.read(4)) == b"CRAM":
+            self.check(path)
+            with suppress(NotUnderstoodError):
+                return _cram_header(path, stream)
+        if form != b"BAM\1":
             return None
         header = list(_header(_counted(stream).rstrip(b"\0").splitlines(), Criteria()))
         (n_references,) = struct.unpack("<I", read_exactly(stream, 4))
@@ -69,6 +74,16 @@ class Sam(Htslib):
         whole = not is_gzipped(path) and (start.startswith(GZIP) or end.endswith(b"\n"))
         if not whole and magic(path) != b"BAM\1":
             super().check(path)
+
+
+def _cram_header(path: Path, stream: IO[bytes]) -> list[bytes] | None:
+    """Reads are stored as edits of the references, so the header must hold their checksums."""
+    version = read_exactly(stream, 2)
+    with quiet_pysam() as pysam, pysam.AlignmentFile(str(path), check_sq=False) as file:
+        stream.seek(file.tell())
+        lines = list(_header(str(file.header).encode().splitlines(), Criteria()))
+    is_pinned = all(b"\tM5:" in line for line in lines if line.startswith(b"@SQ"))
+    return [version, *lines] if is_pinned else None
 
 
 def _counted(stream: IO[bytes]) -> bytes:

@@ -61,7 +61,7 @@ class Vcf(Htslib):
                 records = replace(records, lines=lines, columns=columns, fingerprinted=True)
             yield records
 
-    def binary_header(self, stream: IO[bytes]) -> list[bytes] | None:
+    def binary_header(self, path: Path, stream: IO[bytes]) -> list[bytes] | None:
         return list(_kept(_bcf_header(stream), Criteria())) if _is_bcf(stream) else None
 
     def check(self, path: Path) -> None:

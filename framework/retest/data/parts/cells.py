@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 
@@ -50,17 +51,16 @@ class Cells:
         self.beyond_rounding = 0
         """A count of the differences that are already known to be more than rounding."""
 
-    def add_equal(self, line: bytes, weight: int) -> None:
-        """A record that both sides hold, standing for `weight` of them."""
-        if weight != self._weight:
-            self._flush()
-            self._weight = weight
-        cells = self._part.split(line)
-        self._count(cells, weight)
-        for place, column in self._columns.numbers(cells):
-            self._pairs.append((value := float(cells[place]), value, column))
-        if len(self._pairs) > _BATCH:
-            self._flush()
+    def add_equal(self, records: Iterable[tuple[bytes, int]]) -> None:
+        """Records that both sides hold, each with the number of them that it stands for."""
+        for line, weight in records:
+            if weight != self._weight or len(self._pairs) > _BATCH:
+                self._flush()
+                self._weight = weight
+            cells = self._part.split(line)
+            self._count(cells, weight)
+            for place, column in self._columns.numbers(cells):
+                self._pairs.append((value := float(cells[place]), value, column))
 
     def add(self, one: bytes, other: bytes) -> list[int] | None:
         """The places of the cells that differ, or None if the records have different forms."""

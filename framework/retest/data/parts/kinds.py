@@ -103,6 +103,8 @@ class Records:
     """Each line is a name and a value, and the values of one name or list make a column."""
     is_table: bool = False
     """Its rows go by the criteria's `row_key`."""
+    is_whole: bool = False
+    """It is all of its file, so its numbers need no reading unless a line differs."""
     fingerprinted: bool = False
     """The last cell is a checksum of floats that hold more digits than the other cells show."""
 

@@ -46,16 +46,19 @@ def compare_records(a: Records, b: Records, criteria: Criteria) -> Difference:
     cells, sizes = Cells(a, criteria), criteria.sizes and a.measured
     shown: dict[bool, list[str]] = {True: [], False: []}
     n_records = n_changed = n_equal = equal_bytes = 0
-    last = b""
+    last, unread = b"", list[tuple[bytes, int]]()
     for x, y in align(a.lines, b.lines, _key(a, criteria), bool(a.key)):
         n_records += 1
         if x == y:
             if sizes and x is not None:  # ever fewer of the equal records stand for the rest
                 last, n_equal, equal_bytes = x, n_equal + 1, equal_bytes + len(x)
                 if n_equal * _SAMPLED_AFTER >= equal_bytes:
-                    cells.add_equal(x, n_equal)
+                    unread.append((x, n_equal))
                     n_equal = 0
             continue
+        if unread:
+            cells.add_equal(unread)
+            unread = []
         before, places = cells.beyond_rounding, None
         if x is None or y is None or (len(shown[True]) >= _SHOWN and criteria.exact and not sizes):
             cells.add_unmatched()
@@ -64,8 +67,8 @@ def compare_records(a: Records, b: Records, criteria: Criteria) -> Difference:
         n_changed += 1
         if len(lines := shown[cells.beyond_rounding > before]) < _SHOWN:
             lines += _glimpse(a, x, y, places, n_records)
-    if n_equal:
-        cells.add_equal(last, n_equal)
+    if total or n_changed or not a.is_whole:
+        cells.add_equal([*unread, (last, n_equal)] if n_equal else unread)
     found = replace(cells.result(), glimpse="\n".join(shown[True] or shown[False]))
     if not sizes:
         found = replace(found, n_values=max(n_records, found.n_different))
