@@ -152,6 +152,23 @@ def test_a_range_holds_what_any_value_between_the_limits_gives():
     assert value + 0.2 < inside <= high + 0.02
 
 
+def test_near_the_top_the_range_of_power_allows_for_a_steadier_method_than_the_pilots():
+    precision = Precision(np.array([1e-2, 0, 0]), 0, 0, np.ones((3, 2)))
+    items, repeats = np.array([60.0]), np.array([2.0])
+    known = Outlook(0.98, (0.97, 0.985), (0, 1), precision, np.inf, items, repeats, 0.95)
+    value, low, high = known.power_above(0.95)
+    doubted = replace(known, pilot_df=3).power_above(0.95)
+    assert doubted[2] > high + 0.1
+    assert np.array(doubted[:2]) == pytest.approx(np.array([value, low]))
+
+
+def test_an_error_that_rests_on_one_item_widens_the_range_of_the_width():
+    X, items = pilot(items=30, noise=0.3)
+    X[0] = X[10]
+    row = plan_study(X, items, n_items=[60], n_repeats=[2], rng=0).grid.iloc[0]
+    assert row["width_high"] > 4 * row["width"]  # 2.8 times, if all 30 items shared the error
+
+
 def test_a_pilot_at_chance_leaves_the_power_open():
     X, items = pilot(noise=1e6, seed=2)
     assert retest.score(X, items).value < 0.5

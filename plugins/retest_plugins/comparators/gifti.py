@@ -33,7 +33,7 @@ class Gifti(ContentComparator):
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
         from nibabel.gifti.parse_gifti_fast import GiftiImageParser
 
-        parser = GiftiImageParser()
+        parser: Any = GiftiImageParser()
         for number, array in enumerate(_arrays(path, parser)):
             name, space = f"array {number}", array.coordsys
             told = {"<intent>": array.intent, "<spaces>": [space.dataspace, space.xformspace]}
