@@ -31,7 +31,7 @@ class Size(NamedTuple):
     zoom: int
 
 
-SIZES = {"small": Size(20, 1500, 8, 1), "large": Size(3, 50_000, 2, 4)}
+SIZES = {"small": Size(20, 1500, 8, 1), "large": Size(3, 50_000, 2, 2)}
 
 
 def make_trees(folder: Path, size: Size) -> None:
@@ -48,7 +48,7 @@ def make_trees(folder: Path, size: Size) -> None:
     subjects = [f"sub-{number:02}" for number in range(1, size.subjects + 1)]
     for kernel in ("Haswell", "Nehalem"):
         script, out = EXPERIMENTS / "imaging_pipeline/functional.py", folder / "imaging" / kernel
-        environment = os.environ | {"OPENBLAS_CORETYPE": kernel}
+        environment = os.environ | {"OPENBLAS_CORETYPE": kernel, "OPENBLAS_NUM_THREADS": "1"}
         command = [sys.executable, script, out, *subjects, f"--zoom={size.zoom}"]
         subprocess.run(command, check=True, env=environment)
 

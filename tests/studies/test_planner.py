@@ -104,8 +104,59 @@ def test_a_small_pilot_does_not_promise_what_only_its_own_value_gives():
 
 def test_the_number_of_items_is_not_rounded_up_to_the_grid():
     plan = plan_study(reliability=0.7, statistic="icc", width=0.2, n_repeats=[2], rng=0)
-    assert plan.cheapest()["width"] == pytest.approx(0.2, abs=0.005)
+    assert plan.cheapest()["width"] == pytest.approx(0.2, abs=0.001)
     assert "gives 101 items" in " ".join(plan.notes)
+
+
+def gaussian(rng, n_items, features, noise):
+    items = np.repeat(np.arange(n_items), 2)
+    signal = rng.normal(size=(n_items, features))[items]
+    return signal + noise * rng.normal(size=signal.shape), items
+
+
+@pytest.mark.parametrize(
+    ("n_items", "features", "noise", "options", "labels"),
+    [
+        (200, 5, 0.4, {"threshold": 0.7}, lambda items: {"clusters": items // 4}),
+        (120, 5, 0.2, {"width": 0.3, "statistic": "icc"}, lambda items: {"clusters": items // 2}),
+        (120, 5, 0.3, {"width": 0.2, "statistic": "icc"}, lambda items: {"strata": items % 4}),
+        (30, 2000, 1, {"width": 0.045, "statistic": "i2c2"}, lambda items: {}),
+    ],
+    ids=["families", "twins", "sites", "many features"],
+)
+def test_the_named_design_gives_what_was_promised(n_items, features, noise, options, labels):
+    rng, statistic = np.random.default_rng(0), options.get("statistic", "discriminability")
+    X, items = gaussian(rng, n_items, features, noise)
+    best = plan_study(X, items, **labels(items), **options, n_repeats=[2], rng=0).cheapest()
+    studies = (gaussian(rng, best["items"], features, noise) for _ in range(20))
+    ends = [retest.score(x, own, **labels(own), statistic=statistic).interval for x, own in studies]
+    assert np.ptp(ends, axis=1).mean() <= best["width_high"]
+    assert np.mean(np.array(ends)[:, 0] > options.get("threshold", 0)) >= 0.8
+
+
+def test_designs_with_too_few_clusters_are_not_planned():
+    X, items = pilot(items=80)
+    plan = plan_study(X, items, clusters=items // 4, n_items=[12, 60], n_repeats=[2], rng=0)
+    assert plan.grid["items"].tolist() == [60]
+    assert "start at 40 items" in " ".join(plan.notes)
+    with pytest.raises(InputError, match="start at 40 items"):
+        plan_study(X, items, clusters=items // 4, n_items=[12], rng=0)
+    with pytest.raises(InputError, match="takes 6 unrelated items or clusters"):
+        plan_study(X, items, clusters=items // 20, statistic="icc", rng=0)
+
+
+def test_no_width_is_more_than_an_interval_can_have():
+    X, items = gaussian(np.random.default_rng(0), 20, 10, 0.1)
+    X[1] += 3
+    grid = plan_study(X, items, statistic="i2c2", n_items=[10, 20], n_repeats=[2], rng=0).grid
+    assert 1 < grid["width"].max() <= grid["width_high"].max() <= 2
+
+
+def test_a_star_import_has_the_names_that_load_on_first_use():
+    names = {}
+    exec("from retest.reliability import *", names)
+    assert names["plan_study"] is plan_study
+    assert names["score"] is retest.score
 
 
 def test_more_of_either_narrows_the_interval_and_ranges_hold_their_value(plan):

@@ -17,20 +17,22 @@ from .scoring import ALPHA
 ITEMS = (30, 60, 120, 240)
 MEASURES = ("width", "power_chance", "power_threshold", "power_difference")
 WORSE = 1.15
-PILOTS = [
-    "Gaussian",
-    "near the ceiling",
-    "heavy tails",
-    "bad scans",
-    "binary",
-    "session shift",
-    "families",
-]
+USUAL = "Gaussian; near the ceiling; heavy tails; bad scans; binary; session shift; families"
+WIDE = HardDesign(features=300)
+PILOTS = {
+    **{name: (DESIGNS[name], "discriminability") for name in [*USUAL.split("; "), "three sites"]},
+    "I2C2, many features": (WIDE, "i2c2"),
+    "mean ICC, many features": (WIDE, "icc"),
+}
 
 
-def _pair(design: HardDesign, n_items: int, rng: np.random.Generator) -> tuple[list, dict]:
+def _pair(name: str, n_items: int, rng: np.random.Generator) -> tuple[list, dict]:
+    design, statistic = PILOTS[name]
     design = replace(design, sizes=(2,) * n_items)
-    return design.pipelines(rng, [1, WORSE]), design.labels | {"transform": "raw"}
+    return design.pipelines(rng, [1, WORSE]), design.labels | {
+        "transform": "raw",
+        "statistic": statistic,
+    }
 
 
 @cache
@@ -38,7 +40,7 @@ def truths(name: str, studies: int) -> tuple[float, pd.DataFrame]:
     """A threshold that 60 items clear half of the time, and what each size of study gives."""
     rng, rows = generator("studies", name), []
     for n_items in np.repeat(ITEMS, studies):
-        (a, b), labels = _pair(DESIGNS[name], n_items, rng)
+        (a, b), labels = _pair(name, n_items, rng)
         compared = retest.compare(a, b, **labels)
         chance = retest.permutation_test(a, **labels, n_resamples=99, rng=rng).pvalue
         rows.append((n_items, *compared.intervals[0], chance <= ALPHA, compared.pvalue <= ALPHA))
@@ -59,7 +61,7 @@ def plans(name: str, trials: int) -> pd.DataFrame:
         [],
     )
     for _ in range(trials):
-        pilots, labels = _pair(DESIGNS[name], 20, rng)
+        pilots, labels = _pair(name, 20, rng)
         options = {"threshold": threshold, "n_items": ITEMS, "n_repeats": [2], "rng": rng}
         with suppress(retest.NotApplicableError):
             grids.append(plan_study(dict(zip("ab", pilots, strict=True)), **labels, **options).grid)
@@ -86,7 +88,7 @@ def meets_target(name: str, trials: int) -> Rate:
     return share(wrong.groupby(level=0).any(), f"names a design in {named:.0%}")
 
 
-PLAN = partial(Claim, designs=PILOTS, quick_trials=4, quick_designs=["Gaussian"])
+PLAN = partial(Claim, designs=list(PILOTS), quick_trials=4, quick_designs=["Gaussian"])
 CLAIMS = [
     *(
         PLAN(

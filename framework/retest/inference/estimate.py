@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _BATCH_CELLS = 2**19
 _STREAMED_BATCHES = 200  # 1,000 orders of 100,000 measurements
-_FEWEST_TO_CORRECT = 6
+FEWEST_TO_CORRECT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ class Estimate:
         large = [part for part in parts if self._can_correct(part)]
         if large and len(large) < len(parts):
             self.notes.append(
-                f"Left out the strata with under {_FEWEST_TO_CORRECT} unrelated items, in which "
+                f"Left out the strata with under {FEWEST_TO_CORRECT} unrelated items, in which "
                 f"the bias cannot be told: {listing(p.name for p in parts if p not in large)}."
             )
             parts = large
@@ -122,7 +122,7 @@ class Estimate:
 
     def _can_correct(self, part: Part) -> bool:
         n_units = part.prepared.design.units.max() + 1
-        return self.statistic.bias != "corrected" or n_units >= _FEWEST_TO_CORRECT
+        return self.statistic.bias != "corrected" or n_units >= FEWEST_TO_CORRECT
 
     def _pool(self, values: list[Any]) -> Any:
         if len(values) == 1:

@@ -15,7 +15,7 @@ _NEXT_OUTLIER = (
     1.5  # times the pull of the worst unit seen; under heavy tails, records keep growing
 )
 _NEAR_CEILING = 0.9
-_BIAS_LEFT = 0.3  # the standard error of a bias correction, as a share of it
+BIAS_LEFT = 0.3  # the standard error of a bias correction, as a share of it
 
 
 class Interval(NamedTuple):
@@ -170,7 +170,7 @@ class Jackknife:
         """With the bias taken off the value."""
         value = float(np.clip(self.value - self.bias, *self.bounds))
         replicates = self.replicates + (value - self.value)
-        doubt = self.doubt + _BIAS_LEFT * self.bias
+        doubt = self.doubt + BIAS_LEFT * self.bias
         return replace(self, value=value, replicates=replicates, bias=0.0, doubt=doubt)
 
     @property
@@ -230,7 +230,7 @@ class Jackknife:
         if low != high and np.isfinite(both).all():  # outliers sway ratios of variances
             df = float(_effective_df(both[:-1] - both[:-1].mean(), df))
         # Like pipelines have a like bias, so all of a gap between their corrections may be noise.
-        bias, doubt = self.bias - other.bias, (self.doubt - other.doubt) / _BIAS_LEFT
+        bias, doubt = self.bias - other.bias, (self.doubt - other.doubt) / BIAS_LEFT
         bias, doubt = (bias, doubt) if both.any() else (0, 0)
         return replace(
             self,

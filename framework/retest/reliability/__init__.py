@@ -49,10 +49,28 @@ _HOMES = {
     "retest.results.search": ("SearchResult",),
 }
 
+__all__ = [
+    "ComparisonResult",
+    "PermutationTestResult",
+    "Pipeline",
+    "RankResult",
+    "ScoreResult",
+    "as_dataset",
+    "compare",
+    "dataset",
+    "match",
+    "permutation_test",
+    "rank",
+    "rank_pipelines",
+    "rank_scores",
+    "score",
+]
+__all__ += [name for names in _HOMES.values() for name in names]
+
 
 def __getattr__(name: str) -> Any:
     return imported(__name__, name, _HOMES)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *(name for names in _HOMES.values() for name in names)]
+    return __all__

@@ -130,7 +130,8 @@ class StudyPlan(Result):
             ]
         notes = [
             f"Designs with more than the pilot's {pilot.repeats:.3g} repeats rest on a model "
-            "fitted to it. New items, repeats and clusters are taken to be like the pilot's."
+            "fitted to it. New items, repeats and clusters are taken to be like the pilot's, and "
+            "to join its strata."
         ]
         if pilot.value != planned and not pilot.is_flattered:
             notes.append(
@@ -155,7 +156,8 @@ class StudyPlan(Result):
     def _outlook(self, row: pd.Series) -> str:
         aims = self._aims().items()
         powers = ", and ".join(f"{power_text(row, name)} {aim}" for name, aim in aims)
-        width = range_text(row["width_low"], row["width_high"], ".2g")
+        low, high = row["width_low"], row["width_high"]
+        width = range_text(low, high, ".2g") if low > high / 20 else f"up to {high:.2g}"
         return f"power of {powers}, with an interval {width} wide"
 
     def _summary(self, best: pd.Series | None, hopeful: pd.Series | None) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri, stdtrit
 
-from retest.inference.jackknife import Bounds, t_interval
+from retest.inference.jackknife import BIAS_LEFT, Bounds, t_interval
 from retest.reliability.power.precision import Precision
 
 Ranged = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -30,6 +30,8 @@ class Outlook:
     items: np.ndarray
     repeats: np.ndarray
     confidence_level: float
+    pilot_bias: float = 0.0
+    """What is already in the value."""
     error_factor: float = 1.0
 
     def width(self) -> Ranged:
@@ -74,7 +76,9 @@ class Outlook:
 
         def power(value: float) -> np.ndarray:
             error = self._error * self._scale(value) * _slope(value, self.bounds)
-            found = self._passes((_stretched(value, self.bounds) - needed) / error)
+            drift = (self._biases[0] - self.pilot_bias) * self._scale(value)
+            estimate = _stretched(value, self.bounds) + drift * _slope(value, self.bounds)
+            found = self._passes((estimate - needed) / error)
             return found + self._perfect_share(value) * (perfect_clears - found)
 
         return list(map(power, self._values))
@@ -109,12 +113,20 @@ class Outlook:
         return self.error_factor * self.precision.standard_error(self.items, self.repeats)
 
     @cached_property
+    def _biases(self) -> np.ndarray:
+        return self.precision.bias_and_doubt(self.items, self.repeats)
+
+    @cached_property
+    def _df(self) -> np.ndarray:
+        return self.precision.grouping.units(self.items) - 1
+
+    @cached_property
     def _critical(self) -> np.ndarray:
-        return stdtrit(self.items - 1, (1 + self.confidence_level) / 2)
+        return stdtrit(self._df, (1 + self.confidence_level) / 2)
 
     def _passes(self, lead: np.ndarray) -> np.ndarray:
         """For a lead over the critical value, in standard errors that are themselves estimated."""
-        return ndtr(lead / np.sqrt(1 + self._critical**2 / (2 * (self.items - 1))))
+        return ndtr(lead / np.sqrt(1 + self._critical**2 / (2 * self._df)))
 
     def _scale(self, value: float) -> float:
         """An error shrinks towards a bound, a little more slowly than the distance to it."""
@@ -126,9 +138,15 @@ class Outlook:
 
     def _end(self, estimate: float, design: int, side: int) -> float:
         """One end of the interval that this estimate would get."""
-        error = self._error[design] * self._scale(estimate) * self._margin_factors[design][side]
-        df = self.items[design] - 1
-        return t_interval(estimate, error, df, self.bounds, self.confidence_level)[side]
+        scale, df, level = self._scale(estimate), self._df[design], self.confidence_level
+        bias, doubt = self._biases[:, design] * scale
+        error = np.hypot(self._error[design] * scale * self._margin_factors[design][side], doubt)
+        if bias > 0 if side == _LOWER else bias < 0:
+            estimate = min(estimate - bias, self.bounds[1] - _INSIDE)
+            error = np.hypot(error, BIAS_LEFT * bias)
+        end = t_interval(estimate, error, df, self.bounds, level)[side]
+        is_ratio = np.isinf(self.bounds[0]) and np.isfinite(self.bounds[1])
+        return max(end, min(estimate, -1)) if is_ratio else end
 
     def _lowest_to_clear(self, threshold: float, design: int) -> float:
         """By bisection. If no estimate clears it, the highest."""
@@ -159,7 +177,7 @@ class Outlook:
     def _perfect_intervals(self) -> np.ndarray:
         top = self.bounds[1] if np.isfinite(self.bounds[1]) else self.value
         return np.array(
-            [t_interval(top, 0, k - 1, self.bounds, self.confidence_level) for k in self.items]
+            [t_interval(top, 0, df, self.bounds, self.confidence_level) for df in self._df]
         )
 
 

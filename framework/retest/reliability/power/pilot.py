@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from retest.errors import InputError, NotApplicableError
+from retest.inference.estimate import FEWEST_TO_CORRECT
 from retest.inference.jackknife import Bounds, hull
 from retest.interfaces import Dataset, Estimate, Jackknife, Statistic
 from retest.reliability.checks.forms import Entrant, entrant
 from retest.reliability.inputs import as_dataset
+from retest.reliability.power.grouping import Grouping
 from retest.reliability.power.precision import (
     Precision,
     errors_with_two_repeats,
+    sampling_only,
     shape_of,
     simulated_precision,
 )
@@ -29,6 +32,8 @@ class Belief:
     limits: Bounds
     precision: Precision
     df: float
+    bias: float = 0.0
+    """What a pilot of this size leaves in the value."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,14 @@ class Basis:
     dimensions: float = 1
     """Assumed, if there is no pilot."""
 
+    @property
+    def fewest_items(self) -> int:
+        """Of a design whose interval can be foreseen."""
+        precision = self.reliability.precision
+        is_corrected = precision.biases[:, 1].any()
+        least = FEWEST_TO_CORRECT if is_corrected else FEWEST_ITEMS
+        return max(least, precision.grouping.fewest_items)
+
 
 def from_assumption(
     statistic: Statistic, value: float, dimensions: float, rng: np.random.Generator
@@ -66,7 +79,7 @@ def from_assumption(
         )
     model = model.tuned(statistic, value, int(rng.integers(2**63)), samples=40)
     _, variance = _null(as_dataset(draw([model], 0, 100, 2, rng)[0]).estimate(statistic), rng)
-    ((precision, _),) = simulated_precision(statistic, [model], 0, None, 120, rng)
+    ((precision, _),) = simulated_precision(statistic, [model], 0, None, Grouping(), 120, rng)
     belief = Belief(value, (value, value), precision, np.inf)
     return Basis(belief, None, chance, variance, dimensions=dimensions)
 
@@ -89,11 +102,13 @@ def from_pilots(
         shape.model().tuned(statistic, value, seed, samples=5)
         for shape, value in zip(shapes, values, strict=True)
     ]
-    laws = simulated_precision(statistic, models, shapes[0].agreement(shapes[-1]), sizes, 30, rng)
+    agreement, grouping = shapes[0].agreement(shapes[-1]), Grouping.of(estimates[0])
+    laws = simulated_precision(statistic, models, agreement, sizes, grouping, 30, rng)
     twice = errors_with_two_repeats(statistic, pilots, rng) if repeats >= 2.5 else None
 
     beliefs, limits = [], _limits(entrants, level)
-    for index, jackknife in enumerate([honest[0], *(honest[0] - other for other in honest[1:])]):
+    gaps = [honest[0] - other for other in honest[1:]]
+    for index, jackknife in enumerate([sampling_only(honest[0]), *gaps]):
         law, expected = laws[index]
         if jackknife.standard_error > 1e-12:
             anchors = [(repeats, jackknife.standard_error / expected)]
@@ -101,7 +116,8 @@ def from_pilots(
                 error = np.fmax(twice[index], jackknife.standard_error)
                 anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
             law = replace(law, anchors=tuple(anchors))
-        beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df_of_error))
+        bias = float(law.bias_and_doubt(n_items, repeats)[0])
+        beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df_of_error, bias))
     if values[0] != honest[0].value:
         again = replace(beliefs[0].precision, flawless=0.5 ** (1 / sizes.sum()))
         beliefs[0] = replace(beliefs[0], value=values[0], precision=again)
@@ -146,6 +162,12 @@ def _usable(estimate: Estimate) -> Estimate:
     title, (low, high) = estimate.statistic.title, estimate.interval()
     if estimate.reason:
         raise InputError(f"{title} is undefined for the pilot: {estimate.reason}.")
+    if not estimate.jackknife.is_testable:
+        raise InputError(
+            f"{title} of the pilot has no interval, which takes {FEWEST_TO_CORRECT} unrelated "
+            "items or clusters in a stratum. Measure more, or plan from an assumed value with "
+            "reliability=."
+        )
     if not low < high:
         raise InputError(
             f"{title} of the pilot, {estimate.value:g}, has no interval. Check that its repeats "

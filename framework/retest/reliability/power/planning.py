@@ -111,7 +111,7 @@ def plan_study(
     grid = _grid(n_items if len(n_items) else ITEMS, n_repeats)
     generator, seed = seeded(rng)
     notes: list[str] = []
-    caution = ""
+    caution, scored = "", method
     with serial_blas():
         require_one_value(method)
         if reliability is not None:
@@ -126,6 +126,7 @@ def plan_study(
             if transform is None:
                 notes += filter(None, (check_scales(pilot, method) for pilot in pilots))
             notes += pilots[0].estimate(method).notes
+            scored = pilots[0].estimate(method).statistic
             notes += {UNSEEN_HALF}.intersection(pilots[0].measurements.notes)
             caution = one_session(pilots[0])
             basis = from_pilots(method, pilots, confidence_level, generator)
@@ -138,16 +139,19 @@ def plan_study(
             meets_target=target.met(table), enough_at_pilot_value=target.met(table, cautious=False)
         )
 
-    if budget is not None and not len(n_items):
-        bought = items_bought(costs.of_item(np.array(n_repeats)), budget, FEWEST_ITEMS, MOST_ITEMS)
-        grid = _grid([*ITEMS, *bought], n_repeats)
-    grid = assessed(grid)
+    if not len(n_items):
+        sizes, each = _default_items(basis.fewest_items), costs.of_item(np.array(n_repeats))
+        if budget is not None:
+            sizes += list(items_bought(each, budget, basis.fewest_items, MOST_ITEMS))
+        grid = _grid(sizes, n_repeats)
+    grid, left_out = _foreseeable(grid, basis.fewest_items)
+    grid, notes = assessed(grid), notes + left_out
     require_affordable(grid, budget)
     if not len(n_items):
         finer = [
             n
             for column in ("meets_target", "enough_at_pilot_value")
-            for n in _fewest_items(grid, assessed, column)
+            for n in _just_enough(grid, assessed, column)
         ]
         grid = assessed(_grid([*grid["items"], *finer], n_repeats))
     if reliability is not None and width is not None:
@@ -156,7 +160,7 @@ def plan_study(
         grid,
         target,
         basis,
-        method,
+        scored,
         tuple(map(str, pipelines)),
         confidence_level,
         seed,
@@ -165,20 +169,33 @@ def plan_study(
     )
 
 
-def _fewest_items(
+def _default_items(fewest: int) -> list[int]:
+    more = [fewest * times for times in (1, 2, 4) if fewest > ITEMS[0]]
+    return [n for n in (*ITEMS, *more) if fewest <= n <= MOST_ITEMS]
+
+
+def _foreseeable(grid: pd.DataFrame, fewest: int) -> tuple[pd.DataFrame, list[str]]:
+    """The designs with enough items, and a note if that limits the plan."""
+    is_enough = grid["items"] >= fewest
+    why = f"With this statistic and the pilot's clusters and strata, plans start at {fewest} items."
+    if not is_enough.any():
+        raise InputError(f"{why} Give larger n_items.")
+    notes = [why] if fewest > ITEMS[0] or not is_enough.all() else []
+    return grid[is_enough].reset_index(drop=True), notes
+
+
+def _just_enough(
     grid: pd.DataFrame, assessed: Callable[[pd.DataFrame], pd.DataFrame], column: str
 ) -> list[int]:
-    """Of the cheapest design for which `column` holds, between the grid's own numbers of items."""
-    between = []
-    for repeats, rows in grid.groupby("repeats"):
-        first = int(rows[column].argmax())
-        if first:
-            low, high = rows["items"].iloc[[first - 1, first]]
-            between.append(_grid(np.linspace(low, high, 11).round().astype(int), [repeats]))
-    if not between:
-        return []
-    finer = assessed(pd.concat(between, ignore_index=True))
-    return list(finer[finer[column]].nsmallest(1, "cost")["items"])
+    """For each number of repeats, the fewest items for which `column` holds, by bisection."""
+    before = grid.groupby("repeats")["items"].shift()
+    spans = grid.assign(low=before)[grid[column]].groupby("repeats").head(1).dropna(subset="low")
+    low, high = spans[["low", "items"]].to_numpy(int).T
+    while (high - low > 1).any():
+        middle = (low + high + 1) // 2
+        holds = assessed(spans[["repeats"]].assign(items=middle))[column]
+        low, high = np.where(holds, low, middle), np.where(holds, middle, high)
+    return list(high)
 
 
 def _grid(n_items: Sequence[int] | np.ndarray, n_repeats: Sequence[int]) -> pd.DataFrame:
@@ -201,7 +218,9 @@ def _outlooks(
     items, repeats = grid[["items", "repeats"]].to_numpy(float).T
 
     def outlook(of: Belief, bounds: Bounds) -> Outlook:
-        return Outlook(of.value, of.limits, bounds, of.precision, of.df, items, repeats, level)
+        return Outlook(
+            of.value, of.limits, bounds, of.precision, of.df, items, repeats, level, of.bias
+        )
 
     reliability = outlook(basis.reliability, statistic.bounds)
     null_sd = np.sqrt(basis.null_variance / (items * repeats * (repeats - 1)))

@@ -1,7 +1,7 @@
 """How a jackknife standard error changes with the numbers of items and repeats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from retest.errors import NotApplicableError
 from retest.inference.jackknife import t_interval
 from retest.interfaces import Dataset, Estimate, Jackknife, Statistic, split_by
 from retest.reliability.inputs import as_dataset, dataset
+from retest.reliability.power.grouping import Grouping
 from retest.reliability.power.working_model import WorkingModel, draw
 
 _FEW, _MANY = 12, 42
@@ -18,14 +19,27 @@ _REPEATS = np.array([2, 3, 6])
 def jackknives(statistic: Statistic, pipelines: Sequence[Dataset]) -> list[Jackknife]:
     """Of the first pipeline's value and, given two, of their difference."""
     first, *others = (data.estimate(statistic).jackknife for data in pipelines)
-    return [first, *(first - other for other in others)]
+    return [sampling_only(first), *(first - other for other in others)]
 
 
-def _widening(estimate: Estimate) -> np.ndarray:
+def sampling_only(jackknife: Jackknife) -> Jackknife:
+    """Without the doubt of a bias correction, which fades faster than the sampling error."""
+    return replace(jackknife, doubt=0.0)
+
+
+def _allowances(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean bias and doubt, and the median widening that is due to neither."""
+    bias, doubt = np.nanmean([(e.jackknife.bias, e.jackknife.doubt) for e in estimates], axis=0)
+    widenings = [_widening(estimate, bias) for estimate in estimates]
+    return np.array([bias, doubt]), np.nanmedian(widenings, axis=0)
+
+
+def _widening(estimate: Estimate, usual_bias: float) -> np.ndarray:
     """The printed interval's lower and upper margins, over those of a plain t interval."""
-    j = estimate.jackknife
+    j = replace(sampling_only(estimate.jackknife), bias=estimate.jackknife.bias - usual_bias)
+    own = estimate.own_interval(0.95)
     plain = np.subtract(t_interval(j.value, j.standard_error, j.df, j.bounds), j.value)
-    printed = np.subtract(estimate.interval(), j.value)
+    printed = np.subtract(own.ends if own else j.interval(), j.value)
     return np.divide(printed, plain, out=np.ones(2), where=plain != 0)
 
 
@@ -47,17 +61,31 @@ class Precision:
     """Both printed margins over what the SE implies, at 42 items × each of `_REPEATS`."""
     anchors: tuple[tuple[float, float], ...] = ((2, 1),)
     """(repeats, the pilot's standard error over the model's)."""
+    biases: np.ndarray = field(default_factory=lambda: np.zeros((len(_REPEATS), 2)))
+    """A jackknife's `bias` and `doubt`, at the same designs as `widening`."""
+    grouping: Grouping = field(default_factory=Grouping)
 
     def standard_error(self, items: np.ndarray | float, repeats: np.ndarray | float) -> np.ndarray:
         at, ratios = np.transpose(self.anchors)
         ratio = np.interp(-1 / repeats, -1 / at, ratios)
-        correction = 1 + self.small_sample * (1 / np.maximum(items, _FEW) - 1 / _MANY)
+        each = np.maximum(items / self.grouping.n_strata, _FEW)
+        correction = 1 + self.small_sample * (1 / each - 1 / _MANY)
         return ratio * correction * np.sqrt(_terms(repeats) @ self.components / items)
 
     def margin_factors(self, items: float, repeats: float) -> np.ndarray:
-        """Lower and upper. The widening fades as one item's share of the SE does."""
-        factors = [np.interp(-1 / repeats, -1 / _REPEATS, side) for side in self.widening.T]
-        return np.array(factors) ** np.sqrt(_MANY / max(items, 2 * _FEW))
+        """Lower and upper. The widening fades as one unit's share of the SE does."""
+        fading = np.sqrt(_MANY / np.maximum(self.grouping.units(items), 2 * _FEW))
+        return _at(repeats, self.widening) ** fading
+
+    def bias_and_doubt(self, items: np.ndarray | float, repeats: np.ndarray | float) -> np.ndarray:
+        """Both fall as one over the number of units in a stratum."""
+        grouping = self.grouping
+        return _at(repeats, self.biases) * _MANY * grouping.n_strata / grouping.units(items)
+
+
+def _at(repeats: np.ndarray | float, table: np.ndarray) -> np.ndarray:
+    """Each column of a table with a row for each of `_REPEATS`."""
+    return np.array([np.interp(-1 / repeats, -1 / _REPEATS, column) for column in table.T])
 
 
 def simulated_precision(
@@ -65,6 +93,7 @@ def simulated_precision(
     models: Sequence[WorkingModel],
     agreement: float,
     pilot_sizes: np.ndarray | None,
+    grouping: Grouping,
     draws: int,
     rng: np.random.Generator,
 ) -> list[tuple[Precision, float]]:
@@ -79,7 +108,7 @@ def simulated_precision(
         designs.append(np.minimum(sizes, np.maximum(np.ceil(sizes * most / sizes[-1]), 2)))
     # Every design is cut from the same samples, which steadies the ratios between them.
     samples = [draw(models, agreement, _MANY, most, rng) for _ in range(draws)]
-    found, widenings = zip(
+    found, biases, widenings = zip(
         *(_parts_scored(statistic, samples, s, rng) for s in designs), strict=True
     )
     perfect = np.mean([each[0].value >= statistic.bounds[1] for each in found[3]])
@@ -92,11 +121,11 @@ def simulated_precision(
         excess = errors[3] / errors[0] * np.sqrt(_FEW / _MANY) - 1
         components, small_sample = nnls(relative, np.ones(3))[0], excess / (1 / _FEW - 1 / _MANY)
         law = Precision(components, small_sample, flawless, np.array(widenings[:3]))
-        expected = np.nan
+        grouped, expected = replace(law, biases=np.array(biases[:3]), grouping=grouping), np.nan
         if pilot_sizes is not None:
-            real, small = (law.standard_error(*shape_of(s)) for s in (pilot_sizes, designs[4]))
-            expected = errors[4] * real / small
-        answers.append((law, float(expected)))
+            real = grouped.standard_error(*shape_of(pilot_sizes))
+            expected = errors[4] * real / law.standard_error(*shape_of(designs[4]))
+        answers.append((grouped, float(expected)))
     return answers
 
 
@@ -110,10 +139,10 @@ def _parts_scored(
     samples: list[list[np.ndarray]],
     sizes: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[list[list[Jackknife]], np.ndarray]:
-    """Jackknives, and their median widening, for parts of each sample that have this design."""
+) -> tuple[list[list[Jackknife]], np.ndarray, np.ndarray]:
+    """Jackknives, and their `_allowances`, for parts of each sample that have this design."""
     items, sessions = np.nonzero(np.arange(_REPEATS[-1]) < sizes[:, None])
-    labelled, found, widenings = dataset(np.zeros(len(items)), items, sessions=sessions), [], []
+    labelled, found, estimates = dataset(np.zeros(len(items)), items, sessions=sessions), [], []
     for sample in samples:
         order = rng.permutation(_MANY)
         for part in range(min(3, _MANY * _REPEATS[-1] // len(items))):
@@ -121,8 +150,8 @@ def _parts_scored(
             columns = (sessions + part * int(sizes.max())) % _REPEATS[-1]
             pipelines = [labelled.with_features(x[rows, columns]) for x in sample]
             found.append(jackknives(statistic, pipelines))
-        widenings.append(_widening(pipelines[0].estimate(statistic)))
-    return found, np.nanmedian(widenings, axis=0)
+        estimates.append(pipelines[0].estimate(statistic))
+    return found, *_allowances(estimates)
 
 
 def errors_with_two_repeats(
