@@ -1,16 +1,23 @@
 """Each format: provenance is no difference, and the content next to it is."""
 
+import gzip
+import io
 import pickle
+import re
 import sys
 import tracemalloc
 from pathlib import Path
+from zipfile import ZipFile
 
 import h5py
 import nibabel as nib
 import numpy as np
+import openpyxl
 import pysam
 import pytest
+from openpyxl.workbook.defined_name import DefinedName
 
+from retest.reproducibility.diff import diff_trees, save_snapshot, snapshot_tree
 from retest.testing import check_comparator
 from trees import samples
 from trees.samples import COMPARISON, difference, judge, pair
@@ -161,9 +168,6 @@ def test_a_cram_without_its_reference_is_compared_as_bytes(tmp_path, monkeypatch
     monkeypatch.setenv("REF_PATH", str(tmp_path))
     a, b = made(tmp_path, "t.cram")
     (b.parent / "genome.fa").unlink()
-    assert not difference(a, b)  # the stored reads are equal, and so are the references' checksums
-    a, b = made(tmp_path, "t.cram", value=31)
-    (b.parent / "genome.fa").unlink()
     assert difference(a, b)
     assert "REF_PATH" in difference(a, b).as_bytes
 
@@ -238,6 +242,91 @@ def test_crams_with_equal_edits_of_other_references_differ(tmp_path):
     assert (
         judge(*pair(tmp_path, "t.cram", write, {"bases": "ACGT"}, {"bases": "ACGA"})) == "changed"
     )
+
+
+def test_crams_that_kept_the_checksum_of_another_reference_differ(tmp_path):
+    def write(path, bases):
+        (reference := path.parent / "genome.fa").write_text(f">c\n{bases * 50}\n")
+        header = {"SQ": [{"SN": "c", "LN": 200}]}
+        options = {"reference_filename": reference, "format_options": [b"multi_seq_per_slice=1"]}
+        with pysam.AlignmentFile(path, "wc", header=header, **options) as file:
+            line = f"r\t0\tc\t1\t9\t4M\t*\t0\t0\t{bases}\tIIII"
+            file.write(pysam.AlignedSegment.fromstring(line, file.header))
+        (stale := path.parent / "stale.sam").write_text(
+            f"@SQ\tSN:c\tLN:200\tM5:{'0' * 32}\tUR:{reference}\n"
+        )
+        pysam.reheader("--in-place", "--no-PG", str(stale), str(path))
+
+    assert difference(*pair(tmp_path, "t.cram", write, {"bases": "ACGT"}, {"bases": "ACGA"}))
+
+
+def test_a_gzipped_cram_is_compared_as_bytes(tmp_path):
+    files = [gzip.compress(path.read_bytes()) for path in made(tmp_path, "t.cram", value=31)]
+    assert "gzipped CRAM" in difference(*pair(tmp_path, "t.cram.gz", None, *files)).as_bytes
+
+
+def gifti_text(values=(1001, 1002), intent="label"):
+    array = nib.gifti.GiftiDataArray(np.int32(values), intent, encoding="GIFTI_ENCODING_ASCII")
+    return nib.GiftiImage(darrays=[array]).to_xml().decode()
+
+
+def test_every_transform_of_a_gifti_array_counts(tmp_path):
+    text, tag = gifti_text(), "CoordinateSystemTransformMatrix>"
+    own = text[text.index(f"<{tag}") : text.index(f"</{tag}")] + f"</{tag}"
+    texts = (text.replace(own, first + own) for first in (own, own.replace("1.0", "7.0", 1)))
+    assert judge(*pair(tmp_path, "t.gii", None, *texts)) == "changed"
+
+
+def test_no_tolerance_or_size_makes_one_label_near_another(tmp_path):
+    a, b = pair(tmp_path, "t.gii", None, gifti_text((0, 4924360)), gifti_text((0, 4924361)))
+    found = difference(a, b, rtol=0.01)
+    assert (found.n_different, found.max_abs) == (1, np.inf)
+
+
+def test_a_gifti_that_lacks_an_array_is_damaged(tmp_path):
+    text = gifti_text().replace('NumberOfDataArrays="1"', 'NumberOfDataArrays="2"')
+    with pytest.raises(EOFError, match="1 arrays of 2"):
+        difference(*pair(tmp_path, "t.gii", None, text, gifti_text()))
+
+
+def test_equal_giftis_differ_by_their_external_data(tmp_path):
+    text = gifti_text(intent="shape").replace('"ASCII"', '"ExternalFileBinary"')
+    text = text.replace('ExternalFileName=""', 'ExternalFileName="t.dat"')
+    a, b = pair(tmp_path, "t.gii", None, text, text)
+    pair(tmp_path, "t.dat", None, *(np.int32([1, last]).tobytes() for last in (2, 3)))
+    save_snapshot(snapshot_tree(a), tmp_path / "saved")
+    assert [diff_trees(side, b).n_different for side in (a, tmp_path / "saved")] == [1, 1]
+    assert diff_trees(tmp_path / "saved", a).n_different == 0
+
+
+def workbook(path, result=0.3, cutoff=0.05, day=45000):
+    """With a formula's result, as Excel saves it."""
+    book = openpyxl.Workbook()
+    for row in (["gene", "x", "y", "day"], ["a", 1, 2.5, day], ["b", 2, "=B3*0.15", 1]):
+        book.active.append(row)
+    book.active["D2"].number_format = "yyyy-mm-dd"
+    book.active.defined_names["cutoff"] = DefinedName("cutoff", attr_text=str(cutoff))
+    book.save(plain := io.BytesIO())
+    with ZipFile(plain) as source, ZipFile(path, "w") as target:
+        for name in source.namelist():
+            target.writestr(
+                name, re.sub(rb"</f><v ?/>", b"</f><v>%r</v>" % result, source.read(name))
+            )
+
+
+@pytest.mark.filterwarnings("ignore:Cell D2 is marked as a date")
+@pytest.mark.parametrize(
+    ("one", "other", "rules", "kind"),
+    [
+        ({}, {"result": 0.3000000000000001}, {}, "rounding"),
+        ({}, {"result": 0.301}, {}, "changed"),
+        ({}, {"result": 0.301}, {"atol": 0.01}, "same"),
+        ({}, {"cutoff": 0.5}, {}, "changed"),
+        ({"day": 1.7e9}, {"day": 1.8e9}, {}, "changed"),
+    ],
+)
+def test_a_workbooks_results_names_and_dates(tmp_path, one, other, rules, kind):
+    assert judge(*pair(tmp_path, "t.xlsx", workbook, one, other), **rules) == kind
 
 
 def test_a_gifti_series_is_read_an_array_at_a_time(tmp_path):

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 
 from retest import InputError
@@ -250,6 +251,36 @@ def test_a_snapshot_stands_for_its_tree_on_either_side(cli):
         "noise",
         *["changed"] * 2,
     )
+
+
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        (lambda table: table, 0),
+        (lambda table: table.assign(p=1 - table["p"]), 1),
+        (lambda table: table.assign(call="no"), 1),
+        (lambda table: table.assign(count=table["count"].replace(0, np.nan)), 1),
+    ],
+    ids=["rounding alone", "a column of small numbers", "a word", "0 goes missing"],
+)
+def test_a_snapshots_gate_passes_no_change_that_comes_with_rounding(cli, edit, status):
+    bases, p = np.random.default_rng(0).random((2, 200)) * [[1e8], [1]]
+    table = pd.DataFrame({"bases": bases, "p": p, "call": "yes", "count": np.arange(200.0)})
+    for name, own in (("a", table), ("b", edit(table.assign(bases=bases * (1 + 1e-14))))):
+        Path(name).mkdir()
+        own.to_csv(f"{name}/t.csv", index=False, na_rep="nan")
+    save_snapshot(snapshot_tree("a"), "saved")
+    run = cli("diff", "saved", "b", "fail_above=1e-4", "report=true")
+    assert (run.status, cli("diff", "a", "b", "fail_above=1e-4").status) == (status, status)
+    assert ("at most" in run.stdout) != ("'t.csv' changed" in run.stdout)
+
+
+def test_nextflows_dated_records_rank_as_logs():
+    for day, depth in (("01", 3), ("02", 4)):
+        Path(day, "pipeline_info").mkdir(parents=True)
+        Path(day, f"pipeline_info/execution_trace_2024-03-{day}.txt").write_text("task")
+        Path(day, "depth.txt").write_text(f"1 2 {depth}")
+    assert diff_trees("01", "02", layout="plain").changes[0].file == "depth.txt"
 
 
 def test_a_snapshot_hands_on_its_rules_and_refuses_what_it_cannot_do():

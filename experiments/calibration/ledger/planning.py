@@ -29,10 +29,8 @@ PILOTS = {
 def _pair(name: str, n_items: int, rng: np.random.Generator) -> tuple[list, dict]:
     design, statistic = PILOTS[name]
     design = replace(design, sizes=(2,) * n_items)
-    return design.pipelines(rng, [1, WORSE]), design.labels | {
-        "transform": "raw",
-        "statistic": statistic,
-    }
+    options = design.labels | {"transform": "raw", "statistic": statistic}
+    return design.pipelines(rng, [1, WORSE]), options
 
 
 @cache

@@ -17,7 +17,10 @@ TOP = "(top level)"
 TINY = 3e-4
 """A size that rounding in single precision could explain."""
 
-_LOG = re.compile(r"(?i)(^|/)logs?/|(\.(log|err)|(^|[/.])std(err|out))(\.txt)?(\.gz)?$")
+# Nextflow keeps its traces and reports in pipeline_info.
+_LOG = re.compile(
+    r"(?i)(^|/)(logs?|pipeline_info)/|(\.(log|err)|(^|[/.])std(err|out))(\.txt)?(\.gz)?$"
+)
 
 
 def is_log(name: str) -> bool:
@@ -56,6 +59,8 @@ class FileChange(NamedTuple):
     numbers differ."""
     in_doubt: bool = False
     """As in `Judged`, for every subject in which it changed."""
+    is_bound: bool = False
+    """Whether the size is only the most that it can be."""
 
     @property
     def rank(self) -> tuple[int, bool, bool, bool, float]:

@@ -107,6 +107,10 @@ class Difference:
     """A few lines that show the first differences. They hold the file's own text."""
     as_bytes: str = ""
     """Why the file, or a part of it, was compared only as bytes. Empty if it was not."""
+    least_spread: float = math.inf
+    """As `spread_norm`, of the array or column where that is least."""
+    is_bound: bool = False
+    """Whether `relative` is only the most that it can be."""
 
     @classmethod
     def mismatch(cls, reason: str, glimpse: str = "") -> "Difference":
@@ -159,6 +163,7 @@ class Difference:
             self.n_changed + other.n_changed,
             "\n".join(lines[:GLIMPSE_LINES]),
             self.as_bytes or other.as_bytes,
+            min(self.least_spread, other.least_spread),
         )
 
     def named(self, reason: str) -> "Difference":
@@ -180,7 +185,10 @@ class Summary:
     """Sums of the numbers under fixed random signs. Few numbers can be read back from it."""
     n_records: int = 0
     as_bytes: str = ""
-    """As in `Difference`."""
+    """As in `Difference`, like the next."""
+    least_spread: float = 0.0
+    rest: str = ""
+    """A digest of all that the sketch leaves out: words, geometry and numbers that are missing."""
 
     def gap(self, other: "Summary") -> float:
         """An estimate of the RMS gap between two files, or NaN if their numbers do not pair up."""

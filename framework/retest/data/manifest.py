@@ -21,6 +21,8 @@ class Fingerprint(NamedTuple):
     comparator: str = ""
     problem: str = ""
     """Why the file cannot be read."""
+    stands_alone: bool = True
+    """As its comparator says."""
     summary: Summary = Summary("")
 
 

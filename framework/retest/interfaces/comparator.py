@@ -38,6 +38,10 @@ class Comparator(Component):
         """Raise if the file is damaged. Called in place of `compare` when all bytes are equal."""
         self.compare(path, path, Criteria())
 
+    def stands_alone(self, path: Path) -> bool:
+        """False if its content is in other files, so that equal bytes prove nothing."""
+        return True
+
     def summarize(self, path: Path, criteria: Criteria) -> Summary:
         """Describe one file, so that it can be compared in its absence. Raise if it is damaged."""
         self.check(path)

@@ -17,10 +17,14 @@ SCALES = {
 _GLIMPSE_WIDTH = 70
 
 
+def scale_name(scale: str, is_bound: bool) -> str:
+    return SCALES[scale] + ", at most" * is_bound
+
+
 def files_table(changes: Sequence[FileChange]) -> pd.DataFrame:
     """The layout of `files.csv`."""
     table = pd.DataFrame(changes, columns=FileChange._fields)
-    table["scale"] = table["scale"].map(SCALES)
+    table["scale"] = [scale_name(change.scale, change.is_bound) for change in changes]
     table["glimpse"] = table["glimpse"].map(_in_one_line)
     return table[["file", "kind", "n_differing", "size", "scale", "glimpse", "between_subjects"]]
 
@@ -31,7 +35,7 @@ def size_phrase(change: FileChange) -> str:
     percent = f"{100 * change.size:.3g}%"
     return {
         "subjects": f"{change.size:.2g} times the gap between subjects",
-        "sd": f"{change.size:.2g} times its own SD",
+        "sd": f"{'at most ' * change.is_bound}{change.size:.2g} times its own SD",
         "bytes": f"{percent} of its bytes",
     }.get(change.scale, f"{percent} of its records or values")
 

@@ -12,7 +12,7 @@ import pandas as pd
 from retest.data.changes import TOP, FileChange, Judged, Kind, is_log
 from retest.data.difference import DifferenceMap
 from retest.data.file_matrix import CellState
-from retest.results.changes import SCALES, files_table, glimpse_note, size_phrase
+from retest.results.changes import files_table, glimpse_note, scale_name, size_phrase
 from retest.results.diff import ComparedFiles
 from retest.results.divergence import (
     DIFFERS,
@@ -92,7 +92,9 @@ class TreeDiff(ComparedFiles):
         return table.assign(
             kind=[cell.kind for cell in self.judged],
             size=[cell.size for cell in self.judged],
-            scale=[SCALES[cell.scale] for cell in self.judged],
+            scale=[
+                scale_name(cell.scale, cell.finding.difference.is_bound) for cell in self.judged
+            ],
             as_bytes=[cell.finding.difference.as_bytes for cell in self.judged],
             glimpse=[cell.finding.difference.glimpse for cell in self.judged],
         )

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -13,8 +14,10 @@ from zipfile import ZipFile
 from retest.interfaces import (
     ContentComparator,
     Criteria,
+    NotUnderstoodError,
     Part,
     Raw,
+    Records,
     cell,
     fields,
     is_ignored,
@@ -32,6 +35,7 @@ _EMBEDDED = (
     "xl/embeddings/",
     "xl/vbaProject",
 )
+_FORMULA = ("cell", "formula")
 
 
 @dataclass(frozen=True)
@@ -51,19 +55,18 @@ class Excel(ContentComparator):
             ExitStack() as later,
         ):
             values = cache(lambda: later.enter_context(closing(_workbook(stream, True))))
-            defined = {name: one.value for name, one in formulas.defined_names.items()}
-            yield fields("defined names", defined, criteria)
-            for name in sorted(sheet.title for sheet in formulas.worksheets):
-                if not is_ignored(name, criteria.ignore_keys):
-                    rows = _rows(formulas[name], _results(values, name))
-                    sample = list(islice(rows, SAMPLE))
-                    named = has_header(sample, criteria)
-                    header = [text(value) for value in sample.pop(0)] if named else None
-                    # A row key that is meant for another sheet is no mistake.
-                    fits = set(criteria.row_key) <= set(header or ())
-                    own = criteria if fits else replace(criteria, row_key=())
-                    records = table(f"sheet {name}", header, chain(sample, rows), own)
-                    yield replace(records, printed=False)
+            sheets = {
+                sheet.title: sheet
+                for sheet in sorted(formulas.worksheets, key=attrgetter("title"))
+                if not is_ignored(sheet.title, criteria.ignore_keys)
+            }
+            yield fields("defined names", _defined(formulas, sheets), criteria)
+            computed: set[str] = set()
+            for name, sheet in sheets.items():
+                yield _table(name, _rows(sheet, _results(values, name, computed)), criteria)
+            for name in sorted(computed):
+                lines = _formulas(sheets[name])
+                yield Records(f"the formulas of {name}", lines, _FORMULA, key=(0,), geometry=True)
             for name in sorted(name for name in archive.namelist() if name.startswith(_EMBEDDED)):
                 with archive.open(name) as member:
                     yield Raw(name, read_chunks(member))
@@ -79,30 +82,61 @@ def _workbook(stream: IO[bytes], values: bool) -> Any:
         return load_workbook(stream, read_only=True, data_only=values)
 
 
-def _cells(sheet: Any, **options: bool) -> Iterator[Any]:
+def _defined(workbook: Any, sheets: dict[str, Any]) -> dict[str, str]:
+    scopes = {"": workbook} | {f"{name}!": sheet for name, sheet in sheets.items()}
+    return {
+        prefix + name: one.value
+        for prefix, scope in scopes.items()
+        for name, one in scope.defined_names.items()
+    }
+
+
+def _table(name: str, rows: Iterator[Row], criteria: Criteria) -> Records:
+    sample = list(islice(rows, SAMPLE))
+    header = [text(value) for value in sample.pop(0)] if has_header(sample, criteria) else None
+    # A row key that is meant for another sheet is no mistake.
+    fits = set(criteria.row_key) <= set(header or ())
+    own = criteria if fits else replace(criteria, row_key=())
+    return replace(table(f"sheet {name}", header, chain(sample, rows), own), printed=False)
+
+
+def _cells(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    return sheet.iter_rows(**options)
+    return sheet.iter_rows()
 
 
-def _results(values: Callable[[], Any], sheet: str) -> Iterator[Any]:
+def _results(values: Callable[[], Any], sheet: str, computed: set[str]) -> Iterator[Any]:
     """The workbook is loaded again for them, but only if a formula turns up."""
-    yield from _cells(values()[sheet], values_only=True)
+    computed.add(sheet)
+    yield from _cells(values()[sheet])
 
 
-def _rows(formulas: Any, results: Iterator[Any]) -> Iterator[Row]:
-    """Without the empty cells and rows at the ends."""
+def _rows(sheet: Any, results: Iterator[Any]) -> Iterator[Row]:
+    """With each formula's result, and without the empty cells and rows at the ends."""
     n_read = n_empty = 0
-    for number, row in enumerate(_cells(formulas), 1):
-        cells = [b"" if one.value is None else cell(one.value) for one in row]
-        if places := [i for i, one in enumerate(row) if one.data_type == "f"]:
-            result, n_read = next(islice(results, number - n_read - 1, None)), number
-            for i in places:
-                formula = row[i].value
-                formula = formula if isinstance(formula, str) else sorted(vars(formula).items())
-                cells[i] = b"%s gives %s" % (cell(formula), cell(result[i]))
+    for number, row in enumerate(_cells(sheet), 1):
+        if any(one.data_type == "f" for one in row):
+            row, n_read = next(islice(results, number - n_read - 1, None)), number
+        cells = list(map(_value, row))
         while cells and not cells[-1]:
             cells.pop()
         n_empty += 1
         if cells:
             yield from [[b""]] * (n_empty - 1) + [cells]
             n_empty = 0
+
+
+def _value(one: Any) -> bytes:
+    if one.data_type == "e" and one.value == "#VALUE!":
+        from openpyxl.styles.numbers import is_date_format
+
+        if is_date_format(one.number_format):
+            raise NotUnderstoodError(f"openpyxl loses {one.coordinate}, which is no possible date")
+    return b"" if one.value is None else cell(one.value)
+
+
+def _formulas(sheet: Any) -> Iterator[bytes]:
+    for one in chain.from_iterable(_cells(sheet)):
+        if one.data_type == "f":
+            formula = one.value if isinstance(one.value, str) else sorted(vars(one.value).items())
+            yield b"%s\t%s" % (one.coordinate.encode(), cell(formula))

@@ -46,13 +46,15 @@ class Sam(Htslib):
                     header.append(line)
                 yield from _parts(header, filter(None, chain([line], lines)), criteria)
             return
+        if form == b"CRAM" and is_gzipped(path):
+            raise NotUnderstoodError("htslib reads no gzipped CRAM")
         self.check(path)
         with quiet_pysam() as pysam, pysam.AlignmentFile(str(path), check_sq=False) as file:
             header = str(file.header).encode().splitlines()
             yield from _parts(header, _decoded(file, form == b"CRAM"), criteria)
 
     def binary_header(self, path: Path, stream: IO[bytes]) -> list[bytes] | None:
-        if (form := stream.read(4)) == b"CRAM":
+        if (form := stream.read(4)) == b"CRAM" and not is_gzipped(path):
             self.check(path)
             with suppress(NotUnderstoodError):
                 return _cram_header(path, stream)
@@ -77,13 +79,17 @@ class Sam(Htslib):
 
 
 def _cram_header(path: Path, stream: IO[bytes]) -> list[bytes] | None:
-    """Reads are stored as edits of the references, so the header must hold their checksums."""
+    """Reads are stored as edits of the references, so both files must name the same ones.
+
+    Checksums alone would not do: samtools keeps those of its input, even with another reference.
+    """
     version = read_exactly(stream, 2)
     with quiet_pysam() as pysam, pysam.AlignmentFile(str(path), check_sq=False) as file:
         stream.seek(file.tell())
-        lines = list(_header(str(file.header).encode().splitlines(), Criteria()))
-    is_pinned = all(b"\tM5:" in line for line in lines if line.startswith(b"@SQ"))
-    return [version, *lines] if is_pinned else None
+        lines = str(file.header).encode().splitlines()
+    references = [line for line in lines if line.startswith(b"@SQ")]
+    is_pinned = all(b"\tM5:" in line for line in references)
+    return [version, *references, *_header(lines, Criteria())] if is_pinned else None
 
 
 def _counted(stream: IO[bytes]) -> bytes:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BufferedReader, RawIOBase
+from math import inf
 from typing import Any
 
 from retest.data.comparing import compare_bytes
@@ -53,7 +54,10 @@ def _compare(a: Part, b: Part, criteria: Criteria) -> Difference:
         return found if found or found.as_bytes else Difference()
     if not a.geometry:
         return _compare_content(a, b, criteria)
-    found = _compare_content(a, b, criteria.for_geometry())
+    is_index = isinstance(a, Numbers) and a.dtype.kind in "iu"  # label 1002 is not near 1001
+    found = _compare_content(a, b, Criteria(sizes=True) if is_index else criteria.for_geometry())
+    if is_index:
+        found = replace(found, max_abs=inf, norm=inf)
     unsized = replace(found, n_numbers=0, gap_norm=0.0, spread_norm=0.0)
     return unsized if found else Difference()
 

@@ -32,7 +32,10 @@ def summarize_parts(parts: Iterable[Part], criteria: Criteria) -> Summary:
             for chunk in part.chunks:
                 own.update(chunk)
             total += Difference(as_bytes=part.why)
-        digest.update(ascii((type(part).__name__, part.name, own.hexdigest())).encode())
+        whole = ascii((type(part).__name__, part.name, own.hexdigest())).encode()
+        digest.update(whole)
+        if not _is_measured(part):
+            sketch.rest.update(whole)
     summary = Summary(digest.hexdigest(), n_records=total.n_records, as_bytes=total.as_bytes)
     if not total.n_numbers:
         return summary
@@ -42,7 +45,15 @@ def summarize_parts(parts: Iterable[Part], criteria: Criteria) -> Summary:
         n_numbers=total.n_numbers,
         sd=total.sd,
         sketch=tuple(np.nan_to_num(sketch.sums[: sketch.size]).tolist()),
+        least_spread=total.least_spread,
+        rest=sketch.rest.hexdigest()[:16],
     )
+
+
+def _is_measured(part: Part) -> bool:
+    if isinstance(part, Numbers):
+        return not part.geometry
+    return isinstance(part, Records) and part.measured and not part.geometry
 
 
 class _Sketch:
@@ -50,6 +61,7 @@ class _Sketch:
 
     def __init__(self) -> None:
         self.sums, self.size, self.layout = np.zeros(BUCKETS), 0, hashlib.sha256()
+        self.rest = hashlib.sha256()
 
     def add(self, values: np.ndarray) -> None:
         # SHAKE gives the same signs in every release of every library.
@@ -57,16 +69,18 @@ class _Sketch:
         signs = np.unpackbits(np.frombuffer(noise, np.uint8), count=len(values)) * 2.0 - 1
         start = self.size % BUCKETS
         dealt = np.zeros(-(-(start + len(values)) // BUCKETS) * BUCKETS)
+        if not (finite := np.isfinite(values)).all():
+            places = self.size + np.flatnonzero(~finite)
+            self.rest.update(_canonical(np.column_stack([places, values[~finite]])))
         with np.errstate(all="ignore"):
-            np.multiply(
-                values, signs, dealt[start : start + len(values)], where=np.isfinite(values)
-            )
+            np.multiply(values, signs, dealt[start : start + len(values)], where=finite)
             self.sums += dealt.reshape(-1, BUCKETS).sum(axis=0)
         self.size += len(values)
 
 
 def _numbers(part: Numbers, digest: "hashlib._Hash", sketch: _Sketch) -> Difference:
     digest.update(part.layout.encode())
+    sketch.rest.update(ascii((part.name, part.layout)).encode())
     tallies: dict[str, Tally] = defaultdict(Tally)
     if not part.geometry:
         sketch.layout.update(ascii((part.name, tuple(map(int, part.shape)))).encode())
@@ -79,6 +93,8 @@ def _numbers(part: Numbers, digest: "hashlib._Hash", sketch: _Sketch) -> Differe
                     values = values.astype(float).ravel()
                 tallies[field].add(values, values, part.columns(len(values)))
                 sketch.add(values)
+            else:
+                sketch.rest.update(_canonical(values))
     return sum((tally.result() for tally in tallies.values()), Difference())
 
 
@@ -97,7 +113,8 @@ def _canonical(values: np.ndarray) -> bytes:
 
 def _records(part: Records, digest: "hashlib._Hash", sketch: _Sketch) -> Difference:
     digest.update(ascii(part.columns).encode())
-    columns, tally = Columns(part), Tally()
+    sketch.rest.update(ascii((part.name, part.columns)).encode())
+    columns, tally, is_measured = Columns(part), Tally(), _is_measured(part)
     batch: list[tuple[float, int]] = []
     n_records = form = 0
 
@@ -110,16 +127,17 @@ def _records(part: Records, digest: "hashlib._Hash", sketch: _Sketch) -> Differe
     for line in part.lines:
         n_records += not part.geometry
         digest.update(b"%d:%s" % (len(line), line))
-        if (
-            part.measured
-            and not part.geometry
-            and (found := columns.numbers(cells := part.split(line)))
-        ):
+        if not is_measured:
+            continue
+        if found := columns.numbers(cells := part.split(line)):
             batch += [(float(cells[place]), column) for place, column in found]
             row = b"\t".join(cells[i] for i in part.key if i < len(cells))
             form = zlib.crc32(b"%s %d" % (row, len(found)), form)
             if len(batch) > _BATCH:
                 flush()
+        for place, _ in found:
+            cells[place] = b""
+        sketch.rest.update(b"\t".join(cells) + b"\n")
     if form:
         flush()
         sketch.layout.update(ascii((part.name, part.columns, form)).encode())

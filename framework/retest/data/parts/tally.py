@@ -93,6 +93,7 @@ class Tally:
             gap_norm=math.hypot(*np.sqrt(scales.gaps)),
             spread_norm=math.hypot(*np.sqrt(scales.spread)),
             relative=math.sqrt(np.nan_to_num(ratios).max()),
+            least_spread=math.sqrt(scale.min(where=scale > 0, initial=math.inf)),
         )
 
     def _scales(self) -> Scales:

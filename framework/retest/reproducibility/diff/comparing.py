@@ -182,7 +182,7 @@ class Comparison:
         if equal and not (a_gzipped or b_gzipped or comparator.structured):
             return None
         try:
-            if equal and a_gzipped == b_gzipped:
+            if equal and a_gzipped == b_gzipped and comparator.stands_alone(Path(a)):
                 comparator.check(Path(a))
                 return None
             difference = comparator.compare(Path(a), Path(b), self.criteria_for(a, roots))

@@ -16,6 +16,7 @@ from retest.utils.text import count
 
 Wanted = tuple[str, str]
 """A file's name in its tree, and a SHA-256 which, if it is the file's, spares the summary."""
+_NEARLY = 1.1
 
 
 def fingerprints(
@@ -30,7 +31,7 @@ def compare_fingerprints(a: Fingerprint, b: Fingerprint, by_content: bool) -> Fi
     """None if the bytes are equal and sound. A size is an estimate, and is never rounding."""
     if (problem := a.problem or b.problem) and (by_content or not (a.sha256 and b.sha256)):
         return Finding.unreadable(problem, a.comparator)
-    if a.sha256 == b.sha256:
+    if a.sha256 == b.sha256 and (a.stands_alone or not by_content):
         return None
     if not by_content:
         return Finding(CellState.COMPUTED, Difference.mismatch("bytes"), "bytes")
@@ -47,7 +48,10 @@ def _fingerprint(comparison: Comparison, root: Path, wanted: Wanted) -> Fingerpr
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         found = Fingerprint(status.st_size, status.st_mtime, sha256, comparator.name)
-        if sha256 == known or comparison.level == "bytes":
+        if comparison.level == "bytes":
+            return found
+        found = found._replace(stands_alone=comparator.stands_alone(path))
+        if sha256 == known and found.stands_alone:
             return found
         return found._replace(summary=comparator.summarize(path, criteria))
     except Exception as error:
@@ -59,13 +63,14 @@ def _estimate(a: Summary, b: Summary) -> Difference:
     if a.digest == b.digest:
         return Difference(as_bytes=as_bytes)
     gap = a.gap(b)
-    if not 0 < gap < math.inf:
+    if not 0 < gap < math.inf or a.rest != b.rest:
         glimpse = ""
         if a.n_records != b.n_records:
             glimpse = f"{count(a.n_records, 'record')} → {b.n_records:,}"
         return Difference(1, 1, math.inf, math.inf, "digest", glimpse=glimpse, as_bytes=as_bytes)
     root_n = math.sqrt(a.n_numbers)
-    magnitude = max(math.hypot(*a.sketch), math.hypot(*b.sketch)) / root_n
+    # A sketch does not say where a gap is, so all of it may be in the steadiest column.
+    steadiest = min(a.least_spread, b.least_spread)
     return Difference(
         a.n_numbers,  # any of them may differ
         a.n_numbers,
@@ -75,7 +80,8 @@ def _estimate(a: Summary, b: Summary) -> Difference:
         n_numbers=a.n_numbers,
         gap_norm=gap * root_n,
         spread_norm=a.sd * root_n,
-        relative=gap / (a.sd or magnitude),
+        relative=gap * root_n / steadiest,
+        is_bound=a.sd * root_n > _NEARLY * steadiest,
         glimpse=f"RMS gap of about {gap:.2g}",
         as_bytes=as_bytes,
     )

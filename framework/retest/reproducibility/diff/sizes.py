@@ -48,7 +48,8 @@ def file_change(file: str, cells: Mapping[str, Judged | None]) -> FileChange:
         return change
     if scales == {"sd"}:
         size = math.hypot(*(cell.size for cell in sized)) / math.sqrt(len(cells))
-        return change._replace(size=size, scale="sd")
+        is_bound = any(cell.finding.difference.is_bound for cell in sized)
+        return change._replace(size=size, scale="sd", is_bound=is_bound)
     shares = (cell.finding.difference.share if cell.scale == "sd" else cell.size for cell in sized)
     return change._replace(
         size=sum(shares) / len(cells), scale="bytes" if scales == {"bytes"} else "share"
@@ -75,4 +76,6 @@ def beside_subjects(
     are_equal = len({summary.sketch for summary in summaries}) == 1
     if are_equal or not (0 < between < math.inf and gap > 0):
         return change
-    return change._replace(size=gap / between, scale="subjects", gap=gap, between_subjects=between)
+    return change._replace(
+        size=gap / between, scale="subjects", gap=gap, between_subjects=between, is_bound=False
+    )
