@@ -244,7 +244,9 @@ def test_crams_with_equal_edits_of_other_references_differ(tmp_path):
     )
 
 
-def test_crams_that_kept_the_checksum_of_another_reference_differ(tmp_path):
+def test_crams_that_kept_the_checksum_of_another_reference_differ(tmp_path, monkeypatch):
+    monkeypatch.setenv("REF_PATH", str(tmp_path))
+
     def write(path, bases):
         (reference := path.parent / "genome.fa").write_text(f">c\n{bases * 50}\n")
         header = {"SQ": [{"SN": "c", "LN": 200}]}
