@@ -145,6 +145,16 @@ def test_designs_with_too_few_clusters_are_not_planned():
         plan_study(X, items, clusters=items // 20, statistic="icc", rng=0)
 
 
+def test_a_lead_that_only_relatives_give_does_not_carry_over_to_a_larger_study():
+    rng, items = np.random.default_rng(4), np.arange(64) // 2
+    shared, own = rng.normal(size=(8, 5))[items // 4], rng.normal(size=(32, 5))[items]
+    errors = rng.normal(size=(2, 64, 5))
+    pilots = {"a": shared + 0.6 * own + 0.42 * errors[0], "b": shared + 0.3 * errors[1]}
+    assert retest.compare(*pilots.values(), items, clusters=items // 4).pvalue < 0.01
+    plan = plan_study(pilots, items, clusters=items // 4, n_items=[100], n_repeats=[2], rng=0)
+    assert plan.grid["power_difference_low"][0] < 0.12  # the power of 400 simulated studies
+
+
 def test_no_width_is_more_than_an_interval_can_have():
     X, items = gaussian(np.random.default_rng(0), 20, 10, 0.1)
     X[1] += 3

@@ -26,8 +26,9 @@ class HardDesign:
     staggered: bool = False
     """Whether every other item is seen at visits 3 and 4."""
     family: int = 1
-    """Items in a family share 70% of their signal, a third of each visit's noise, and how noisy
-    they are."""
+    """Items in a family share `kinship` of their signal, a third of each visit's noise, and how
+    noisy they are."""
+    kinship: float = 0.7
     sites: int = 1
 
     @property
@@ -53,7 +54,8 @@ class HardDesign:
         own, shared = rng.normal(size=(2, len(self.sizes), self.features))
         if self.family == 1:
             return own
-        return np.sqrt(0.3) * own + np.sqrt(0.7) * shared[np.arange(len(own)) // self.family]
+        shared = shared[np.arange(len(own)) // self.family]
+        return np.sqrt(1 - self.kinship) * own + np.sqrt(self.kinship) * shared
 
     def errors(self, rng: np.random.Generator) -> np.ndarray:
         items = self.items

@@ -21,6 +21,7 @@ USUAL = "Gaussian; near the ceiling; heavy tails; bad scans; binary; session shi
 WIDE = HardDesign(features=300)
 PILOTS = {
     **{name: (DESIGNS[name], "discriminability") for name in [*USUAL.split("; "), "three sites"]},
+    "close relatives": (HardDesign(noise=0.3, family=4, kinship=0.9), "discriminability"),
     "I2C2, many features": (WIDE, "i2c2"),
     "mean ICC, many features": (WIDE, "icc"),
 }

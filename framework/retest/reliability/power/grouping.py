@@ -1,5 +1,6 @@
 """A pilot's clusters and strata, which a planned study is taken to share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 
@@ -8,6 +9,7 @@ import numpy as np
 from retest.interfaces import Estimate
 
 _FEWEST_UNITS = 10
+_MOST_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,15 @@ class Grouping:
 
     def units(self, items: np.ndarray | float) -> np.ndarray:
         return np.divide(items, self.cluster_size)
+
+
+def crowding(pilot: Estimate, value_of: Callable[[np.ndarray], float]) -> float:
+    """What an item's relatives add to the value, as its rivals. It fades as one over the items.
+
+    This is the jackknife's bias, with groups of clusters left out and the other rows scored anew.
+    """
+    if Grouping.of(pilot).cluster_size == 1 or pilot.statistic.bias != "ignored":
+        return 0.0
+    groups = pilot.design.units % _MOST_GROUPS
+    values = np.array([value_of(pilot.rows[groups != group]) for group in np.unique(groups)])
+    return float(np.nan_to_num((1 - np.bincount(groups) / len(groups)) @ (values - pilot.value)))

@@ -32,6 +32,8 @@ class Outlook:
     confidence_level: float
     pilot_bias: float = 0.0
     """What is already in the value."""
+    shift: float = 0.0
+    """From the value at the pilot's size to that at these designs'."""
     error_factor: float = 1.0
 
     def width(self) -> Ranged:
@@ -90,16 +92,22 @@ class Outlook:
             shifts = np.outer([1, -1], value / self._error)
             return self._passes(shifts - self._critical).sum(axis=0)
 
-        return _ranged(*map(power, (*self._values, np.clip(0, *self.limits))))
+        return _ranged(*map(power, (*self._values, np.clip(0, *self._limits))))
+
+    @property
+    def _limits(self) -> Bounds:
+        """The shift is itself an estimate, so they also hold half of it."""
+        (low, high), shifts = self.limits, (self.shift, self.shift / 2)
+        return low + min(shifts), min(high + max(shifts), self.bounds[1])
 
     @property
     def _values(self) -> np.ndarray:
         """The planning value first. A perfect score has a wide interval, so width and power turn
         back near the top, and their extremes may lie between the limits."""
-        (low, high), top, between = self.limits, self.bounds[1], np.array([])
+        (low, high), top, between = self._limits, self.bounds[1], np.array([])
         if low < high and low < top < np.inf:
             between = top - np.geomspace(top - low, max(top - high, _NEAR_THE_TOP), _STEPS)[1:-1]
-        values = [self.value, low, high, *np.clip(between, low, high)]
+        values = [self.value + self.shift, low, high, *np.clip(between, low, high)]
         return np.clip(values, self.bounds[0] + _INSIDE, top - _INSIDE)
 
     @property

@@ -11,13 +11,14 @@ from retest.inference.jackknife import Bounds, hull
 from retest.interfaces import Dataset, Estimate, Jackknife, Statistic
 from retest.reliability.checks.forms import Entrant, entrant
 from retest.reliability.inputs import as_dataset
-from retest.reliability.power.grouping import Grouping
+from retest.reliability.power.grouping import Grouping, crowding
 from retest.reliability.power.precision import (
     Precision,
     errors_with_two_repeats,
     sampling_only,
     shape_of,
     simulated_precision,
+    some_rows,
 )
 from retest.reliability.power.working_model import MOST_DIMENSIONS, Repeats, WorkingModel, draw
 
@@ -34,6 +35,8 @@ class Belief:
     df: float
     bias: float = 0.0
     """What a pilot of this size leaves in the value."""
+    crowding: float = 0.0
+    """What relatives add to the pilot's value. They are a smaller share of a larger study."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,8 @@ def from_pilots(
 
     beliefs, limits = [], _limits(entrants, level)
     gaps = [honest[0] - other for other in honest[1:]]
+    first, *others = (_crowding(pilot, statistic) for pilot in pilots)
+    crowded = [first, *(first - other for other in others)]
     for index, jackknife in enumerate([sampling_only(honest[0]), *gaps]):
         law, expected = laws[index]
         if jackknife.standard_error > 1e-12:
@@ -117,7 +122,9 @@ def from_pilots(
                 anchors.insert(0, (2, error / float(law.standard_error(n_items, 2))))
             law = replace(law, anchors=tuple(anchors))
         bias = float(law.bias_and_doubt(n_items, repeats)[0])
-        beliefs.append(Belief(jackknife.value, limits[index], law, jackknife.df_of_error, bias))
+        beliefs.append(
+            Belief(jackknife.value, limits[index], law, jackknife.df_of_error, bias, crowded[index])
+        )
     if values[0] != honest[0].value:
         again = replace(beliefs[0].precision, flawless=0.5 ** (1 / sizes.sum()))
         beliefs[0] = replace(beliefs[0], value=values[0], precision=again)
@@ -129,6 +136,11 @@ def from_pilots(
     usual = entrants[0].jackknife()
     pilot = Pilot(usual.value, n_items, repeats, is_flattered=honest[0] is not usual)
     return Basis(beliefs[0], beliefs[1] if len(pilots) == 2 else None, chance, variance, pilot)
+
+
+def _crowding(pilot: Dataset, statistic: Statistic) -> float:
+    estimate = pilot.estimate(statistic)
+    return crowding(estimate, lambda rows: some_rows(pilot, rows).estimate(statistic).value)
 
 
 def _lower_form(pilot: Entrant) -> Jackknife:

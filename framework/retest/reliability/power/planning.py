@@ -26,7 +26,7 @@ from retest.reliability.inputs import (
 from retest.reliability.matching import gather
 from retest.reliability.pipeline import Pipeline, data_notes
 from retest.reliability.power.detection import MOST_ITEMS
-from retest.reliability.power.outlook import Outlook, Ranged
+from retest.reliability.power.outlook import Outlook
 from retest.reliability.power.pilot import FEWEST_ITEMS, Basis, Belief, from_assumption, from_pilots
 from retest.reliability.power.precision import require_one_value
 from retest.reliability.supervised import UNSEEN_HALF
@@ -133,8 +133,11 @@ def plan_study(
 
     def assessed(designs: pd.DataFrame) -> pd.DataFrame:
         table = designs.assign(cost=designs["items"] * costs.of_item(designs["repeats"]))
-        for name, ranged in _outlooks(designs, basis, method, threshold, confidence_level).items():
-            table[name], table[f"{name}_low"], table[f"{name}_high"] = ranged
+        parts = (
+            _outlooks(same, basis, method, threshold, confidence_level)
+            for _, same in designs.groupby("items")
+        )
+        table = table.join(pd.concat(parts))
         return table.assign(
             meets_target=target.met(table), enough_at_pilot_value=target.met(table, cautious=False)
         )
@@ -214,12 +217,15 @@ def _grid(n_items: Sequence[int] | np.ndarray, n_repeats: Sequence[int]) -> pd.D
 
 def _outlooks(
     grid: pd.DataFrame, basis: Basis, statistic: Statistic, threshold: float | None, level: float
-) -> dict[str, Ranged]:
+) -> pd.DataFrame:
+    """For designs with one number of items."""
     items, repeats = grid[["items", "repeats"]].to_numpy(float).T
+    fading = basis.pilot.n_items / items[0] - 1 if basis.pilot else 0.0
 
     def outlook(of: Belief, bounds: Bounds) -> Outlook:
+        shift = of.crowding * fading
         return Outlook(
-            of.value, of.limits, bounds, of.precision, of.df, items, repeats, level, of.bias
+            of.value, of.limits, bounds, of.precision, of.df, items, repeats, level, of.bias, shift
         )
 
     reliability = outlook(basis.reliability, statistic.bounds)
@@ -232,4 +238,9 @@ def _outlooks(
         found["power_threshold"] = reliability.power_above(threshold)
     if basis.difference:
         found["power_difference"] = outlook(basis.difference, UNBOUNDED).power_nonzero()
-    return found
+    columns = {
+        name + end: values
+        for name, ranged in found.items()
+        for end, values in zip(("", "_low", "_high"), ranged, strict=True)
+    }
+    return pd.DataFrame(columns, grid.index)

@@ -165,12 +165,12 @@ def errors_with_two_repeats(
         rank = rng.permutation(len(design))  # of sessions, if there are any, so that items agree
         rank = rank if design.sessions is None else rank[design.sessions]
         rows = np.concatenate([own[np.argsort(rank[own])[:2]] for own in members])
-        pairs = [_some(pilot, used.rows[rows]) for pilot in pilots]
+        pairs = [some_rows(pilot, used.rows[rows]) for pilot in pilots]
         found.append([j.standard_error for j in jackknives(statistic, pairs)])
     return np.mean(found, axis=0)
 
 
-def _some(data: Dataset, rows: np.ndarray) -> Dataset:
+def some_rows(data: Dataset, rows: np.ndarray) -> Dataset:
     whole = replace(data.measurements, precomputed=data.distance.takes_distances)
     return Dataset(whole.take(rows), data.design.take(rows), data.distance)
 
