@@ -272,7 +272,7 @@ def test_a_table_that_ends_in_a_row_is_unreadable(tmp_path):
 def test_sizes_match_their_formulas(tmp_path, name):
     a = 1e6 + SIGNED.reshape(-1, 2) * [1, 50]
     b = a + 0.1 * P_VALUES.reshape(-1, 2) * (SIGNED.reshape(-1, 2) > 0)
-    found, variances = difference(*saved(tmp_path, name, a, b)), ((a + b) / 2).var(axis=0)
+    found, variances = difference(*saved(tmp_path, name, a, b)), (a.var(0) + b.var(0)) / 2
     assert found.rms == pytest.approx(np.sqrt(np.mean((a - b) ** 2)))
     assert found.sd == pytest.approx(np.sqrt(variances.mean()))
     assert found.relative == pytest.approx(np.sqrt(np.mean((a - b) ** 2, 0) / variances).max())

@@ -16,6 +16,7 @@ import openpyxl
 import pysam
 import pytest
 from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.table import Table
 
 from retest.reproducibility.diff import diff_trees, save_snapshot, snapshot_tree
 from retest.testing import check_comparator
@@ -329,6 +330,34 @@ def workbook(path, result=0.3, cutoff=0.05, day=45000):
 )
 def test_a_workbooks_results_names_and_dates(tmp_path, one, other, rules, kind):
     assert judge(*pair(tmp_path, "t.xlsx", workbook, one, other), **rules) == kind
+
+
+def uncomputed(path, formula="=Sheet!B2", rows=(0, 1, 2), step=1, ref="A1:C3", hidden=False, at=1):
+    """As openpyxl saves it, without the formula's result."""
+    book, cells = openpyxl.Workbook(), (["gene", "x", "y"], ["a", 1, 10], ["b", 2, 20])
+    for gene, *values in (cells[row] for row in rows):
+        book.active.append([gene, *values[::step]])
+    book.active.add_table(Table(displayName="T", ref=ref))
+    book.active.row_dimensions[2].hidden = hidden
+    book.create_sheet("Sums", at)["A1"] = formula
+    book.save(path)
+
+
+@pytest.mark.parametrize(
+    "move", [{"rows": (0, 2, 1)}, {"step": -1}, {"ref": "A1:C2"}, {"hidden": True}, {"at": 0}]
+)
+@pytest.mark.parametrize(("formula", "kind"), [("=Sheet!B2", "changed"), ("text", "same")])
+def test_places_count_in_a_workbook_with_formulas(tmp_path, move, formula, kind):
+    given = {"formula": formula}
+    assert judge(*pair(tmp_path, "t.xlsx", uncomputed, given, given | move)) == kind
+
+
+def test_a_snapshot_cannot_judge_a_cram_that_has_lost_its_reference(tmp_path, monkeypatch):
+    monkeypatch.setenv("REF_PATH", str(tmp_path))
+    a, b = made(tmp_path, "t.cram")
+    save_snapshot(snapshot_tree(a), tmp_path / "saved")
+    (b.parent / "genome.fa").unlink()
+    assert "only one side's content" in diff_trees(tmp_path / "saved", b).files()["glimpse"][0]
 
 
 def test_a_gifti_series_is_read_an_array_at_a_time(tmp_path):

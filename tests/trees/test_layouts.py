@@ -37,6 +37,8 @@ def diff(layout=None, **options):
         (("mapped/{}.x", "sorted/{}.x"), SAMPLES, "{step}/{subject}.*"),
         (("01_cut/{}.x", "02_sum/{}.x"), ("brain", "heart", "liver"), "{step}/{subject}.*"),
         (("qc/report_{}.x", "align/reads_{}.y"), SAMPLES, "{step}/*_{subject}.*"),
+        (("bwa/{}.x", "star/{}.x"), ("ann", "bob", "cy"), "{step}/{subject}.*"),
+        (("calls/a/{0}/{0}.x", "qc/b/{0}/{0}.y"), ("S1", "S2", "S3"), "**/{subject}/*"),
         (("out/trim/{}.x", "out/count/{}.y"), SAMPLES, "out/{step}/{subject}.*"),
     ],
 )
@@ -58,6 +60,8 @@ def test_steps_are_not_taken_for_subjects_and_the_offered_cure_works(trees, file
         ("ann/run1.x ann/run2.x bob/run1.x bob/run2.x", "ann bob"),
         ("ann/ann.x ann/ann.y bob/bob.x bob/bob.y cy/crash.txt", "ann bob cy"),
         ("S1/a.x S2/a.x logs/all.txt", "S1 S2"),
+        ("S1/a.x S1/b.x S2/a.x S2/b.x S3/a.x S3/b.x summary/a.x genome/c.x", "S1 S2 S3"),
+        ("ann/a.x ann/b.x bob/a.x bob/b.x fsaverage/a.x", "ann bob"),
         ("101/s1.x 101/s2.x 102/s1.x 102/s2.x", "101 102"),
         ("c1/a_1999.x c2/a_2000.x", "c1 c2"),
         ("sub-1/a.x sub-2/a.x control3/a.x", "control3 sub-1 sub-2"),
@@ -69,6 +73,24 @@ def test_subjects_are_found_without_asking(trees, files, subjects):
     trees(files.split())
     found = diff().matrix.subjects
     assert " ".join(name.replace(" ", "-") for name in found) == subjects
+
+
+@pytest.mark.parametrize(
+    ("file", "layout"),
+    [("run{}/S{}.x", "{group}/{subject}.*"), ("batch{}/S{}/a.x", "{group}/{subject}/*")],
+)
+def test_groups_are_not_taken_for_subjects(trees, file, layout):
+    trees([file.format(n // 3, n) for n in range(6)])
+    with pytest.raises(InputError, match="look like groups") as refusal:
+        diff()
+    assert f"'layout={layout}'" in str(refusal.value)
+    assert diff(layout).matrix.states.shape == (1, 6)
+
+
+def test_subjects_of_several_sites_share_their_rows(trees, cli):
+    trees([f"{site}/sub-{site}{n}/t1.x" for site in ("NYU", "KKI") for n in (1, 2)])
+    assert diff().matrix.files == ("t1.x",)
+    assert cli("diff", "a", "b", "complete=true").status == 0
 
 
 def test_an_id_that_holds_the_separator_is_found_by_its_form(trees):

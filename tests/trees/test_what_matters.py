@@ -275,6 +275,54 @@ def test_a_snapshots_gate_passes_no_change_that_comes_with_rounding(cli, edit, s
     assert ("at most" in run.stdout) != ("'t.csv' changed" in run.stdout)
 
 
+def beside_large_numbers(name, path, factor):
+    small = np.random.default_rng(0).normal(size=2000) * factor
+    if name == "rates.csv":  # The count moves too, and by more than the rate.
+        path.write_text(f"metric,value\nbases,{1.8e9 + 100 * factor:.0f}\nrate,{0.95 * factor}\n")
+    elif name == "rates.txt":
+        path.write_text(f"reads: 12000000\nbases: 1800000000\nrate: {0.95 * factor}\n")
+    elif name == "rows.npy":
+        np.save(path, [1e9 * np.arange(2000), small])
+    else:
+        np.save(path, np.append(np.finfo("f4").min, small).astype("f4"))
+
+
+@pytest.mark.parametrize("name", ["rates.csv", "rates.txt", "rows.npy", "filled.npy"])
+def test_far_larger_numbers_of_one_column_hide_no_change_from_the_gate(cli, name):
+    for side, factor in (("a", 1), ("b", 0.2)):
+        Path(side).mkdir()
+        beside_large_numbers(name, Path(side, name), factor)
+    save_snapshot(snapshot_tree("a"), "saved")
+    assert [cli("diff", old, "b", "fail_above=0.1").status for old in ("a", "saved")] == [1, 1]
+    (change,) = diff_trees("a", "b").files().itertuples()
+    assert change.scale == "own values"
+    assert 0.3 < change.size < 0.7
+
+
+def test_noise_on_an_empty_background_is_measured_by_the_sd():
+    image, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    image = np.where(image > 0, 1e4 * image, 0)
+    np.save("a.npy", image)
+    np.save("b.npy", image + noise)
+    assert diff_trees("a.npy", "b.npy").files()["size"][0] == pytest.approx(1 / image.std(), 0.05)
+
+
+def test_a_snapshots_bound_holds_for_a_column_that_was_constant():
+    for side, first in (("a", 0), ("b", 1)):
+        Path(side).mkdir()
+        np.savez(f"{side}/z.npz", x=np.arange(200.0), flag=np.append(first, np.zeros(199)))
+    save_snapshot(snapshot_tree("a"), "saved")
+    true, bound = (diff_trees(old, "b").files()["size"][0] for old in ("a", "saved"))
+    assert true <= bound * (1 + 1e-9) < 1.5 * true
+
+
+def test_one_changed_count_does_not_shift_a_table_of_numbers():
+    for side, first in (("a", 0), ("b", 1)):
+        table = pd.DataFrame({"x": np.arange(200) ** 0.5, "flag": [first] + [0] * 199})
+        table.to_csv(f"{side}.csv", index=False)
+    assert diff_trees("a.csv", "b.csv").files()["glimpse"][0] == "row 1, flag: 0 → 1"
+
+
 def test_nextflows_dated_records_rank_as_logs():
     for day, depth in (("01", 3), ("02", 4)):
         Path(day, "pipeline_info").mkdir(parents=True)

@@ -61,6 +61,8 @@ class FileChange(NamedTuple):
     """As in `Judged`, for every subject in which it changed."""
     is_bound: bool = False
     """Whether the size is only the most that it can be."""
+    over_values: bool = False
+    """As in `Difference`, for the subject with the largest size."""
 
     @property
     def rank(self) -> tuple[int, bool, bool, bool, float]:

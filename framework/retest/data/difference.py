@@ -13,6 +13,8 @@ from retest.data.patterns import is_ignored
 from retest.errors import InputError
 
 GLIMPSE_LINES = 6
+HIDDEN = 100
+"""A scale hides a change if a finer one makes it this many times as large."""
 
 
 class Tolerance(NamedTuple):
@@ -109,8 +111,12 @@ class Difference:
     """Why the file, or a part of it, was compared only as bytes. Empty if it was not."""
     least_spread: float = math.inf
     """As `spread_norm`, of the array or column where that is least."""
+    shortest: float = math.inf
+    """The fewest numbers in any array or column."""
     is_bound: bool = False
     """Whether `relative` is only the most that it can be."""
+    over_values: bool = False
+    """Whether an SD would hide the change, so each gap is over its own value, or at least 1."""
 
     @classmethod
     def mismatch(cls, reason: str, glimpse: str = "") -> "Difference":
@@ -164,6 +170,8 @@ class Difference:
             "\n".join(lines[:GLIMPSE_LINES]),
             self.as_bytes or other.as_bytes,
             min(self.least_spread, other.least_spread),
+            min(self.shortest, other.shortest),
+            over_values=(self if self.relative >= other.relative else other).over_values,
         )
 
     def named(self, reason: str) -> "Difference":
@@ -173,7 +181,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Summary:
-    """What one file holds, in about a kilobyte."""
+    """What one file holds, in at most 2 kB."""
 
     digest: str
     """Of the content without its provenance. It takes no account of tolerances."""
@@ -185,8 +193,11 @@ class Summary:
     """Sums of the numbers under fixed random signs. Few numbers can be read back from it."""
     n_records: int = 0
     as_bytes: str = ""
-    """As in `Difference`, like the next."""
+    """As in `Difference`, like the next two."""
     least_spread: float = 0.0
+    shortest: int = 0
+    log_sketch: tuple[float, ...] = ()
+    """As `sketch`, of the numbers' inverse hyperbolic sines. Large numbers hide no gap there."""
     rest: str = ""
     """A digest of all that the sketch leaves out: words, geometry and numbers that are missing."""
 

@@ -28,6 +28,7 @@ class Fingerprint(NamedTuple):
 
 _OWN = Fingerprint._fields[:-1]
 _SUMMARY = tuple(field.name for field in fields(Summary))
+_SKETCHES = ("sketch", "log_sketch")
 
 
 def manifest_table(files: Mapping[str, Fingerprint]) -> "pd.DataFrame":
@@ -36,8 +37,10 @@ def manifest_table(files: Mapping[str, Fingerprint]) -> "pd.DataFrame":
 
     rows = []
     for file, (*own, summary) in sorted(files.items()):
-        sketch = b64encode(np.array(summary.sketch, "<f8").tobytes()).decode()
-        rows.append([file, *own, *(asdict(summary) | {"sketch": sketch}).values()])
+        cells = asdict(summary)
+        for name in _SKETCHES:
+            cells[name] = b64encode(np.array(cells[name], "<f8").tobytes()).decode()
+        rows.append([file, *own, *cells.values()])
     return pd.DataFrame(rows, columns=["file", *_OWN, *_SUMMARY])
 
 
@@ -45,7 +48,8 @@ def manifest_files(table: "pd.DataFrame") -> dict[str, Fingerprint]:
     """The inverse of `manifest_table`."""
     files = {}
     for row in table.to_dict("records"):
-        row["sketch"] = tuple(np.frombuffer(b64decode(row["sketch"]), "<f8").tolist())
+        for name in _SKETCHES:
+            row[name] = tuple(np.frombuffer(b64decode(row[name]), "<f8").tolist())
         summary = Summary(**{name: row[name] for name in _SUMMARY})
         files[row["file"]] = Fingerprint(**{name: row[name] for name in _OWN}, summary=summary)
     return files

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from retest.data.changes import TOP, FileChange
+from retest.data.difference import Difference
 
 SCALES = {
     "subjects": "gap between subjects",
@@ -14,17 +15,24 @@ SCALES = {
     "bytes": "share of bytes",
     "": "",
 }
+OWN_VALUES = "own values"
 _GLIMPSE_WIDTH = 70
 
 
-def scale_name(scale: str, is_bound: bool) -> str:
-    return SCALES[scale] + ", at most" * is_bound
+def scale_name(scale: str, of: Difference | FileChange) -> str:
+    if scale != "sd":
+        return SCALES[scale]
+    return _own(of) + ", at most" * of.is_bound
+
+
+def _own(of: Difference | FileChange) -> str:
+    return OWN_VALUES if of.over_values else SCALES["sd"]
 
 
 def files_table(changes: Sequence[FileChange]) -> pd.DataFrame:
     """The layout of `files.csv`."""
     table = pd.DataFrame(changes, columns=FileChange._fields)
-    table["scale"] = [scale_name(change.scale, change.is_bound) for change in changes]
+    table["scale"] = [scale_name(change.scale, change) for change in changes]
     table["glimpse"] = table["glimpse"].map(_in_one_line)
     return table[["file", "kind", "n_differing", "size", "scale", "glimpse", "between_subjects"]]
 
@@ -35,7 +43,7 @@ def size_phrase(change: FileChange) -> str:
     percent = f"{100 * change.size:.3g}%"
     return {
         "subjects": f"{change.size:.2g} times the gap between subjects",
-        "sd": f"{'at most ' * change.is_bound}{change.size:.2g} times its own SD",
+        "sd": f"{'at most ' * change.is_bound}{change.size:.2g} times its {_own(change)}",
         "bytes": f"{percent} of its bytes",
     }.get(change.scale, f"{percent} of its records or values")
 

@@ -92,9 +92,7 @@ class TreeDiff(ComparedFiles):
         return table.assign(
             kind=[cell.kind for cell in self.judged],
             size=[cell.size for cell in self.judged],
-            scale=[
-                scale_name(cell.scale, cell.finding.difference.is_bound) for cell in self.judged
-            ],
+            scale=[scale_name(cell.scale, cell.finding.difference) for cell in self.judged],
             as_bytes=[cell.finding.difference.as_bytes for cell in self.judged],
             glimpse=[cell.finding.difference.glimpse for cell in self.judged],
         )
@@ -321,5 +319,5 @@ class TreeDiff(ComparedFiles):
             f"with the subject's ID masked, and ordered {_ORDERS[self.order]}. Files that "
             "were missing on one side or could not be read were counted apart. A size is the RMS "
             "gap between conditions over that between subjects or, where their shapes differ, "
-            f"over the file's own SD; for records it is the share that changed.{noise}"
+            f"over the file's own SD or values; for records it is the share that changed.{noise}"
         )

@@ -47,25 +47,34 @@ def text(value: bytes) -> str:
 
 
 def table(
-    name: str, header: Sequence[str] | None, rows: Iterable[Row], criteria: Criteria
+    name: str,
+    header: Sequence[str] | None,
+    rows: Iterable[Row],
+    criteria: Criteria,
+    in_place: bool = False,
 ) -> Records:
     """Columns go by their names, and rows by their labels if no two rows share them.
 
-    Without names or such labels, the order counts. No cell may hold a tab or a line break.
+    Without names or such labels, or if `in_place`, the order counts. No cell may hold a tab or a
+    line break.
     """
     rows = iter(rows)
     sample = list(islice(rows, SAMPLE))
     width = len(header) if header else max(map(len, sample), default=1)
     paths = own_paths(criteria.roots)
     names = [*map(paths.hide_in_name, header or ())] or [str(i + 1) for i in range(width)]
-    order = sorted(range(width), key=names.__getitem__) if header else list(range(width))
+    order = (
+        sorted(range(width), key=names.__getitem__)
+        if header and not in_place
+        else list(range(width))
+    )
     columns = tuple(names[i] for i in order)
     if missing := [key for key in criteria.row_key if key not in names and sample]:
         raise InputError(f"The row key '{missing[0]}' is not among the columns: {listing(names)}.")
     given = [names.index(key) for key in criteria.row_key if key in names]
     labels = [order.index(i) for i in given or (_labels(names, sample, criteria) if header else ())]
     lines = paths.hide_each(_lines(chain(sample, rows), order))
-    n_labels, lines = _by_labels(lines, labels) if labels else (0, lines)
+    n_labels, lines = _by_labels(lines, labels, in_place) if labels else (0, lines)
     return Records(
         name,
         lines,
@@ -99,7 +108,9 @@ def _labels(names: Sequence[str], sample: Sequence[Row], criteria: Criteria) -> 
     return labels
 
 
-def _by_labels(lines: Iterable[bytes], labels: list[int]) -> tuple[int, Iterator[bytes]]:
+def _by_labels(
+    lines: Iterable[bytes], labels: list[int], in_place: bool
+) -> tuple[int, Iterator[bytes]]:
     """How many labels tell the rows apart, and the rows sorted; or 0, and the rows as they came."""
     copy = SpooledTemporaryFile(4 * CHUNK)  # noqa: SIM115  (closed by `again`)
     last = max(labels) + 1
@@ -124,5 +135,7 @@ def _by_labels(lines: Iterable[bytes], labels: list[int]) -> tuple[int, Iterator
             needed += 1
     if needed > len(labels):
         return 0, again()
+    if in_place:
+        return needed, again()
     ordered = sorted_lines(key(line) + line for line in again())
     return needed, (line.split(b"\t", len(labels))[-1] for line in ordered)

@@ -8,7 +8,9 @@ from xml.parsers import expat
 
 from retest.interfaces import CHUNK, is_ignored, is_provenance
 
-_HISTORY = re.compile(r"(?:Parent|Program)?Provenance|UniqueID|UserName|Date|gifticlib-version")
+_HISTORY = re.compile(
+    r"(?:Parent|Program)?Provenance|UniqueID|AFNI_idcode|UserName|Date|gifticlib-version"
+)
 
 
 def is_history(name: str, value: str) -> bool:

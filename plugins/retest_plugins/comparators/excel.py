@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -9,6 +10,7 @@ from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any
+from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 from retest.interfaces import (
@@ -36,6 +38,9 @@ _EMBEDDED = (
     "xl/vbaProject",
 )
 _FORMULA = ("cell", "formula")
+_FORMULA_TAG = re.compile(rb"<(?:\w+:)?f[\s/>]")
+_HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row(?=\s)[^>]*\shidden=["'](?:1|true)[^>]*>""")
+_ROW_NUMBER = re.compile(rb"""\sr=["'](\d+)""")
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Excel(ContentComparator):
 
     name = "excel"
     suffixes = (".xlsx", ".xlsm")
-    ignores = "a workbook's dates, author, styles and order of sheets"
+    ignores = "a workbook's dates, author and styles"
 
     def parts(self, path: Path, criteria: Criteria) -> Iterator[Part]:
         self.check(path)
@@ -60,10 +65,17 @@ class Excel(ContentComparator):
                 for sheet in sorted(formulas.worksheets, key=attrgetter("title"))
                 if not is_ignored(sheet.title, criteria.ignore_keys)
             }
-            yield fields("defined names", _defined(formulas, sheets), criteria)
+            defined = _defined(formulas, sheets)
+            yield fields("defined names", defined, criteria)
+            # Formulas and names refer to places, and a formula's result is not always stored.
+            if in_place := bool(defined) or any(_found(_FORMULA_TAG, archive)):
+                order = [name for name in formulas.sheetnames if name in sheets]
+                yield fields("places", {"sheets": order} | _places(archive), criteria)
             computed: set[str] = set()
             for name, sheet in sheets.items():
-                yield _table(name, _rows(sheet, _results(values, name, computed)), criteria)
+                yield _table(
+                    name, _rows(sheet, _results(values, name, computed)), criteria, in_place
+                )
             for name in sorted(computed):
                 lines = _formulas(sheets[name])
                 yield Records(f"the formulas of {name}", lines, _FORMULA, key=(0,), geometry=True)
@@ -91,13 +103,36 @@ def _defined(workbook: Any, sheets: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _table(name: str, rows: Iterator[Row], criteria: Criteria) -> Records:
+def _found(tag: re.Pattern[bytes], archive: ZipFile) -> Iterator[tuple[str, bytes]]:
+    """Such tags, each with its sheet's member. openpyxl would parse every cell to find them."""
+    for name in sorted(archive.namelist()):
+        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            with archive.open(name) as member:
+                rest = b""
+                for chunk in read_chunks(member):
+                    whole, end, rest = (rest + chunk).rpartition(b">")
+                    yield from ((name, match) for match in tag.findall(whole + end))
+
+
+def _places(archive: ZipFile) -> dict[str, object]:
+    """What else a formula can depend on: the ranges of tables, and which rows are hidden."""
+    members = (name for name in archive.namelist() if re.fullmatch(r"xl/tables/.*\.xml", name))
+    tables = [fromstring(archive.read(name)) for name in members]
+    hidden = _found(_HIDDEN_ROW, archive)
+    return {
+        "tables": {table.get("displayName"): table.get("ref") for table in tables},
+        "hidden rows": [[name, *map(int, _ROW_NUMBER.findall(tag))] for name, tag in hidden],
+    }
+
+
+def _table(name: str, rows: Iterator[Row], criteria: Criteria, in_place: bool) -> Records:
     sample = list(islice(rows, SAMPLE))
     header = [text(value) for value in sample.pop(0)] if has_header(sample, criteria) else None
     # A row key that is meant for another sheet is no mistake.
     fits = set(criteria.row_key) <= set(header or ())
     own = criteria if fits else replace(criteria, row_key=())
-    return replace(table(f"sheet {name}", header, chain(sample, rows), own), printed=False)
+    found = table(f"sheet {name}", header, chain(sample, rows), own, in_place)
+    return replace(found, printed=False)
 
 
 def _cells(sheet: Any) -> Iterator[Any]:

@@ -23,7 +23,7 @@ def align(a: Iterable[bytes], b: Iterable[bytes], key: Key, keyed: bool) -> Iter
         if x == y or x is None or y is None or key(x) == key(y) or (not keyed and _fit(x, y)):
             yield x, y
             continue
-        ones, others = _skipped(([x], [y]), streams, backs, key)
+        ones, others = _skipped(([x], [y]), streams, backs, key, keyed)
         if keyed:
             yield from ((one, None) for one in ones)
             yield from ((None, other) for other in others)
@@ -31,11 +31,11 @@ def align(a: Iterable[bytes], b: Iterable[bytes], key: Key, keyed: bool) -> Iter
             yield from zip_longest(ones, others)
 
 
-def _fit(x: bytes, y: bytes) -> bool:
+def _fit(x: bytes, y: bytes, counts: bool = False) -> bool:
     """Whether only measurements differ. Beside 0.9999, 1 is one, which a key cannot know."""
     a, b = words(x), words(y)
     return len(a) == len(b) and all(
-        NUMBER.fullmatch(p) and NUMBER.fullmatch(q) and not (p.isdigit() and q.isdigit())
+        NUMBER.fullmatch(p) and NUMBER.fullmatch(q) and (counts or not (p + q).isdigit())
         for p, q in zip(a, b, strict=True)
         if p != q
     )
@@ -53,6 +53,7 @@ def _skipped(
     streams: tuple[Iterator[bytes | None], ...],
     backs: tuple[deque[bytes], ...],
     key: Key,
+    keyed: bool,
 ) -> tuple[list[bytes], list[bytes]]:
     """The records before the nearest key that both streams hold. Later ones are put back."""
     places = [{key(lines[0]): 0} for lines in ahead]
@@ -67,9 +68,18 @@ def _skipped(
                 size += len(line)
         shared = [(places[0][k], places[1][k]) for k in keys if k in places[0] and k in places[1]]
         if shared:
-            for own, back, end in zip(ahead, backs, min(shared, key=sum), strict=True):
+            ends = min(shared, key=sum)
+            if not keyed and keys[0] == keys[1] and _is_edited(*ahead, ends):
+                ends = len(ahead[0]) - 1, len(ahead[1]) - 1
+            for own, back, end in zip(ahead, backs, ends, strict=True):
                 back.extendleft(reversed(own[end:]))
                 del own[end:]
         if shared or lines == [None, None] or size > MOST_BYTES:
             break
     return ahead
+
+
+def _is_edited(a: list[bytes], b: list[bytes], nearest: tuple[int, int]) -> bool:
+    """Whether numbers changed in place. Rows of numbers share one key, which proves no shift."""
+    is_shifted = a[nearest[0]] == b[nearest[1]]
+    return not is_shifted and all(_fit(x, y, counts=True) for x, y in zip(a, b, strict=False))

@@ -39,13 +39,16 @@ def summarize_parts(parts: Iterable[Part], criteria: Criteria) -> Summary:
     summary = Summary(digest.hexdigest(), n_records=total.n_records, as_bytes=total.as_bytes)
     if not total.n_numbers:
         return summary
+    plain, logs = np.nan_to_num(sketch.sums[:, : sketch.size]).tolist()
     return replace(
         summary,
         layout=sketch.layout.hexdigest()[:16],
         n_numbers=total.n_numbers,
         sd=total.sd,
-        sketch=tuple(np.nan_to_num(sketch.sums[: sketch.size]).tolist()),
+        sketch=tuple(plain),
         least_spread=total.least_spread,
+        shortest=int(total.shortest),
+        log_sketch=tuple(logs),
         rest=sketch.rest.hexdigest()[:16],
     )
 
@@ -60,7 +63,7 @@ class _Sketch:
     """Deals numbers into buckets in turn, with signs that depend only on their places."""
 
     def __init__(self) -> None:
-        self.sums, self.size, self.layout = np.zeros(BUCKETS), 0, hashlib.sha256()
+        self.sums, self.size, self.layout = np.zeros((2, BUCKETS)), 0, hashlib.sha256()
         self.rest = hashlib.sha256()
 
     def add(self, values: np.ndarray) -> None:
@@ -74,7 +77,8 @@ class _Sketch:
             self.rest.update(_canonical(np.column_stack([places, values[~finite]])))
         with np.errstate(all="ignore"):
             np.multiply(values, signs, dealt[start : start + len(values)], where=finite)
-            self.sums += dealt.reshape(-1, BUCKETS).sum(axis=0)
+            for sums, terms in zip(self.sums, (dealt, np.arcsinh(dealt)), strict=True):
+                sums += terms.reshape(-1, BUCKETS).sum(axis=0)
         self.size += len(values)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from retest.data.changes import TOP
 from retest.errors import InputError
-from retest.reproducibility.diff.layouts import PLAIN, Layout, found_layout, given_layout
+from retest.reproducibility.diff.guessing import found_layout
+from retest.reproducibility.diff.layouts import PLAIN, Layout, given_layout
 from retest.reproducibility.diff.listing import excluder
 from retest.reproducibility.diff.naming import SUBJECT
 from retest.reproducibility.diff.sides import Side

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from retest.data.difference import Difference, Finding, Summary
+from retest.data.difference import HIDDEN, Difference, Finding, Summary
 from retest.data.file_matrix import CellState
 from retest.data.manifest import Fingerprint
 from retest.reproducibility.diff.comparing import Comparison
@@ -35,6 +35,9 @@ def compare_fingerprints(a: Fingerprint, b: Fingerprint, by_content: bool) -> Fi
         return None
     if not by_content:
         return Finding(CellState.COMPUTED, Difference.mismatch("bytes"), "bytes")
+    unread = [s.as_bytes for s in (a.summary, b.summary) if not (s.n_records or s.n_numbers)]
+    if len(unread) == 1 and unread[0]:
+        return Finding.unreadable(f"only one side's content is known: {unread[0]}", a.comparator)
     return Finding(CellState.COMPUTED, _estimate(a.summary, b.summary), a.comparator)
 
 
@@ -71,6 +74,12 @@ def _estimate(a: Summary, b: Summary) -> Difference:
     root_n = math.sqrt(a.n_numbers)
     # A sketch does not say where a gap is, so all of it may be in the steadiest column.
     steadiest = min(a.least_spread, b.least_spread)
+    is_bound, relative = a.sd * root_n > _NEARLY * steadiest, gap * root_n / steadiest
+    if relative > 0.5:  # that column may be constant on the other side
+        is_bound, relative = True, relative * math.sqrt(2)
+    over_values = math.dist(a.log_sketch, b.log_sketch) * math.sqrt(2 / a.shortest)
+    if is_hidden := over_values > HIDDEN * gap * root_n / steadiest:
+        is_bound, relative = True, over_values
     return Difference(
         a.n_numbers,  # any of them may differ
         a.n_numbers,
@@ -80,8 +89,9 @@ def _estimate(a: Summary, b: Summary) -> Difference:
         n_numbers=a.n_numbers,
         gap_norm=gap * root_n,
         spread_norm=a.sd * root_n,
-        relative=gap * root_n / steadiest,
-        is_bound=a.sd * root_n > _NEARLY * steadiest,
+        relative=relative,
+        is_bound=is_bound,
+        over_values=is_hidden,
         glimpse=f"RMS gap of about {gap:.2g}",
         as_bytes=as_bytes,
     )

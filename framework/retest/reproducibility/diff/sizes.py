@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from retest.data.changes import KINDS, FileChange, Judged
-from retest.data.difference import Summary
+from retest.data.difference import HIDDEN, Summary
 from retest.data.file_matrix import CellState
 
 MOST_SUBJECTS = 30
 """Those whose files are read for the gap between subjects."""
-_HIDDEN = 100
 _ONE_SIDED = {CellState.ONLY_IN_A: "only in A", CellState.ONLY_IN_B: "only in B"}
 
 
@@ -49,7 +48,8 @@ def file_change(file: str, cells: Mapping[str, Judged | None]) -> FileChange:
     if scales == {"sd"}:
         size = math.hypot(*(cell.size for cell in sized)) / math.sqrt(len(cells))
         is_bound = any(cell.finding.difference.is_bound for cell in sized)
-        return change._replace(size=size, scale="sd", is_bound=is_bound)
+        over_values = max(sized, key=lambda cell: cell.size).finding.difference.over_values
+        return change._replace(size=size, scale="sd", is_bound=is_bound, over_values=over_values)
     shares = (cell.finding.difference.share if cell.scale == "sd" else cell.size for cell in sized)
     return change._replace(
         size=sum(shares) / len(cells), scale="bytes" if scales == {"bytes"} else "share"
@@ -71,11 +71,9 @@ def beside_subjects(
     gap = math.hypot(*(difference.rms for difference in differences)) / math.sqrt(len(compared))
     # A change in one column of small numbers, or in an affine, is lost among the file's others.
     sd = max(difference.sd for difference in differences)
-    if change.size * sd > _HIDDEN * gap:
+    if change.over_values or change.size * sd > HIDDEN * gap:
         return change
     are_equal = len({summary.sketch for summary in summaries}) == 1
     if are_equal or not (0 < between < math.inf and gap > 0):
         return change
-    return change._replace(
-        size=gap / between, scale="subjects", gap=gap, between_subjects=between, is_bound=False
-    )
+    return change._replace(size=gap / between, scale="subjects", gap=gap, between_subjects=between)

@@ -9,14 +9,18 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from retest.data.changes import KINDS, TOP
-from retest.results.changes import SCALES, scale_name
+from retest.results.changes import OWN_VALUES, SCALES
 from retest.results.plots import style
 from retest.results.plots.file_matrices import divergence_panel, file_rows, matrix_panel
 from retest.results.plots.style import Panel, name_ticks, new_figure, shorten
 from retest.results.record import Record
 
 _COLOURS = dict(zip(KINDS, (style.BLUE, style.SKY, style.GREEN, style.RED), strict=True))
-_MARKERS = dict(zip(SCALES.values(), "osD^", strict=False)) | {scale_name("sd", True): "<"}
+_MARKERS = dict(zip(SCALES.values(), "osD^", strict=False)) | {
+    f"{SCALES['sd']}, at most": "<",
+    OWN_VALUES: "P",
+    f"{OWN_VALUES}, at most": "X",
+}
 _MOST_FILES = 25
 
 
