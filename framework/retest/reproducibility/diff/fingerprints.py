@@ -76,7 +76,7 @@ def _estimate(a: Summary, b: Summary) -> Difference:
     steadiest = min(a.least_spread, b.least_spread)
     is_bound, relative = a.sd * root_n > _NEARLY * steadiest, gap * root_n / steadiest
     if relative > 0.5:  # that column may be constant on the other side
-        is_bound, relative = True, relative * math.sqrt(2)
+        is_bound, relative = True, 2 * relative
     over_values = math.dist(a.log_sketch, b.log_sketch) * math.sqrt(2 / a.shortest)
     if is_hidden := over_values > HIDDEN * gap * root_n / steadiest:
         is_bound, relative = True, over_values
