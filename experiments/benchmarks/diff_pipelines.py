@@ -31,7 +31,7 @@ class Size(NamedTuple):
     zoom: int
 
 
-SIZES = {"small": Size(20, 1500, 8, 1), "large": Size(3, 50_000, 2, 2)}
+SIZES = {"small": Size(20, 1500, 8, 1), "large": Size(3, 50_000, 8, 2)}
 
 
 def make_trees(folder: Path, size: Size) -> None:
