@@ -92,7 +92,9 @@ class Outlook:
             shifts = np.outer([1, -1], value / self._error)
             return self._passes(shifts - self._critical).sum(axis=0)
 
-        return _ranged(*map(power, (*self._values, np.clip(0, *self._limits))))
+        planned, low, high = _ranged(*map(power, self._values))
+        # Without a difference, the test may reject less often than its level.
+        return planned, low * (np.prod(self._limits) > 0), high
 
     @property
     def _limits(self) -> Bounds:
