@@ -153,8 +153,9 @@ def memory() -> pd.DataFrame:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The number of replications is low")
-    parts = {part.__name__: part for part in (hyppo, statistics, icc, large, memory)}
-    for name in sys.argv[1:] or ["hyppo", "statistics", "icc", "large", "memory"]:
+    # Memory comes first, since a child's peak starts at its parent's.
+    parts = {part.__name__: part for part in (memory, hyppo, statistics, icc, large)}
+    for name in sys.argv[1:] or parts:
         print(
             parts[name]().to_string(index=False, float_format="{:.4g}".format),
             end="\n\n",
