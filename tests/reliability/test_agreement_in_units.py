@@ -119,3 +119,32 @@ def test_the_stroop_figures(data):
         )
         limits = figures(result).value[["bias", "lower_limit", "upper_limit"]]
         assert [result.value, *limits] == pytest.approx(expected, abs=1e-6)
+
+
+def lognormal_high(pairs):
+    """The upper end of the SEM, by deleting each item in turn."""
+    n = len(pairs)
+
+    def log_variance(logs):
+        within = np.mean((logs[:, 0] - logs[:, 1]) ** 2) / 2
+        return 2 * logs.mean() + 2 * logs.var() * n / (n - 1) + np.log(1 - np.exp(-within))
+
+    logs = np.log(pairs)
+    left = [log_variance(np.delete(logs, item, axis=0)) for item in range(n)]
+    error = np.std(left) * np.sqrt(n - 1)
+    return np.exp((log_variance(logs) + stats.t.ppf(0.975, n - 1) * error) / 2)
+
+
+def test_proportional_errors_lift_the_upper_end_to_the_lognormal_one_but_at_most_threefold():
+    rng = np.random.default_rng(0)
+    values = np.exp(rng.normal(size=(15, 40))[ITEMS] + 0.5 * rng.normal(size=(30, 40)))
+    values[:, -1] *= np.where(ITEMS < 7, 1, 1e6)
+
+    def highs(X):
+        return retest.score(X, ITEMS, statistic="icc").maps.columns["sem_high"]
+
+    plain = highs(-values)  # the same errors, but no logarithm
+    model = np.array([lognormal_high(column.reshape(-1, 2)) for column in values.T])
+    assert highs(values) == pytest.approx(np.clip(model, plain, 3 * plain), rel=1e-5)
+    assert ((plain < model) & (model < 3 * plain)).sum() >= 10
+    assert model[-1] > 1000 * plain[-1]

@@ -15,6 +15,7 @@ from .designs import DESIGNS, HardDesign, variance_ratio
 from .scoring import covers, rejects
 
 ONE_FEATURE = [name for name in DESIGNS if "many" not in name]
+SKEWED = {f"lognormal, {n} items": replace(DESIGNS["lognormal"], sizes=(2,) * n) for n in (15, 30)}
 ONE_WAY = retest.component("statistic", "icc", model=1)
 FIGURES = {
     "sem": "the SEM and the repeatability coefficient",
@@ -45,7 +46,7 @@ def _offset(design: HardDesign) -> float:
 
 @cache
 def agreement(name: str, trials: int) -> pd.DataFrame:
-    design = DESIGNS[name]
+    design = (DESIGNS | SKEWED)[name]
     X = side_by_side(design, trials, 1, name) + _offset(design)
     return maps_of(X, design, statistic=ONE_WAY, agreement=True)
 
@@ -53,7 +54,7 @@ def agreement(name: str, trials: int) -> pd.DataFrame:
 @cache
 def true_agreement(name: str) -> dict[str, float]:
     """From the formulas, on 500,000 items."""
-    design = replace(DESIGNS[name], sizes=(2,) * 500_000, features=1)
+    design = replace((DESIGNS | SKEWED)[name], sizes=(2,) * 500_000, features=1)
     X = design.draw(np.random.default_rng(0))[:, 0] + _offset(design)
     first, second = (X - 10 * (design.items % design.sites)).reshape(-1, 2).T
     change = second - first
@@ -155,10 +156,10 @@ CLAIMS = [
                 *named("score.agreement", "low high"),
             ),
             HOLDS,
-            ONE_FEATURE,
+            [*ONE_FEATURE, *SKEWED],
             partial(agreement_interval, figure),
             quick_trials=300,
-            quick_designs=["heavy tails", "families", "session shift"],
+            quick_designs=["heavy tails", "families", "session shift", "lognormal, 15 items"],
         )
         for figure, words in FIGURES.items()
     ),

@@ -12,6 +12,7 @@ from retest.reliability.features.pairs import Pairs, compared_items
 Figures = dict[str, np.ndarray]
 _Z = 1.96  # by convention, whatever the level of the intervals
 _OUTLIER_GROWTH = 1.25
+_SKEW_GROWTH = 3.0
 _BLOCK_CELLS = 2**18
 
 
@@ -21,13 +22,18 @@ def error_sizes(data: Dataset, level: float) -> Figures:
     sizes, first = np.bincount(items), np.unique(items, return_index=True)[1]
     df = np.bincount(units[first], sizes - 1)
 
-    def work(X: np.ndarray) -> Figures:
+    def within(X: np.ndarray) -> np.ndarray:
         changes = X - X[first][items]  # equal repeats give exactly 0
         changes -= (group_sums(changes, items) / sizes[:, None])[items]
-        squares = _sums(changes**2, units) / _sums(df[:, None])
+        return _sums(changes**2, units) / _sums(df[:, None])
+
+    def work(X: np.ndarray) -> Figures:
+        squares, logs = within(X), np.log(X)
         mean = _sums(X, units) / _sums(np.bincount(units)[:, None])
-        sem = _deviation(squares, df, level)
-        cv = np.where(X.min(axis=0) > 0, _deviation(squares / mean**2, df, level), np.nan)
+        skewed, skewed_cv = _if_lognormal(logs, within(logs), squares[0], units)
+        sem = _deviation(squares, skewed, df, level)
+        cv = _deviation(squares / mean**2, skewed_cv, df, level)
+        cv = np.where(X.min(axis=0) > 0, cv, np.nan)
         return {"sem": sem, "repeatability": _Z * np.sqrt(2) * sem, "cv": cv}
 
     return _by_blocks(data, work)
@@ -51,7 +57,11 @@ def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
         middle -= (group_sums(middle, groups) / np.bincount(groups)[:, None])[groups]
         shift, centred = mean(change), change - change.mean(axis=0)
         change_spread = np.maximum(mean(centred**2) - mean(centred) ** 2, 0)
-        sd = _deviation(change_spread * n / (n - 1), sizes * (1 - 1 / len(units)), level)
+        variance, logs = change_spread * n / (n - 1), np.log([X[pairs.first], X[pairs.second]])
+        ratios = logs[1] - logs[0]
+        within = mean((ratios - ratios.mean(axis=0)) ** 2) * n / (n - 1) / 2
+        skewed = _if_lognormal(np.vstack(logs), within, variance[0] / 2, np.tile(units, 2))[0]
+        sd = _deviation(variance, 2 * skewed, sizes * (1 - 1 / len(units)), level)
         margin = stdtrit(df, (1 + level) / 2) * np.linalg.norm(_deviations(shift), axis=0)
         margin = np.where(sd[0] > 0, margin, np.nan)
         bias = np.array([shift[0], shift[0] - margin, shift[0] + margin])
@@ -96,11 +106,31 @@ def _deviations(figure: np.ndarray) -> np.ndarray:
     return (left - left.mean(axis=0)) * np.sqrt(1 - 1 / len(left))
 
 
-def _deviation(variance: np.ndarray, unit_df: np.ndarray, level: float) -> np.ndarray:
+def _if_lognormal(
+    logs: np.ndarray, within: np.ndarray, raw_within: np.ndarray, units: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The squared SEM and CV of lognormal values, and below them the same without each unit.
+
+    NaN for a feature that is not positive, or whose errors are likelier on the raw scale.
+    """
+    sizes, centre = np.bincount(units), logs.mean(axis=0)
+    n, centred = _sums(sizes[:, None]), logs - centre
+    shift = _sums(centred, units) / n
+    spread = (_sums(centred**2, units) / n - shift**2) / (1 - 1 / effective_number(sizes))
+    proportional = np.log(within[0]) + 2 * centre < np.log(raw_within)
+    relative = np.where(proportional, -np.expm1(-within) * np.exp(spread), np.nan)
+    return relative * np.exp(2 * (centre + shift) + spread), relative
+
+
+def _deviation(
+    variance: np.ndarray, if_lognormal: np.ndarray, unit_df: np.ndarray, level: float
+) -> np.ndarray:
     """The root of a variance. Its interval spans the χ² one and the jackknife's on a log scale.
 
     A sample that is short of rare noisy units looks tidy, so the upper end allows for one more.
     It lies beyond the worst one seen, and the farther the heavier the sample's tails are.
+    Where errors grow with the values, a small sample lacks the largest of both, so the upper end
+    also reaches towards that of a lognormal model.
     """
     from scipy.special import chdtri, stdtrit
 
@@ -111,7 +141,11 @@ def _deviation(variance: np.ndarray, unit_df: np.ndarray, level: float) -> np.nd
     unseen = -(1 + _OUTLIER_GROWTH * tails) * deviations.min(axis=0)
     low = np.minimum(value * df / chdtri(df, tail), value * np.exp(-t * error / value))
     high = (value + unseen) * np.exp(t * np.hypot(error, unseen) / (value + unseen))
-    return np.sqrt([value, low, np.maximum(value * df / chdtri(df, 1 - tail), high)])
+    high = np.maximum(value * df / chdtri(df, 1 - tail), high)
+    skewed = if_lognormal[0] * np.exp(t * np.linalg.norm(_deviations(np.log(if_lognormal)), axis=0))
+    # Bounded, since two distant groups of values would give that model an absurd tail.
+    reach = np.clip(skewed, high, _SKEW_GROWTH**2 * high)
+    return np.sqrt([value, low, np.where(np.isnan(reach), high, reach)])
 
 
 def _added(a: np.ndarray, b: np.ndarray) -> np.ndarray:
