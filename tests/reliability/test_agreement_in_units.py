@@ -7,6 +7,7 @@ from scipy import stats
 
 import retest
 from retest import InputError
+from retest.reliability.features import agreement
 from retest.results.plots import panels
 
 ITEMS, SESSIONS = np.indices((15, 2)).reshape(2, -1)
@@ -121,30 +122,45 @@ def test_the_stroop_figures(data):
         assert [result.value, *limits] == pytest.approx(expected, abs=1e-6)
 
 
-def lognormal_high(pairs):
-    """The upper end of the SEM, by deleting each item in turn."""
-    n = len(pairs)
+def skewed_high(pairs):
+    """The upper end of a lognormal model's SEM, by deleting each item in turn."""
+    n, (low, middle, high) = len(pairs), np.quantile(pairs, [0, 0.5, 1])
+    origin = (low * high - middle**2) / (low + high - 2 * middle)
+    logs = np.log(pairs - (max(origin, 0) if low > 0 else origin))
 
     def log_variance(logs):
         within = np.mean((logs[:, 0] - logs[:, 1]) ** 2) / 2
         return 2 * logs.mean() + 2 * logs.var() * n / (n - 1) + np.log(1 - np.exp(-within))
 
-    logs = np.log(pairs)
     left = [log_variance(np.delete(logs, item, axis=0)) for item in range(n)]
     error = np.std(left) * np.sqrt(n - 1)
     return np.exp((log_variance(logs) + stats.t.ppf(0.975, n - 1) * error) / 2)
 
 
-def test_proportional_errors_lift_the_upper_end_to_the_lognormal_one_but_at_most_threefold():
+@pytest.mark.parametrize("offset", [0, 100, -1])
+def test_proportional_errors_lift_the_upper_end_to_a_lognormal_models_within_a_bound(
+    offset, monkeypatch
+):
     rng = np.random.default_rng(0)
-    values = np.exp(rng.normal(size=(15, 40))[ITEMS] + 0.5 * rng.normal(size=(30, 40)))
-    values[:, -1] *= np.where(ITEMS < 7, 1, 1e6)
+    values = offset + np.exp(rng.normal(size=(15, 40))[ITEMS] + 0.2 * rng.normal(size=(30, 40)))
+    values[:, -1] = offset + (values[:, -1] - offset) ** 6
 
-    def highs(X):
-        return retest.score(X, ITEMS, statistic="icc").maps.columns["sem_high"]
+    def highs():
+        return retest.score(values, ITEMS, statistic="icc", agreement=True).maps.columns["sem_high"]
 
-    plain = highs(-values)  # the same errors, but no logarithm
-    model = np.array([lognormal_high(column.reshape(-1, 2)) for column in values.T])
-    assert highs(values) == pytest.approx(np.clip(model, plain, 3 * plain), rel=1e-5)
-    assert ((plain < model) & (model < 3 * plain)).sum() >= 10
-    assert model[-1] > 1000 * plain[-1]
+    found = highs()
+    monkeypatch.setattr(agreement, "_SKEW_UNITS", 0)
+    plain = highs()
+    model = np.array([skewed_high(column.reshape(-1, 2)) for column in values.T])
+    lifted, bound = found > plain, (1 + 40 / 15) * plain
+    assert found[lifted] == pytest.approx(np.minimum(model, bound)[lifted], rel=1e-5)
+    assert (lifted & (model < bound)).sum() >= 10
+    assert found[-1] == pytest.approx(bound[-1])
+
+
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_changes_that_are_equal_but_for_rounding_give_the_limits_no_interval(unit):
+    values = (unit * (ITEMS + 1) + unit * SESSIONS)[:, None]
+    found = figures(retest.score(values, ITEMS, sessions=SESSIONS, statistic="icc"))
+    assert found.loc["upper_limit", "value"] == pytest.approx(unit)
+    assert found.loc[["bias", "upper_limit"], ["low", "high"]].isna().all(axis=None)

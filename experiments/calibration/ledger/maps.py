@@ -16,6 +16,7 @@ from .scoring import covers, rejects
 
 ONE_FEATURE = [name for name in DESIGNS if "many" not in name]
 SKEWED = {f"lognormal, {n} items": replace(DESIGNS["lognormal"], sizes=(2,) * n) for n in (15, 30)}
+SKEWED["a session's gain"] = HardDesign(noise=0.15, values="lognormal", shift=0.4)
 ONE_WAY = retest.component("statistic", "icc", model=1)
 FIGURES = {
     "sem": "the SEM and the repeatability coefficient",
@@ -159,7 +160,7 @@ CLAIMS = [
             [*ONE_FEATURE, *SKEWED],
             partial(agreement_interval, figure),
             quick_trials=300,
-            quick_designs=["heavy tails", "families", "session shift", "lognormal, 15 items"],
+            quick_designs=["heavy tails", "families", "session shift", *SKEWED],
         )
         for figure, words in FIGURES.items()
     ),

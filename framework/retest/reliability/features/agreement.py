@@ -12,7 +12,7 @@ from retest.reliability.features.pairs import Pairs, compared_items
 Figures = dict[str, np.ndarray]
 _Z = 1.96  # by convention, whatever the level of the intervals
 _OUTLIER_GROWTH = 1.25
-_SKEW_GROWTH = 3.0
+_SKEW_UNITS = 40
 _BLOCK_CELLS = 2**18
 
 
@@ -28,11 +28,10 @@ def error_sizes(data: Dataset, level: float) -> Figures:
         return _sums(changes**2, units) / _sums(df[:, None])
 
     def work(X: np.ndarray) -> Figures:
-        squares, logs = within(X), np.log(X)
-        mean = _sums(X, units) / _sums(np.bincount(units)[:, None])
-        skewed, skewed_cv = _if_lognormal(logs, within(logs), squares[0], units)
+        squares, mean = within(X), _sums(X, units) / _sums(np.bincount(units)[:, None])
+        skewed = _if_lognormal(X, units, within)
         sem = _deviation(squares, skewed, df, level)
-        cv = _deviation(squares / mean**2, skewed_cv, df, level)
+        cv = _deviation(squares / mean**2, skewed / mean**2, df, level)
         cv = np.where(X.min(axis=0) > 0, cv, np.nan)
         return {"sem": sem, "repeatability": _Z * np.sqrt(2) * sem, "cv": cv}
 
@@ -51,17 +50,22 @@ def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
     def mean(values: np.ndarray) -> np.ndarray:
         return _sums(values, units) / n
 
+    def within(both: np.ndarray) -> np.ndarray:
+        return mean((both[len(units) :] - both[: len(units)]) ** 2) / 2
+
     def work(X: np.ndarray) -> Figures:
         change, middle = X[pairs.second] - X[pairs.first], (X[pairs.second] + X[pairs.first]) / 2
         middle -= middle[0].copy()
         middle -= (group_sums(middle, groups) / np.bincount(groups)[:, None])[groups]
         shift, centred = mean(change), change - change.mean(axis=0)
         change_spread = np.maximum(mean(centred**2) - mean(centred) ** 2, 0)
-        variance, logs = change_spread * n / (n - 1), np.log([X[pairs.first], X[pairs.second]])
-        ratios = logs[1] - logs[0]
-        within = mean((ratios - ratios.mean(axis=0)) ** 2) * n / (n - 1) / 2
-        skewed = _if_lognormal(np.vstack(logs), within, variance[0] / 2, np.tile(units, 2))[0]
-        sd = _deviation(variance, 2 * skewed, sizes * (1 - 1 / len(units)), level)
+        both = X[np.r_[pairs.first, pairs.second]]
+        rounding = 8 * np.finfo(float).eps * np.abs(both).max(axis=0)
+        change_spread *= np.sqrt(change_spread[0]) > rounding
+        skewed = 2 * _if_lognormal(both, np.tile(units, 2), within)
+        sd = _deviation(change_spread * n / (n - 1), skewed, sizes * (1 - 1 / len(units)), level)
+        moves = [_deviations(figure) for figure in (shift, change_spread)]
+        tie = np.nan_to_num(np.prod(moves / np.linalg.norm(moves, axis=1)[:, None], axis=0).sum(0))
         margin = stdtrit(df, (1 + level) / 2) * np.linalg.norm(_deviations(shift), axis=0)
         margin = np.where(sd[0] > 0, margin, np.nan)
         bias = np.array([shift[0], shift[0] - margin, shift[0] + margin])
@@ -69,12 +73,12 @@ def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
         spread = 2 * (mean(middle**2) - mean(middle) ** 2)
         lin = (spread - change_spread / 2) / (spread + change_spread / 2 + shift**2)
         unbiased = np.clip(lin[0] - (len(sizes) - 1) * (lin[1:].mean(axis=0) - lin[0]), -1, 1)
-        both = [ratio_interval(at, _deviations(lin), df, level) for at in (lin[0], unbiased)]
-        ends = np.where(sd[0] > 0, [np.minimum(*both)[0], np.maximum(*both)[1]], np.nan)
+        spans = [ratio_interval(at, _deviations(lin), df, level) for at in (lin[0], unbiased)]
+        ends = np.where(sd[0] > 0, [np.minimum(*spans)[0], np.maximum(*spans)[1]], np.nan)
         return {
             "bias": bias,
-            "lower_limit": _added(bias, -_Z * sd[[0, 2, 1]]),
-            "upper_limit": _added(bias, _Z * sd),
+            "lower_limit": _added(bias, -_Z * sd[[0, 2, 1]], -tie),
+            "upper_limit": _added(bias, _Z * sd, tie),
             "concordance": np.array([lin[0], *ends]),
         }
 
@@ -107,19 +111,25 @@ def _deviations(figure: np.ndarray) -> np.ndarray:
 
 
 def _if_lognormal(
-    logs: np.ndarray, within: np.ndarray, raw_within: np.ndarray, units: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The squared SEM and CV of lognormal values, and below them the same without each unit.
+    X: np.ndarray, units: np.ndarray, within: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """What `within` would be for lognormal values, and below it the same without each unit.
 
-    NaN for a feature that is not positive, or whose errors are likelier on the raw scale.
+    The logarithm's origin puts the median midway between the extremes, or is 0 if that lies nearer
+    and below all values. NaN for a feature whose errors are likelier on the raw scale.
     """
-    sizes, centre = np.bincount(units), logs.mean(axis=0)
-    n, centred = _sums(sizes[:, None]), logs - centre
-    shift = _sums(centred, units) / n
-    spread = (_sums(centred**2, units) / n - shift**2) / (1 - 1 / effective_number(sizes))
-    proportional = np.log(within[0]) + 2 * centre < np.log(raw_within)
-    relative = np.where(proportional, -np.expm1(-within) * np.exp(spread), np.nan)
-    return relative * np.exp(2 * (centre + shift) + spread), relative
+    median, positive = np.median(X, axis=0), X.min(axis=0) > 0
+    X = X - median
+    bend = -1 / X.min(axis=0) - 1 / X.max(axis=0)  # 1 / (median − origin)
+    bend = np.where(positive & (np.abs(bend) < 1 / median), 1 / median, bend)
+    logs, sizes = np.log1p(bend * X), np.bincount(units)
+    n, errors = _sums(sizes[:, None]), within(logs)
+    centre = _sums(logs, units) / n
+    spread = (_sums(logs**2, units) / n - centre**2) / (1 - 1 / effective_number(sizes))
+    proportional = errors[0] * np.exp(2 * centre[0]) < within(bend * X)[0]
+    return np.where(
+        proportional, -np.expm1(-errors) * np.exp(2 * (centre + spread)) / bend**2, np.nan
+    )
 
 
 def _deviation(
@@ -143,12 +153,13 @@ def _deviation(
     high = (value + unseen) * np.exp(t * np.hypot(error, unseen) / (value + unseen))
     high = np.maximum(value * df / chdtri(df, 1 - tail), high)
     skewed = if_lognormal[0] * np.exp(t * np.linalg.norm(_deviations(np.log(if_lognormal)), axis=0))
-    # Bounded, since two distant groups of values would give that model an absurd tail.
-    reach = np.clip(skewed, high, _SKEW_GROWTH**2 * high)
+    # The more units, the less of the tail is unseen, and the less a wrong model may cost.
+    reach = np.clip(skewed, high, (1 + _SKEW_UNITS / len(unit_df)) ** 2 * high)
     return np.sqrt([value, low, np.where(np.isnan(reach), high, reach)])
 
 
-def _added(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of two unrelated figures, with the interval of Zou and Donner (2008)."""
-    value, (down, up) = a[0] + b[0], np.hypot(a[1:] - a[0], b[1:] - b[0])
+def _added(a: np.ndarray, b: np.ndarray, correlation: np.ndarray) -> np.ndarray:
+    """With the interval of Zou and Donner (2008). A correlation may only widen it."""
+    value, from_a, from_b = a[0] + b[0], a[1:] - a[0], b[1:] - b[0]
+    down, up = np.sqrt(from_a**2 + from_b**2 + 2 * np.maximum(correlation, 0) * from_a * from_b)
     return np.array([value, value - down, value + up])
