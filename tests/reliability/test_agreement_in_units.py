@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.optimize import brentq
 
 import retest
 from retest import InputError
@@ -16,6 +17,18 @@ X = 20 + np.random.default_rng(0).normal(size=(30, 3)) + ITEMS[:, None] / 3 + SE
 
 def figures(result, feature="0"):
     return result.agreement[result.agreement.feature == feature].set_index("figure")
+
+
+def stretched(change, student):
+    """The span of Student's interval and the roots of Hall's transformation."""
+    n, error = len(change), stats.sem(change)
+    skew, t = stats.skew(change) / np.sqrt(n), (student[1] - change.mean()) / error
+
+    def hall(u, end):
+        return u + skew * u**2 / 3 + skew**2 * u**3 / 27 + skew / 6 - end
+
+    low, high = (change.mean() - error * brentq(hall, -1e3, 1e3, (end,)) for end in (t, -t))
+    return [min(low, student[0]), max(high, student[1])]
 
 
 def test_each_figure_follows_its_formula_in_any_order_of_rows():
@@ -37,7 +50,7 @@ def test_each_figure_follows_its_formula_in_any_order_of_rows():
         }
     )
     paired = stats.ttest_rel(second, first).confidence_interval()
-    assert list(found.loc["bias", ["low", "high"]]) == pytest.approx(list(paired))
+    assert list(found.loc["bias", ["low", "high"]]) == pytest.approx(stretched(change, paired))
     normal = sem * np.sqrt(15 / stats.chi2.ppf([0.975, 0.025], 15))
     assert found.low["sem"] <= normal[0] + 1e-9 < normal[1] <= found.high["sem"]
     assert ((found.low < found.value) & (found.value < found.high)).all()

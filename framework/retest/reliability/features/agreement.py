@@ -40,8 +40,6 @@ def error_sizes(data: Dataset, level: float) -> Figures:
 
 def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
     """The bias of the second session, the limits of agreement, and Lin's concordance."""
-    from scipy.special import stdtrit
-
     units, strata = encode(data.design.units[pairs.first])[0], data.measurements.strata
     groups = np.zeros(len(units), int) if strata is None else encode(strata[pairs.first])[0]
     sizes = np.bincount(units)
@@ -64,11 +62,12 @@ def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
         change_spread *= np.sqrt(change_spread[0]) > rounding
         skewed = 2 * _if_lognormal(both, np.tile(units, 2), within)
         sd = _deviation(change_spread * n / (n - 1), skewed, sizes * (1 - 1 / len(units)), level)
-        moves = [_deviations(figure) for figure in (shift, change_spread)]
-        tie = np.nan_to_num(np.prod(moves / np.linalg.norm(moves, axis=1)[:, None], axis=0).sum(0))
-        margin = stdtrit(df, (1 + level) / 2) * np.linalg.norm(_deviations(shift), axis=0)
-        margin = np.where(sd[0] > 0, margin, np.nan)
-        bias = np.array([shift[0], shift[0] - margin, shift[0] + margin])
+        bias = _mean_interval(shift, df, level)
+        bias[1:, ~(sd[0] > 0)] = np.nan
+        a, b = _deviations(shift), _deviations(change_spread)
+        correlation = np.nan_to_num(
+            (a * b).sum(axis=0) / np.linalg.norm(a, axis=0) / np.linalg.norm(b, axis=0)
+        )
         # Lin's 2s₁₂/(s₁² + s₂² + bias²), from each item's mean and change.
         spread = 2 * (mean(middle**2) - mean(middle) ** 2)
         lin = (spread - change_spread / 2) / (spread + change_spread / 2 + shift**2)
@@ -77,8 +76,8 @@ def between_sessions(data: Dataset, pairs: Pairs, level: float) -> Figures:
         ends = np.where(sd[0] > 0, [np.minimum(*spans)[0], np.maximum(*spans)[1]], np.nan)
         return {
             "bias": bias,
-            "lower_limit": _added(bias, -_Z * sd[[0, 2, 1]], -tie),
-            "upper_limit": _added(bias, _Z * sd, tie),
+            "lower_limit": _added(bias, -_Z * sd[[0, 2, 1]], -correlation),
+            "upper_limit": _added(bias, _Z * sd, correlation),
             "concordance": np.array([lin[0], *ends]),
         }
 
@@ -108,6 +107,18 @@ def _deviations(figure: np.ndarray) -> np.ndarray:
     """The jackknife's, from a figure and below it the same without each unit."""
     left = figure[1:]
     return (left - left.mean(axis=0)) * np.sqrt(1 - 1 / len(left))
+
+
+def _mean_interval(mean: np.ndarray, df: float, level: float) -> np.ndarray:
+    """Student's, stretched on the side of the long tail by Hall's (1992) transformation."""
+    from scipy.special import stdtrit
+
+    deviations, t = _deviations(mean), stdtrit(df, (1 + level) / 2)
+    error = np.linalg.norm(deviations, axis=0)
+    skew = -((deviations / error) ** 3).sum(axis=0) * np.array([[-1], [1]])
+    root = np.cbrt(1 - skew * (t + skew / 6))
+    down, up = error * np.maximum(t, 3 * (t + skew / 6) / (1 + root + root**2))
+    return np.array([mean[0], mean[0] - down, mean[0] + up])
 
 
 def _if_lognormal(
